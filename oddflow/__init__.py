@@ -1,0 +1,76 @@
+"""Gate an AI agent's changes of mode in Prefect, and keep every verdict on record."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from oddflow.errors import (
+    CanonError,
+    CaptainRefused,
+    CaptainTimeout,
+    ConfigurationError,
+    InvalidRequest,
+    LedgerError,
+    OddflowError,
+    TransitionBlocked,
+    WrongMode,
+)
+
+if TYPE_CHECKING:
+    from oddflow.canon.tiers import load_canon
+    from oddflow.engine.decision import evaluate
+    from oddflow.engine.verdict import Verdict
+    from oddflow.flows.block import GateSettings
+    from oddflow.flows.captain import aask_captain, ask_captain
+    from oddflow.flows.gate import agate, ascreen, gate, screen
+    from oddflow.flows.guard import only_in
+    from oddflow.gatekeeper import Gatekeeper
+
+__all__ = [
+    "CanonError",
+    "CaptainRefused",
+    "CaptainTimeout",
+    "ConfigurationError",
+    "GateSettings",
+    "Gatekeeper",
+    "InvalidRequest",
+    "LedgerError",
+    "OddflowError",
+    "TransitionBlocked",
+    "Verdict",
+    "WrongMode",
+    "aask_captain",
+    "agate",
+    "ascreen",
+    "ask_captain",
+    "evaluate",
+    "gate",
+    "load_canon",
+    "only_in",
+    "screen",
+]
+
+# Prefect takes seconds to import, so each name is loaded on first use.
+_MODULES = {
+    "canon.tiers": ("load_canon",),
+    "engine.decision": ("evaluate",),
+    "engine.verdict": ("Verdict",),
+    "flows.block": ("GateSettings",),
+    "flows.captain": ("aask_captain", "ask_captain"),
+    "flows.gate": ("agate", "ascreen", "gate", "screen"),
+    "flows.guard": ("only_in",),
+    "gatekeeper": ("Gatekeeper",),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:  # or type checkers would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"oddflow.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'oddflow' has no attribute {name!r}")

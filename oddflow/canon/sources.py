@@ -1,0 +1,75 @@
+"""Read files from a location: a folder or a base URL."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
+from oddflow.canon.parsing import parse_canon
+from oddflow.errors import CanonMalformed, CanonUnreachable
+
+MAX_FILE_BYTES = 1_000_000
+ODDKIT_FOLDER = "odd/gate/"
+_FOLDERS = (ODDKIT_FOLDER, "", "canon/")
+
+
+class Source(Protocol):
+    @property
+    def location(self) -> str:
+        """Where this is, without credentials."""
+
+    def read(self, path: str) -> bytes | None:
+        """A file's content, or ``None`` if there is no such file. Raises ``CanonUnreachable``."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            with (self.root / path).open("rb") as file:
+                content = file.read(MAX_FILE_BYTES + 1)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return None
+        except OSError as error:
+            raise CanonUnreachable(f"{self.root / path} cannot be read: {error.strerror}") from error
+        if len(content) > MAX_FILE_BYTES:
+            raise CanonUnreachable(f"{self.root / path} is over the limit of 1 MB")
+        return content
+
+
+def open_source(location: str | Path) -> Source:
+    if "://" not in str(location):
+        return Folder(Path(location).expanduser().absolute())
+    from oddflow.canon.web import Website  # httpx is slow to import, and most canons are folders
+
+    return Website(str(location))
+
+
+def read_canon(source: Source, likely_folder: str = ODDKIT_FOLDER) -> Canon:
+    """The canon that a source holds right now. Raises ``CanonUnreachable`` or ``CanonMalformed``."""
+    for folder in dict.fromkeys((likely_folder, *_FOLDERS)):
+        if (transitions := source.read(folder + TRANSITIONS_FILE)) is not None:
+            break
+    else:
+        raise CanonUnreachable(f"{source.location} has no {TRANSITIONS_FILE}, nor one in {ODDKIT_FOLDER} or canon/")
+    if (prerequisites := source.read(folder + PREREQUISITES_FILE)) is None:
+        raise CanonUnreachable(f"{source.location} has no {folder}{PREREQUISITES_FILE}")
+    try:
+        canon = parse_canon(_decode(TRANSITIONS_FILE, transitions), _decode(PREREQUISITES_FILE, prerequisites))
+    except CanonMalformed as error:
+        raise CanonMalformed(f"{source.location}/{folder}{error.file}", error.line, error.cause) from None
+    return canon.model_copy(update={"location": source.location, "folder": folder})
+
+
+def _decode(file: str, content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise CanonMalformed(file, line, "the file is not UTF-8; save it as UTF-8 text") from None

@@ -1,0 +1,87 @@
+"""Files under an HTTP(S) base URL."""
+
+import logging
+import re
+import time
+from contextvars import ContextVar
+from urllib.parse import quote
+
+import httpx
+
+from oddflow.canon.sources import MAX_FILE_BYTES
+from oddflow.errors import CanonUnreachable, ConfigurationError
+from oddflow.settings import read_settings
+
+TIMEOUT = 5.0
+_GITHUB_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?(?:/(?:tree|blob)/(.+?))?/?")
+_HTML = re.compile(rb"\s*<(?:!doctype|html|head|body)", re.IGNORECASE)
+
+# httpx logs each URL that it requests, and a location's query can be a credential.
+_fetching = ContextVar("fetching", default=False)
+logging.getLogger("httpx").addFilter(lambda record: not _fetching.get())
+
+
+class Website:
+    def __init__(self, location: str) -> None:
+        try:
+            url = httpx.URL(location.strip())
+        except httpx.InvalidURL:
+            url = httpx.URL()
+        # An '@' in the path is the end of a password with a '/' in it, which must not be taken for a place.
+        if url.scheme not in ("http", "https") or not url.host or re.search(r"://[^/]*:\d*/.*@", location):
+            raise ConfigurationError(
+                "A location is a folder or an http(s) URL, with special characters in a password percent-encoded."
+            )
+        self.location = _raw_files(url.copy_with(userinfo=b"", query=None, fragment=None))
+        self._query = f"?{url.query.decode()}" if url.query else ""
+        self._copies: dict[str, tuple[str, bytes]] = {}
+        token = read_settings().canon_token
+        self._client = httpx.Client(
+            auth=(url.username, url.password) if url.userinfo else None,
+            headers={"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {},
+            timeout=TIMEOUT,
+            follow_redirects=True,
+            limits=httpx.Limits(max_keepalive_connections=0),  # nothing is left open to close, or to cross a fork
+        )
+
+    def read(self, path: str) -> bytes | None:
+        token = _fetching.set(True)
+        try:
+            return self._fetch(path)
+        except httpx.HTTPError as error:
+            raise self._unreachable(path, f"did not answer ({type(error).__name__})") from None
+        finally:
+            _fetching.reset(token)
+
+    def _fetch(self, path: str) -> bytes | None:
+        etag, copy = self._copies.get(path, ("", b""))
+        url = f"{self.location}/{quote(path)}{self._query}"
+        deadline = time.monotonic() + TIMEOUT
+        with self._client.stream("GET", url, headers={"If-None-Match": etag} if etag else {}) as response:
+            if response.status_code == httpx.codes.NOT_MODIFIED:
+                return copy
+            if response.status_code == httpx.codes.NOT_FOUND:
+                return None
+            if response.status_code != httpx.codes.OK:
+                raise self._unreachable(path, f"answered HTTP {response.status_code}")
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > MAX_FILE_BYTES:
+                    raise self._unreachable(path, "is over the limit of 1 MB")
+                if time.monotonic() > deadline:
+                    raise self._unreachable(path, f"took more than {TIMEOUT:g} s")
+        if _HTML.match(content):
+            raise self._unreachable(path, "answered with a web page, not with markdown")
+        self._copies[path] = (response.headers.get("ETag", ""), bytes(content))
+        return bytes(content)
+
+    def _unreachable(self, path: str, cause: str) -> CanonUnreachable:
+        return CanonUnreachable(f"{self.location}/{path} {cause}")
+
+
+def _raw_files(url: httpx.URL) -> str:
+    """A GitHub repository's address stands for its raw files."""
+    if url.host in ("github.com", "www.github.com") and (parts := _GITHUB_PATH.fullmatch(url.path)):
+        return f"https://raw.githubusercontent.com/{parts[1]}/{parts[2] or 'HEAD'}"
+    return str(url).rstrip("/")

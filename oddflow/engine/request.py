@@ -1,0 +1,37 @@
+"""A request that is checked, masked and split into words, ready to be judged."""
+
+from oddflow.engine.masking import mask
+from oddflow.engine.text import Text
+from oddflow.errors import InvalidRequest
+
+MAX_TEXT_BYTES = 1_000_000
+MAX_NAME_LENGTH = 200
+
+
+class Request:
+    def __init__(self, text: str, *, context: str | None = None, to: str | None = None) -> None:
+        self.text = Text(clean_text("request", text))
+        blank = context is None or (isinstance(context, str) and not context.strip())
+        self.context = None if blank else Text(clean_text("context", context))
+        self.to = None if to is None else clean_name("mode in 'to'", to).lower()
+
+
+def clean_text(what: str, text: object) -> str:
+    """Free text, as it may be judged and recorded."""
+    if not isinstance(text, str):
+        raise InvalidRequest(f"The {what} must be text, not {type(text).__name__}.")
+    if len(text) > MAX_TEXT_BYTES or len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise InvalidRequest(f"The {what} is over the limit of 1 MB. Shorten it.")
+    if not text.strip():
+        raise InvalidRequest(f"The {what} is empty. Write a sentence or two.")
+    return mask(text)
+
+
+def clean_name(what: str, name: object) -> str:
+    """A name that the ledger can index and a terminal can show."""
+    if not isinstance(name, str):
+        raise InvalidRequest(f"The {what} must be text, not {type(name).__name__}.")
+    name = name.strip()
+    if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
+        raise InvalidRequest(f"The {what} must be 1 to {MAX_NAME_LENGTH} printable characters.")
+    return name

@@ -1,0 +1,59 @@
+"""Canon, indexed for judging."""
+
+from functools import lru_cache
+
+from oddflow.canon.model import Canon, Prerequisite, Transition
+from oddflow.canon.tiers import minimal_canon
+from oddflow.engine.detection import Detector
+from oddflow.engine.echo import Echoes
+from oddflow.engine.evidence import Examiner
+from oddflow.errors import InvalidRequest
+
+
+class Crossing:
+    """One row, with its prerequisite ids resolved. An undefined id takes ``minimal``'s definition or is never met."""
+
+    def __init__(self, row: Transition, canon: Canon) -> None:
+        spare = minimal_canon().prerequisites if set(row.prerequisites) - canon.prerequisites.keys() else {}
+        undefined = [name for name in row.prerequisites if name not in canon.prerequisites]
+        self.row = row
+        self.prerequisites = [
+            canon.prerequisites.get(name) or spare.get(name) or _never_met(name) for name in row.prerequisites
+        ]
+        self.borrows = any(name in spare for name in undefined)
+        self.governance_errors = tuple(
+            f"prerequisites.md does not define {name}, so " + ("minimal's serves." if name in spare else "it is unmet.")
+            for name in undefined
+        )
+        self.examiner = Examiner(self.prerequisites)
+
+
+def _never_met(name: str) -> Prerequisite:
+    gap = "No wording can meet this one: its id is undefined. Tell the owner of prerequisites.md."
+    return Prerequisite(id=name, terms=(), gap=gap, strict=False, nulls=(), lookalikes=(), line=0)
+
+
+class Rulebook:
+    def __init__(self, canon: Canon) -> None:
+        self.modes = canon.modes
+        self.detector = Detector(canon)
+        self.crossings = [Crossing(row, canon) for row in canon.transitions]
+        used = [prerequisite for crossing in self.crossings for prerequisite in crossing.prerequisites]
+        self.echoes = Echoes([*canon.prerequisites.values(), *used])
+        self._targets: dict[str, list[int]] = {mode: [] for mode in self.modes}
+        for number, row in enumerate(canon.transitions):
+            self._targets[row.to_mode].append(number)
+        for number, row in enumerate(canon.transitions):
+            self._targets.setdefault(row.key, [number])
+
+    def knows(self, to: str) -> bool:
+        return to in self._targets
+
+    def rows_to(self, to: str) -> list[int]:
+        """The rows that a mode or a transition key stands for."""
+        if not self.knows(to):
+            raise InvalidRequest(f"Canon has no mode or transition {to!r}. Its modes are {', '.join(self.modes)}.")
+        return self._targets[to]
+
+
+rulebook = lru_cache(maxsize=16)(Rulebook)

@@ -1,0 +1,117 @@
+"""Split text into words and punctuation, keeping where each stood."""
+
+import re
+import unicodedata
+from functools import cached_property
+from itertools import accumulate
+
+from nltk.stem.porter import PorterStemmer
+
+from oddflow.engine.english import CLAUSE_ENDS
+
+_TOKEN = re.compile(
+    r"""(
+      [nN]/[aA]\b
+    | [^\W_]+ (?:['’ʼ][^\W_]+)?
+    | [.!?;:]+ (?![^\W_]|/)          # not inside 2.3, a.py or a URL
+    | [,()|•—–…❌✅] | -(?<!\S-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
+    | \r?\n
+    )""",
+    re.VERBOSE,
+)
+# A line break ends a sentence, as in a list, unless the line was only wrapped.
+_WRAPPED = re.compile(r"(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])")
+_SAME_AS = {
+    **dict.fromkeys((",", "…", "..."), ","),
+    **dict.fromkeys(("(", ")", "|", "•", "—", "–", "-", "--", "/", "✅"), "-"),
+    **dict.fromkeys(("can't", "cant", "couldn't"), "cannot"),
+    **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt", "❌", "[ ]"), "not"),
+    "lets": "let",
+    ":": ":",
+}
+_LONGEST_WORD = 40
+_MOST_WORDS_KEPT = 50_000
+_stem = PorterStemmer().stem
+
+
+class _Lexicon(dict[str, tuple[str, str]]):
+    """Each token's form and stem. Stemming is most of the cost of a verdict, so it is done once per word."""
+
+    def __missing__(self, token: str) -> tuple[str, str]:
+        if len(token) > _LONGEST_WORD:
+            return token, token
+        if len(self) >= _MOST_WORDS_KEPT:
+            self.clear()
+        form = _form(token)
+        self[token] = word = form, _stem(form.removesuffix("'ll"))
+        return word
+
+
+def _form(token: str) -> str:
+    form = unicodedata.normalize("NFKC", token).casefold().replace("’", "'").replace("ʼ", "'")
+    if form in _SAME_AS:
+        return _SAME_AS[form]
+    if form[0] in ".!?;:\r\n":
+        return "."
+    if form.endswith("n't"):
+        return "not"
+    return re.sub(r"'(?:s|m|re|ve|d)$", "", form)
+
+
+_look_up = _Lexicon().__getitem__
+
+
+class Text:
+    """Tokens in two parallel lists: ``forms`` (lower case, "didn't" as "not") and Porter ``stems``.
+
+    Both end with a full stop that the source need not have, so a scan that stops at punctuation needs no
+    bounds check in either direction: index -1 is that full stop too.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        unwrapped = _WRAPPED.sub(lambda gap: " " * len(gap[0]), source) if "\n" in source else source
+        self._parts = _TOKEN.split(unwrapped)  # separator, token, separator, ... separator
+        forms, stems = zip(*map(_look_up, self._parts[1::2]), (".", "."), strict=True)
+        self.forms: list[str] = list(forms)
+        self.stems: list[str] = list(stems)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        return list(accumulate(map(len, self._parts)))
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """Where in the source the tokens from ``start`` up to ``end`` stand."""
+        return self._offsets[2 * start], self._offsets[2 * end - 1]
+
+    def token(self, index: int) -> str:
+        """A token as it was written."""
+        return "".join(self._parts[2 * index + 1 : 2 * index + 2])
+
+    def skip(self, index: int, words: frozenset[str], step: int = 1) -> int:
+        """Move past at most five of ``words``."""
+        for _ in range(5):
+            if self.forms[index] not in words:
+                break
+            index += step
+        return index
+
+    def before(self, index: int) -> str:
+        """The characters between a token and the one before it."""
+        return self._parts[2 * index]
+
+    def clause(self, start: int, end: int, reach: int = 12) -> tuple[int, int]:
+        """Widen a run of tokens to its clause, by at most ``reach`` tokens each way."""
+        first, last = start - reach, end + reach
+        while start > first and self.forms[start - 1] not in CLAUSE_ENDS:
+            start -= 1
+        while end < last and self.forms[end] not in CLAUSE_ENDS:
+            end += 1
+        return start, end
+
+    def erase(self, start: int, end: int) -> None:
+        self.forms[start:end] = self.stems[start:end] = ["."] * (end - start)
+
+
+def stem_of(word: str) -> str:
+    return _look_up(word)[1]

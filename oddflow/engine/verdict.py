@@ -1,0 +1,114 @@
+"""The gate's answer, which explains itself."""
+
+from datetime import datetime
+from typing import Literal
+
+from oddflow.canon.model import Frozen, GovernanceSource, Kind
+
+Status = Literal["PASS", "NOT_READY"]
+Outcome = Literal["permitted", "blocked", "no_crossing"]
+
+
+class Quote(Frozen):
+    """Words of the request or its context, with their place in it in characters."""
+
+    text: str
+    start: int
+    end: int
+    in_context: bool = False
+
+
+class Candidate(Frozen):
+    """A transition that the request may be asking for, and the words that say so."""
+
+    transition: str
+    score: float
+    words: tuple[Quote, ...]
+
+
+class Check(Frozen):
+    """How one prerequisite fared."""
+
+    id: str
+    words: tuple[Quote, ...] = ()
+    """What met it."""
+    denial: Quote | None = None
+    gap: str | None = None
+    """What to write next; ``None`` when it is met."""
+
+
+class Verdict(Frozen):
+    """Truthy only when a crossing was permitted."""
+
+    status: Status
+    outcome: Outcome
+    transition: str | None = None
+    kind: Kind | None = None
+    from_mode: str | None = None
+    to_mode: str | None = None
+    met: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    prerequisites: tuple[Check, ...] = ()
+    reasons: tuple[str, ...] = ()
+    """Why it was blocked, other than by a missing prerequisite."""
+    detected: Candidate | None = None
+    runner_up: Candidate | None = None
+
+    request: str
+    context: str | None = None
+    to: str | None = None
+    current: str | None = None
+    """The workflow's mode when it asked."""
+
+    governance_source: GovernanceSource
+    governance_errors: tuple[str, ...] = ()
+    canon_digest: str
+    canon_location: str | None = None
+    stale: bool = False
+    warning: str | None = None
+    engine_version: int
+
+    # Set once it is on record.
+    id: int | None = None
+    recorded_at: datetime | None = None
+    workflow: str | None = None
+    flow_run_id: str | None = None
+    key: str | None = None
+    ask_id: int | None = None
+    """For a permitted escalation, the ask that awaits the captain. An ask has the id of the verdict that opened it."""
+    overridden_by: str | None = None
+    """The person whose override permitted it, whatever is missing."""
+
+    def __bool__(self) -> bool:
+        return self.outcome == "permitted"
+
+    @property
+    def mode(self) -> str | None:
+        """The workflow's mode after this verdict."""
+        return self.to_mode if self else self.current
+
+    @property
+    def degraded(self) -> bool:
+        """Whether it was judged by anything less than the configured canon, whole and current."""
+        return bool(self.warning or self.governance_errors)
+
+    @property
+    def gaps(self) -> dict[str, str]:
+        """The gap message of each missing prerequisite."""
+        return {check.id: check.gap for check in self.prerequisites if check.gap}
+
+    def blocked(self, *reasons: str) -> "Verdict":
+        reasons = (*self.reasons, *reasons)
+        return self.model_copy(update={"status": "NOT_READY", "outcome": "blocked", "reasons": reasons})
+
+    def explain(self) -> str:
+        """The verdict in a few lines that an agent can act on."""
+        if self.outcome == "no_crossing":
+            return "PASS: unknown → unknown. The text asks for no crossing, so nothing moved. To cross, name the mode in 'to'."
+        crossing = f"{self.from_mode} → {self.to_mode} ({self.transition})" if self.transition else "no transition"
+        if self:
+            return f"PASS: {crossing}" + (f", by an override from {self.overridden_by}." if self.overridden_by else ".")
+        lines = [f"NOT_READY: {crossing}.", *self.reasons]
+        if self.missing:
+            lines += ["Ask again with the whole request, and add:", *(f"- {id}: {gap}" for id, gap in self.gaps.items())]
+        return "\n".join(lines)

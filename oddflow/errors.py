@@ -1,0 +1,72 @@
+"""The one exception family. Each message says what to do next."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from oddflow.engine.verdict import Verdict
+
+
+class OddflowError(Exception):
+    """Base of every error that oddflow raises."""
+
+
+class InvalidRequest(OddflowError, ValueError):
+    """The input cannot be acted on. Nothing was recorded."""
+
+
+class NotFound(InvalidRequest):
+    """The ledger has no such verdict, finding or workflow."""
+
+
+class ConfigurationError(OddflowError):
+    """A setting, a missing extra or the place of a call keeps oddflow from working."""
+
+
+class CanonError(OddflowError):
+    """Canon cannot be used."""
+
+
+class CanonUnreachable(CanonError):
+    """Canon's files could not be read from their location."""
+
+
+class CanonMalformed(CanonError):
+    """A canon file was read, but its table is wrong."""
+
+    def __init__(self, file: str, line: int, cause: str) -> None:
+        super().__init__(file, line, cause)
+        self.file = file
+        self.line = line
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.cause}"
+
+
+class LedgerError(OddflowError):
+    """The ledger could not be read or written, so nothing was permitted."""
+
+
+class TransitionBlocked(OddflowError):
+    """No crossing was made. The message tells the agent what to write next."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict)
+        self.verdict = verdict
+
+    def __str__(self) -> str:
+        return self.verdict.explain()
+
+
+class WrongMode(OddflowError):
+    """A guarded task was called in a mode that it does not belong to."""
+
+
+class CaptainRefused(OddflowError):
+    """The captain ruled against an ask."""
+
+
+class CaptainTimeout(OddflowError):
+    """No ruling came in time. The ask stays in the captain's inbox."""
