@@ -1,27 +1,34 @@
-"""Settings, read from ``ODDFLOW_*`` environment variables."""
+"""Settings, read from ``ODDFLOW_*`` environment variables. ``docs/reference.md`` describes each."""
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+import os
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from oddflow.errors import ConfigurationError
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="ODDFLOW_", env_ignore_empty=True, frozen=True)
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True)
 
-    database_url: str | None = Field(None, repr=False, description="The ledger. Default: ~/.oddflow/ledger.db.")
-    canon: str | None = Field(None, repr=False, description="A folder or an HTTP(S) URL. Default: ./canon.")
-    canon_token: SecretStr | None = Field(None, description="Bearer token for a private canon.")
-    canon_refresh: float = Field(5, gt=0, description="Seconds between checks of a canon served over HTTP.")
-    block: str | None = Field(None, description="The Prefect block that gives flows their ledger and canon.")
-    knowledge_base: str | None = Field(None, repr=False, description="Where audits look up cited links.")
-    audit_model: str | None = Field(None, description="The agent auditor's model, as 'provider:name'.")
-    dashboard_token: SecretStr | None = Field(None, description="The dashboard's token. Default: made at start.")
+    database_url: str | None = Field(None, repr=False)
+    canon: str | None = Field(None, repr=False)
+    canon_token: SecretStr | None = None
+    canon_refresh: float = Field(5, gt=0, le=86_400)
+    block: str | None = None
+    knowledge_base: str | None = Field(None, repr=False)
+    audit_model: str | None = None
+    alert_block: str | None = None
+    dashboard_token: SecretStr | None = None
+
+
+VARIABLES = {name: f"ODDFLOW_{name.upper()}" for name in Settings.model_fields}
 
 
 def read_settings() -> Settings:
+    """An empty variable counts as not set."""
+    given = {name: value for name, variable in VARIABLES.items() if (value := os.environ.get(variable, "").strip())}
     try:
-        return Settings()
+        return Settings.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise ConfigurationError(f"ODDFLOW_{str(fault['loc'][0]).upper()}: {fault['msg']}.") from None
+        raise ConfigurationError(f"{VARIABLES[str(fault['loc'][0])]}: {fault['msg']}.") from None

@@ -94,6 +94,8 @@ class LiveCanon:
         if good and not error:
             return good
         error = error or CanonError(f"{source.location} has not answered yet")
+        if good and not isinstance(source, Folder):  # polled until it failed, so no copy is newer
+            return _stand_in(source, error, good)
         return _stand_in(source, error, self._recall(source.location) or good)
 
     def _refresh(self, source: Source) -> None:

@@ -34,17 +34,17 @@ class Hearing:
     """A request before a canon. The slow part is done on creation, so a lock need only be held for ``verdict``."""
 
     def __init__(self, request: Request, canon: Canon) -> None:
-        self._request = request
+        self.request = request
         self._canon = canon
         self._rules = rulebook(canon)
-        self._targets = None if request.to is None else self._rules.rows_to(request.to)
+        self._targets = None if request.to is None else self._rows_to(request.to)
         self._evidence: dict[int, list[Evidence]] = {}
         self._rules.echoes.erase(request.text)
         if request.context:
             self._rules.echoes.erase(request.context)
 
     def verdict(self, current: str | None) -> Verdict:
-        canon, request = self._canon, self._request
+        canon, request = self._canon, self.request
         signals = self._rules.detector.signals(request.text, current)
         number, signal, reasons = self._choose(signals, current)
         crossing = None if number is None else self._rules.crossings[number]
@@ -80,6 +80,11 @@ class Hearing:
             engine_version=engine.VERSION,
         )
 
+    def _rows_to(self, to: str) -> list[int]:
+        """A mode that ``minimal`` lacks may be one of the canon that it stands in for: a block, not bad input."""
+        standing_in = self._canon.warning and self._canon.governance_source == "minimal"
+        return [] if standing_in and not self._rules.knows(to) else self._rules.rows_to(to)
+
     def _choose(self, signals: list[Signal], current: str | None) -> tuple[int | None, Signal | None, tuple[str, ...]]:
         """The row, the signal for it, and the reason if ``to`` leads to no single row."""
         if self._targets is None:
@@ -93,7 +98,7 @@ class Hearing:
         if len(rows) == 1:
             return rows[0], None, ()
         if not offered:
-            return None, None, (self._not_offered(str(self._request.to), current),)
+            return None, None, (self._not_offered(str(self.request.to), current),)
         keys = " and ".join(self._row(number).key for number in rows)
         return None, None, (f"{keys} lead there, and the text does not say which. Name one in 'to'.",)
 
@@ -105,11 +110,11 @@ class Hearing:
 
     def _examine(self, number: int) -> list[Evidence]:
         if number not in self._evidence:
-            self._evidence[number] = self._rules.crossings[number].examiner.examine(self._request.text)
+            self._evidence[number] = self._rules.crossings[number].examiner.examine(self.request.text)
         return self._evidence[number]
 
     def _checks(self, number: int) -> tuple[Check, ...]:
-        crossing, text, context = self._rules.crossings[number], self._request.text, self._request.context
+        crossing, text, context = self._rules.crossings[number], self.request.text, self.request.context
         further = crossing.examiner.examine(context) if context else None
         checks = []
         for index, (affirmed, denied) in enumerate(self._examine(number)):
@@ -134,7 +139,7 @@ class Hearing:
     def _candidate(self, signal: Signal | None) -> Candidate | None:
         if signal is None:
             return None
-        words = tuple([_quote(self._request.text, *span) for span in signal.spans[:MOST_QUOTES]])
+        words = tuple([_quote(self.request.text, *span) for span in signal.spans[:MOST_QUOTES]])
         return Candidate(transition=self._row(signal.row).key, score=round(signal.score, 2), words=words)
 
     def _row(self, number: int) -> Transition:

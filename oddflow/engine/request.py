@@ -2,6 +2,7 @@
 
 from oddflow.engine.masking import mask
 from oddflow.engine.text import Text
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 
 MAX_TEXT_BYTES = 1_000_000
@@ -14,6 +15,10 @@ class Request:
         blank = context is None or (isinstance(context, str) and not context.strip())
         self.context = None if blank else Text(clean_text("context", context))
         self.to = None if to is None else clean_name("mode in 'to'", to).lower()
+
+    def is_that_of(self, verdict: Verdict) -> bool:
+        context = self.context.source if self.context else None
+        return (self.text.source, context, self.to) == (verdict.request, verdict.context, verdict.to)
 
 
 def clean_text(what: str, text: object) -> str:

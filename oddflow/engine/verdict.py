@@ -101,6 +101,9 @@ class Verdict(Frozen):
         reasons = (*self.reasons, *reasons)
         return self.model_copy(update={"status": "NOT_READY", "outcome": "blocked", "reasons": reasons})
 
+    def overridden(self, person: str) -> "Verdict":
+        return self.model_copy(update={"status": "PASS", "outcome": "permitted", "reasons": (), "overridden_by": person})
+
     def explain(self) -> str:
         """The verdict in a few lines that an agent can act on."""
         if self.outcome == "no_crossing":

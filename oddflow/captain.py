@@ -1,0 +1,50 @@
+"""What only a person may do: rule on an ask, and override a block. None of it is offered to the gated agent."""
+
+from oddflow.engine.request import clean_name, clean_text
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import InvalidRequest
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import Reader
+from oddflow.ledger.records import Action
+
+
+def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = "") -> Action:
+    """Answer an ask. Either way, a workflow that still waits on it returns to the mode it left."""
+    by, reason = clean_name("name", by), clean_text("reason", reason) if reason.strip() else ""
+    with ledger.read() as reader:
+        ask = reader.verdict(ask_id)
+    if ask.ask_id != ask_id:
+        raise InvalidRequest(f"Verdict {ask_id} opened no ask. 'oddflow captain inbox' lists those that are open.")
+    with ledger.write(ask.workflow) as writer:
+        if earlier := writer.ruling(ask_id):
+            raise InvalidRequest(f"{earlier.actor} has already ruled on ask {ask_id}.")
+        mode = ask.from_mode if writer.state.ask_id == ask_id else None
+        return writer.add_action("ruling", actor=by, reason=reason, verdict_id=ask_id, approved=approved, mode=mode)
+
+
+def override(ledger: Ledger, verdict_id: int, *, by: str, reason: str) -> Verdict:
+    """Permit a blocked request after all. The block stays on record, and a new verdict makes the crossing."""
+    by, reason = clean_name("name", by), clean_text("reason", reason)
+    with ledger.read() as reader:
+        blocked = reader.verdict(verdict_id)
+    with ledger.write(blocked.workflow) as writer:
+        if obstacle := obstacle_to_override(writer, blocked):
+            raise InvalidRequest(f"Verdict {verdict_id} cannot be overridden: {obstacle}.")
+        permitted = writer.add_verdict(blocked.overridden(by), None, writer.lineage_of(blocked))
+        writer.add_action("override", actor=by, reason=reason, verdict_id=verdict_id)
+        return permitted
+
+
+def obstacle_to_override(reader: Reader, verdict: Verdict) -> str | None:
+    if verdict.outcome != "blocked":
+        return "it blocked nothing"
+    if verdict.workflow is None:
+        return "it belongs to no workflow, so there is nothing to move"
+    if verdict.from_mode != verdict.current:
+        return f"it names no crossing that canon offers from {verdict.current}"
+    head = reader.head(verdict.workflow)
+    if (head.moved_seq or 0) > reader.place_of(verdict):
+        return "its workflow has moved since"
+    if head.holds and verdict.kind == "forward":
+        return "a finding holds its workflow, and must be waived first"
+    return None

@@ -1,0 +1,1 @@
+"""The door for Prefect flows. Nothing else in oddflow knows Prefect."""

@@ -1,0 +1,34 @@
+"""Prefect's API, for callers that must not wait for it: its own client tries for over a minute."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+
+import httpx
+from prefect.client.orchestration import SyncPrefectClient, get_client
+from prefect.context import SettingsContext, get_settings_context
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, Settings
+
+logger = logging.getLogger("oddflow")
+_TIMEOUT = 3
+
+
+@contextmanager
+def attempt(purpose: str) -> Iterator[SyncPrefectClient]:
+    """A client that gives up within seconds. If it does, the rest of the block is skipped with a warning."""
+    context = get_settings_context()
+    client, settings = _impatient(os.getpid(), context.settings.api.url)
+    try:
+        with SettingsContext(profile=context.profile, settings=settings):
+            yield client
+    except httpx.HTTPError as error:
+        logger.warning("Could not %s: Prefect's API failed (%s). The ledger is unaffected.", purpose, type(error).__name__)
+
+
+@lru_cache(maxsize=8)
+def _impatient(process: int, url: str | None) -> tuple[SyncPrefectClient, Settings]:
+    """The arguments only key the cache."""
+    client = get_client(httpx_settings={"timeout": _TIMEOUT}, sync_client=True)
+    return client, get_settings_context().settings.copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 1})

@@ -1,0 +1,50 @@
+"""Where a flow finds its ledger and canon. Prefect imports this module at start, so it loads little."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+from prefect.blocks.core import Block
+from pydantic import Field, SecretStr
+
+from oddflow.errors import ConfigurationError
+from oddflow.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from oddflow.gatekeeper import Gatekeeper
+
+
+class GateSettings(Block):
+    """The ledger and canon of oddflow's gate. Flows use the block that ODDFLOW_BLOCK names."""
+
+    _block_type_name = "Oddflow Gate Settings"
+
+    database_url: SecretStr | None = Field(default=None, description="The ledger's SQLite or PostgreSQL URL.")
+    canon: str | None = Field(default=None, description="Canon's folder or HTTP(S) URL.")
+
+
+def configured_gatekeeper(*, on_work_pool: bool = False) -> "Gatekeeper":
+    """The process's gatekeeper for the settings of the moment. A block's values come before the environment's."""
+    return _gatekeeper(read_settings(), Path.cwd(), on_work_pool)
+
+
+@lru_cache(maxsize=8)
+def _gatekeeper(settings: Settings, folder: Path, on_work_pool: bool) -> "Gatekeeper":
+    """``folder`` is part of the key because locations may be relative."""
+    from oddflow.gatekeeper import Gatekeeper
+
+    block = _load(settings.block) if settings.block else GateSettings()
+    database_url = (block.database_url and block.database_url.get_secret_value()) or settings.database_url
+    if on_work_pool and not database_url:
+        raise ConfigurationError(
+            "This run is on a work pool, whose disk may vanish with the default ledger on it. "
+            "Give it a database URL in ODDFLOW_DATABASE_URL, or in a block that ODDFLOW_BLOCK names."
+        )
+    return Gatekeeper(database_url, block.canon)
+
+
+def _load(name: str) -> GateSettings:
+    try:
+        return cast(GateSettings, GateSettings.load(name, _sync=True))
+    except ValueError:
+        raise ConfigurationError(f"ODDFLOW_BLOCK names {name!r}, but Prefect has no such GateSettings block.") from None

@@ -1,0 +1,122 @@
+"""Which runs enclose a call, and so which workflow it is about."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import TypeVar
+from uuid import UUID
+
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext, TaskRunContext
+from prefect.exceptions import ObjectNotFound
+
+from oddflow.engine.request import clean_name
+from oddflow.errors import ConfigurationError
+from oddflow.flows import api
+from oddflow.flows.block import configured_gatekeeper
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.chain import Lineage, Scope
+
+C = TypeVar("C", FlowRunContext, TaskRunContext)
+
+
+@dataclass(frozen=True)
+class Caller:
+    gatekeeper: Gatekeeper
+    workflow: str
+    lineage: Lineage
+    runs: tuple[Scope, ...]
+    """The flow runs that show the workflow's mode: the calling one last, after the parents that share the workflow."""
+
+
+def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
+    """With ``sole``, a run that has used just one named workflow need not name it again."""
+    flows, tasks = list(_contexts(FlowRunContext.get())), list(_contexts(TaskRunContext.get()))
+    flow_runs = [context.flow_run for context in flows if context.flow_run]
+    gatekeeper = configured_gatekeeper(on_work_pool=any(run.work_pool_name for run in flow_runs))
+    lineage = _lineage(flow_runs, tasks)
+    runs = [scope for scope in lineage if scope.kind == "flow"]
+    if workflow is not None:
+        workflow = clean_name("workflow", workflow)
+    elif not runs:
+        raise ConfigurationError("Outside a flow there is no run to be the workflow. Name one, or use Gatekeeper.")
+    if len(runs) <= 1 and not sole:
+        return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs))
+    with gatekeeper.ledger.read() as reader:
+        used = {run: reader.workflows_of(run) for run in runs}
+        if workflow is None:
+            own = runs[-1].id
+            workflow = own if reader.head(own).seq else _joined(runs if sole else runs[:-1], used) or own
+    return Caller(gatekeeper, workflow, lineage, (*(run for run in runs[:-1] if workflow in used[run]), *runs[-1:]))
+
+
+def refuse_if_skippable(caller: Caller) -> None:
+    """A retry starts the workflow afresh. If it then skipped the gate for a stored result, the crossing would be lost."""
+    for task in _contexts(TaskRunContext.get()):
+        keyed = task.task.cache_policy not in (None, NO_CACHE) or task.task.result_storage_key
+        if keyed and task.persist_result and not task.task.refresh_cache:
+            raise ConfigurationError(
+                f"The gate is inside the task {task.task.name!r}, whose result is cached, so a retry would skip it. "
+                "Call the gate from the flow, or give the task cache_policy=NO_CACHE."
+            )
+    retried = False
+    for flow in _contexts(FlowRunContext.get()):
+        if flow.flow and flow.flow_run:
+            if retried and flow.persist_result and caller.workflow != caller.runs[-1].id:
+                raise ConfigurationError(
+                    f"The gate is inside the subflow {flow.flow.name!r}, whose result is persisted, so a retry of its "
+                    "parent would skip it. Give the subflow persist_result=False."
+                )
+            retried = retried or bool(flow.flow.retries)
+
+
+def _joined(runs: list[Scope], used: dict[Scope, set[str]]) -> str | None:
+    """The workflow of the nearest run that has one. A run with several named ones has none to hand down."""
+    for run in reversed(runs):
+        if run.id in used[run]:
+            return run.id
+        if used[run]:
+            return next(iter(used[run])) if len(used[run]) == 1 else None
+    return None
+
+
+def _contexts(context: C | None) -> Iterator[C]:
+    """A context and those that it hides, outermost first. Only its token leads to them."""
+    if context is not None:
+        hidden = context._token.old_value if context._token else None
+        yield from _contexts(hidden if isinstance(hidden, type(context)) else None)
+        yield context
+
+
+def _lineage(flow_runs: list[FlowRun], tasks: list[TaskRunContext]) -> Lineage:
+    """A context keeps the state with which its attempt began. The run count would miss a resumed suspension."""
+    task_runs = {context.task_run.id: context.task_run for context in tasks}.values()
+    scopes = list(_remote_parents(flow_runs[0])) if flow_runs else []
+    for run in (None, *flow_runs):
+        if run and run.state:
+            scopes.append(Scope("flow", str(run.id), run.state.timestamp.timestamp()))
+        within = [task for task in task_runs if task.flow_run_id == (run.id if run else None)]
+        scopes += [Scope("task", str(task.id), task.run_count) for task in within]
+    return tuple(dict.fromkeys(scopes))
+
+
+def _remote_parents(run: FlowRun) -> Iterator[Scope]:
+    """Parents in other processes, as with ``run_deployment``, outermost first."""
+    if run.parent_task_run_id and (found := _parent(run.parent_task_run_id)):
+        yield from _remote_parents(found[0])
+        yield found[1]
+
+
+def _parent(task_run_id: UUID) -> tuple[FlowRun, Scope] | None:
+    with api.attempt("find the parent run") as client:
+        try:
+            run_id = client.read_task_run(task_run_id).flow_run_id
+            if run_id is None:
+                return None
+            parent, states = client.read_flow_run(run_id), client.read_flow_run_states(run_id)
+        except ObjectNotFound:
+            return None
+        starts = [new for old, new in pairwise(states) if new.is_running() and (old.is_pending() or old.is_scheduled())]
+        return parent, Scope("flow", str(run_id), starts[-1].timestamp.timestamp() if starts else 0)
+    return None

@@ -1,0 +1,98 @@
+"""The gate, as a Prefect task."""
+
+import asyncio
+from collections.abc import Callable
+from contextvars import copy_context
+
+from prefect import State, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import Completed
+from prefect.transactions import Transaction
+
+from oddflow.engine.request import Request
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import TransitionBlocked
+from oddflow.flows.caller import Caller, find_caller, refuse_if_skippable
+from oddflow.flows.events import emit_verdict
+from oddflow.flows.mirror import Mirror
+
+
+def gate(request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None) -> Verdict:
+    """Ask to change mode. Returns only once the crossing is made, so ignoring the result is safe.
+
+    Args:
+        request: What the agent wrote.
+        to: A mode or transition key that settles the target. Without it the text picks the transition.
+        context: Further evidence, such as a plan.
+        workflow: A name under which the mode can outlive this run. Default: the flow run.
+
+    Raises:
+        TransitionBlocked: The request was blocked, or asked for no crossing. Its message says what to write next.
+    """
+    verdict = screen(request, to=to, context=context, workflow=workflow)
+    if not verdict:
+        raise TransitionBlocked(verdict)
+    return verdict
+
+
+def screen(request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None) -> Verdict:
+    """``gate`` for a loop that screens each message: it returns every verdict, truthy only if it made a crossing."""
+    checked = Request(request, context=context, to=to)
+    caller = find_caller(workflow)
+    if not caller.lineage:
+        return caller.gatekeeper.decide(checked, caller.workflow)
+    refuse_if_skippable(caller)
+    verdicts: list[Verdict] = []
+
+    def judge() -> Verdict:
+        verdicts.append(_judge(checked, caller))
+        return verdicts[0]
+
+    copy_context().run(_outside_transactions, judge)
+    return verdicts[0]
+
+
+async def agate(
+    request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None
+) -> Verdict:
+    """``gate`` without blocking the event loop."""
+    return await asyncio.to_thread(gate, request, to=to, context=context, workflow=workflow)
+
+
+async def ascreen(
+    request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None
+) -> Verdict:
+    """``screen`` without blocking the event loop."""
+    return await asyncio.to_thread(screen, request, to=to, context=context, workflow=workflow)
+
+
+def _outside_transactions(judge: Callable[[], Verdict]) -> None:
+    """A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack."""
+    Transaction.__var__.set(None)  # type: ignore[arg-type]
+    _gate_task(judge)
+
+
+@task(name="gate", cache_policy=NO_CACHE, persist_result=False, retries=0)
+def _gate_task(judge: Callable[[], Verdict]) -> State[None]:
+    verdict = judge()
+    summary = f"Verdict {verdict.id}: {verdict.outcome.replace('_', ' ')}, {verdict.transition or 'no transition'}."
+    if verdict.missing:
+        summary += f" Missing: {', '.join(verdict.missing)}."
+    return Completed(name="Blocked" if verdict.outcome == "blocked" else "Completed", message=summary)
+
+
+def _judge(request: Request, caller: Caller) -> Verdict:
+    """Check that the run is alive, decide, commit, set the state, emit the event."""
+    mirror = Mirror(caller.runs)
+    with mirror.exclusive():
+        recent = mirror.is_recent
+        if not recent:
+            mirror.check_alive()
+        verdict = caller.gatekeeper.decide(
+            request, caller.workflow, lineage=caller.lineage, before_permit=mirror.check_alive if recent else None
+        )
+        try:
+            mirror.show(verdict.current, verdict.mode)
+        finally:
+            emit_verdict(verdict)
+    return verdict

@@ -1,0 +1,66 @@
+"""Let a task declare the mode that it belongs to."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from prefect import Flow, Task
+
+from oddflow.engine.request import clean_name
+from oddflow.errors import ConfigurationError, WrongMode
+from oddflow.flows.caller import find_caller
+from oddflow.flows.mirror import Mirror
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F], F]:
+    """Refuse to run a function unless its workflow is in one of these modes. Put it below ``@task``.
+
+    ``workflow`` defaults to the one that the flow run has gated. It may name the function's parameters, as in
+    ``"ticket-{number}"``.
+
+    Raises:
+        WrongMode: When the function is called in another mode.
+    """
+    modes = [clean_name("mode", name).lower() for name in (mode, *others)]
+
+    def decorate(function: F) -> F:
+        if isinstance(function, Task | Flow):
+            raise ConfigurationError("Put @only_in below @task or @flow, next to the function.")
+
+        def check(*args: Any, **kwargs: Any) -> None:
+            call = inspect.signature(function).bind(*args, **kwargs)
+            call.apply_defaults()
+            _check(function.__name__, modes, workflow and workflow.format(**call.arguments))
+
+        @wraps(function)
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            check(*args, **kwargs)
+            return function(*args, **kwargs)
+
+        @wraps(function)
+        async def guarded_coroutine(*args: Any, **kwargs: Any) -> Any:
+            await asyncio.to_thread(check, *args, **kwargs)
+            return await function(*args, **kwargs)
+
+        return cast(F, guarded_coroutine if inspect.iscoroutinefunction(function) else guarded)
+
+    return decorate
+
+
+def _check(name: str, modes: list[str], workflow: str | None) -> None:
+    caller = find_caller(workflow, sole=True)
+    mirror = Mirror(caller.runs)
+    with mirror.exclusive():
+        if not mirror.is_recent:
+            mirror.check_alive()
+        head = caller.gatekeeper.resume(caller.workflow, caller.lineage)
+        mirror.show(head.mode)
+    retried = head.retried(caller.lineage)  # a task may have left its own mode before it failed
+    if head.mode not in modes and not (retried and retried[1] in modes):
+        known = caller.gatekeeper.canon().modes
+        advice = "Pass the gate first." if set(modes) & set(known) else f"Canon's modes are {', '.join(known)}."
+        raise WrongMode(f"{name} runs only in {' or '.join(modes)}, and the workflow is in {head.mode}. {advice}")

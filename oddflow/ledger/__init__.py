@@ -1,0 +1,1 @@
+"""The record. All SQL is in this package."""

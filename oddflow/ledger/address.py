@@ -1,0 +1,45 @@
+"""Where the ledger is."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+from oddflow.errors import ConfigurationError
+from oddflow.settings import read_settings
+
+_FORMS = "Write sqlite:///path/to/ledger.db or postgresql://user:password@host/name"
+
+
+def default_file() -> Path:
+    return Path.home() / ".oddflow" / "ledger.db"
+
+
+def database_url(given: str | None) -> URL:
+    """The given URL, else ``ODDFLOW_DATABASE_URL``, else the default file. No error repeats a password."""
+    given = given or read_settings().database_url
+    if not given:
+        return URL.create("sqlite", database=str(default_file()))
+    try:
+        url = make_url(given.strip())
+    except (ArgumentError, AttributeError, ValueError):
+        raise ConfigurationError(f"The database URL cannot be read. {_FORMS}.") from None
+    if url.get_backend_name() == "sqlite":
+        if url.host or url.query or url.database in (None, "", ":memory:"):
+            raise ConfigurationError(f"A SQLite ledger is a file, and its URL takes no host or options. {_FORMS}.")
+        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise ConfigurationError(f"The ledger lives in SQLite or PostgreSQL. {_FORMS}.")
+    if "@" in f"{url.host}{url.database}":
+        raise ConfigurationError("Percent-encode the special characters in the database's password: @ is %40.")
+    if not find_spec("psycopg"):
+        raise ConfigurationError("A PostgreSQL ledger needs the extra 'postgres': install oddflow[postgres].")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def display(url: URL) -> str:
+    """The address without credentials."""
+    if url.get_backend_name() == "sqlite":
+        return str(url.database)
+    return URL.create("postgresql", host=url.host, port=url.port, database=url.database).render_as_string()

@@ -1,0 +1,82 @@
+"""Which verdicts a question is about. The command line, the dashboard and its API all take these filters."""
+
+import re
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic_core import PydanticCustomError
+
+from oddflow.canon.model import Frozen, GovernanceSource
+from oddflow.engine.verdict import Outcome, Status
+from oddflow.errors import InvalidRequest
+
+_AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_WORD = re.compile(r"[^\W_]{1,64}")
+
+
+def words_of(text: str) -> list[str]:
+    """The distinct words by which a text is found. They are made here so that both databases agree on them."""
+    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())))
+
+
+def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
+    """A time ago, a date or a time. Without a zone it is UTC. As ``until``, a date takes in that whole day."""
+    text = str(value).strip()
+    try:
+        if ago := _AGO.fullmatch(text):
+            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2].lower()]: int(ago[1])})
+        moment = datetime.fromisoformat(text.upper())
+        if field.field_name == "until" and len(text) <= len("2026-12-31"):
+            moment += timedelta(days=1)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise PydanticCustomError("time", "write a time ago (30m, 12h, 2d, 1w), a date or an ISO 8601 time") from None
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise PydanticCustomError("name", "it holds characters that no name has")
+    return text
+
+
+def _searchable(text: str) -> str:
+    if not words_of(text):
+        raise PydanticCustomError("search", "it holds no word to look for")
+    return text
+
+
+_Time = Annotated[datetime, BeforeValidator(_moment)]
+_Name = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
+_Lower = BeforeValidator(lambda value: str(value).strip().lower())
+_Upper = BeforeValidator(lambda value: str(value).strip().upper())
+
+
+class Filter(Frozen):
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    workflow: _Name | None = Field(None, description="A workflow's name.")
+    flow_run: Annotated[_Name, _Lower] | None = Field(None, description="A Prefect flow run's id.")
+    status: Annotated[Status, _Upper] | None = Field(None, description="The verdict's status.")
+    outcome: Annotated[Outcome, _Lower] | None = Field(None, description="Tells the two kinds of PASS apart.")
+    transition: Annotated[_Name, _Lower] | None = Field(None, description="A transition's key.")
+    missing: Annotated[_Name, _Lower] | None = Field(None, description="A prerequisite that was missing.")
+    governance_source: Annotated[GovernanceSource, _Lower] | None = Field(None, description="The tier that judged.")
+    degraded: bool | None = Field(None, description="Judged by a stale copy or a stand-in for the configured canon.")
+    digest: Annotated[_Name, _Lower] | None = Field(None, description="A canon's digest, or the start of it.")
+    since: _Time | None = Field(None, description="From this time: 30m, 12h, 2d, 1w, a date or a time (UTC).")
+    until: _Time | None = Field(None, description="Before this time, or to the end of this date.")
+    search: Annotated[str, Field(max_length=500), AfterValidator(_searchable)] | None = Field(
+        None, description="Words that must all be in the request."
+    )
+
+    @classmethod
+    def parse(cls, **given: Any) -> Self:
+        """From what a person typed. Empty values count as not given."""
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None and str(value).strip()})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InvalidRequest(f"Bad filter {str(fault['loc'][0])[:40]!r}: {fault['msg']}.") from None

@@ -1,0 +1,168 @@
+"""The typed questions that the command line, the dashboard and the audits ask of the ledger."""
+
+from datetime import datetime
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from oddflow.canon.model import Canon, Frozen
+from oddflow.canon.parsing import parse_canon
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import NotFound
+from oddflow.ledger import schema, stats
+from oddflow.ledger.chain import Head, Lineage, Row, Scope, load_lineage
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.records import Action, Audit, Finding, Workflow, verdict_from
+from oddflow.ledger.schema import actions, audits, canons, findings, timestamp, verdicts, workflows
+from oddflow.ledger.selection import matching, newest_first
+
+E = TypeVar("E", Action, Audit, Finding)
+PAGE = 50
+LARGEST_ID = 2**63 - 1
+_TABLES: dict[type, sa.Table] = {Action: actions, Audit: audits, Finding: findings}
+
+
+class Backlog(Frozen):
+    """How much awaits a person."""
+
+    asks: int
+    holds: int
+    flagged: int
+
+
+class Reader:
+    """Lists come newest first, a page at a time: pass the last id of one page as ``before`` for the next."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        self._connection = connection
+
+    def verdict(self, id: int) -> Verdict:
+        return verdict_from(self._one(verdicts, id, "verdict"))
+
+    def verdicts(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
+        query = matching(self._connection, sa.select(verdicts), wanted)
+        return self._verdicts(newest_first(query, wanted, before).limit(limit))
+
+    def lineage_of(self, verdict: Verdict) -> Lineage:
+        return load_lineage(self._connection.scalar(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))
+
+    def place_of(self, verdict: Verdict) -> int:
+        """Where it stands in its workflow's chain."""
+        return int(self._connection.execute(sa.select(verdicts.c.seq).where(verdicts.c.id == verdict.id)).scalar_one())
+
+    def stats(self, wanted: Filter, *, hourly: bool = False) -> stats.Stats:
+        return stats.count(self._connection, wanted, hourly=hourly)
+
+    def finding(self, id: int) -> Finding:
+        return Finding.model_validate(self._one(findings, id, "finding"))
+
+    def entries(self, kind: type[E], *, before: int | None = None, limit: int = PAGE, **equal: object) -> list[E]:
+        """Actions, audits or findings whose columns have the given values. ``None`` stands for any value."""
+        table = _TABLES[kind]
+        query = sa.select(table).filter_by(**{name: value for name, value in equal.items() if value is not None})
+        if before is not None:
+            query = query.where(table.c.id < before)
+        return [kind.model_validate(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))]
+
+    def ruling(self, ask_id: int) -> Action | None:
+        return next(iter(self.entries(Action, verdict_id=ask_id, action="ruling")), None)
+
+    def timeline(self, workflow: str, *, before: int | None = None, limit: int = PAGE) -> dict[int, Verdict | Action | Audit | Finding]:
+        """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
+        end = self.head(workflow).seq + 1
+        end = min(before or end, end)
+        found: dict[int, Verdict | Action | Audit | Finding] = {}
+        for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in _TABLES.items())):
+            query = sa.select(table).where(table.c.workflow == workflow, table.c.seq.between(end - limit, end - 1))
+            found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}
+        return dict(sorted(found.items(), reverse=True))
+
+    def open_asks(self, *, workflow: str | None = None, limit: int = PAGE) -> list[Verdict]:
+        """The oldest first."""
+        return self._verdicts(_still(verdicts, schema.open_asks, workflow, limit))
+
+    def holds(self, *, workflow: str | None = None, limit: int = PAGE) -> list[Finding]:
+        """The oldest first."""
+        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.holds, workflow, limit))]
+
+    def flags(self, *, limit: int = PAGE) -> list[Finding]:
+        """The review queue, the oldest first."""
+        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.review_queue, None, limit))]
+
+    def backlog(self) -> Backlog:
+        counted = {"asks": schema.open_asks.c.id, "holds": schema.holds.c.id}
+        counts = {name: sa.func.count(column) for name, column in counted.items()}
+        counts["flagged"] = sa.func.count(schema.review_queue.c.verdict_id.distinct())
+        return Backlog(**{name: self._connection.scalar(sa.select(count)) for name, count in counts.items()})
+
+    def pending_audits(self, *, after: int = 0, only: int | None = None, limit: int = PAGE) -> list[int]:
+        """Permitted verdicts that have had no automatic audit, the oldest first."""
+        id = schema.pending_audits.c.id
+        query = sa.select(id).where(id > after if only is None else id == only)
+        return list(self._connection.scalars(query.order_by(id).limit(limit)))
+
+    def head(self, workflow: str) -> Head:
+        rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
+        return Head(**rows[0]) if rows else Head(workflow)
+
+    def workflows(
+        self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False, limit: int = PAGE, offset: int = 0
+    ) -> list[Workflow]:
+        """The most recently active first; or those blocked since they last moved, the longest stuck first."""
+        w = workflows.c
+        query = _active(sa.select(workflows), since)
+        if mode:
+            query = query.where(w.mode == mode)
+        if stuck:
+            query = query.where(w.blocked_since.is_not(None)).order_by(w.blocked_since)
+        else:
+            query = query.order_by(w.updated_at.desc())
+        return [Workflow.model_validate(row) for row in self._rows(query.limit(limit).offset(offset))]
+
+    def workflows_of(self, run: Scope) -> set[str]:
+        """The workflows for which one attempt at a flow run has called the gate."""
+        query = sa.select(verdicts.c.workflow, verdicts.c.lineage).where(verdicts.c.flow_run_id == run.id).distinct()
+        return {workflow for workflow, lineage in self._connection.execute(query) if run in load_lineage(lineage)}
+
+    def modes(self, *, since: datetime | None = None) -> dict[str, int]:
+        """How many workflows are in each mode."""
+        query = _active(sa.select(workflows.c.mode, sa.func.count()), since).group_by(workflows.c.mode)
+        return {mode: number for mode, number in self._connection.execute(query)}  # noqa: C416 (a result has keys)
+
+    def canon(self, digest: str) -> Canon:
+        rows = self._rows(sa.select(canons).where(canons.c.digest == digest))
+        if not rows:
+            raise NotFound("The ledger has no canon with that digest.")
+        return parse_canon(rows[0]["transitions"], rows[0]["prerequisites"])
+
+    def last_good_canon(self, location: str) -> Canon | None:
+        query = sa.select(verdicts.c.canon_digest).where(verdicts.c.canon_origin == location, ~verdicts.c.stale)
+        digest = self._connection.scalar(query.order_by(verdicts.c.id.desc()).limit(1))
+        return self.canon(digest).model_copy(update={"location": location}) if digest else None
+
+    def _one(self, table: sa.Table, id: int, noun: str) -> Row:
+        rows = self._rows(sa.select(table).where(table.c.id == id)) if 0 < id <= LARGEST_ID else []
+        if not rows:
+            raise NotFound(f"The ledger has no {noun} {id}.")
+        return rows[0]
+
+    def _rows(self, query: "sa.Select[Any]") -> list[Row]:
+        result = self._connection.execute(query)
+        names = list(result.keys())
+        return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+    def _verdicts(self, query: "sa.Select[Any]") -> list[Verdict]:
+        return [verdict_from(row) for row in self._rows(query)]
+
+
+def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int) -> "sa.Select[Any]":
+    """The rows of a table that a view of open work still lists."""
+    ids = sa.select(view.c.id).order_by(view.c.id).limit(limit)
+    if workflow:
+        ids = ids.where(sa.column("workflow") == workflow)
+    return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)
+
+
+def _active(query: "sa.Select[Any]", since: datetime | None) -> "sa.Select[Any]":
+    query = query.where(workflows.c.mode.is_not(None))
+    return query.where(workflows.c.updated_at >= timestamp(since)) if since else query

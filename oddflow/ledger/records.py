@@ -1,0 +1,87 @@
+"""What the ledger holds besides verdicts, and how a verdict becomes a row."""
+
+import json
+from datetime import datetime
+from typing import Any, Literal
+
+from oddflow.canon.model import Frozen
+from oddflow.engine.verdict import Verdict
+from oddflow.ledger import schema
+from oddflow.ledger.chain import Row
+
+Severity = Literal["flag", "hold"]
+JudgedBy = Literal["checks", "model", "person"]
+
+
+class Entry(Frozen):
+    id: int
+    workflow: str | None
+    recorded_at: datetime
+
+
+class Action(Entry):
+    """Something done to a workflow other than by a request."""
+
+    action: Literal["restart", "ruling", "override", "waiver"]
+    actor: str
+    reason: str
+    verdict_id: int | None = None
+    finding_id: int | None = None
+    approved: bool | None = None
+    mode: str | None = None
+    """The mode to which it returned the workflow."""
+
+
+class Audit(Entry):
+    verdict_id: int
+    judged_by: JudgedBy
+    auditor: str
+    outcome: Literal["unjudged", "upheld", "flagged", "faulted"]
+    """``unjudged``: the checks found nothing, and no model or person looked."""
+    note: str
+
+
+class Fault(Frozen):
+    """A finding that is not yet on record."""
+
+    severity: Severity
+    prerequisite: str | None = None
+    claim: str
+    """What the request said."""
+    evidence: str
+    """Why that does not hold."""
+    fix: str
+    found_by: str
+
+
+class Finding(Fault, Entry):
+    verdict_id: int
+    audit_id: int
+
+
+class Workflow(Frozen):
+    name: str
+    mode: str
+    entered_at: datetime
+    updated_at: datetime
+    blocked: int
+    """How many requests were blocked since it last moved."""
+    blocked_since: datetime | None
+    holds: int
+
+
+_PLAIN = {name for name in Verdict.model_fields if name in schema.verdicts.columns}
+
+
+def verdict_columns(verdict: Verdict) -> dict[str, Any]:
+    """What has no column of its own goes into ``detail``, so nothing is stored twice."""
+    return {name: getattr(verdict, name) for name in _PLAIN} | {
+        "missing": ",".join(verdict.missing),
+        "degraded": verdict.degraded,
+        "detail": verdict.model_dump_json(exclude=_PLAIN),
+    }
+
+
+def verdict_from(row: Row) -> Verdict:
+    missing = row["missing"].split(",") if row["missing"] else ()
+    return Verdict.model_validate({**json.loads(row["detail"]), **row, "missing": missing})

@@ -1,0 +1,167 @@
+"""The ledger's tables, as the newest migration leaves them. ``docs/ledger.md`` says what each column holds."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.types import TypeEngine
+
+REVISION = "0001"
+
+
+def timestamp(moment: datetime) -> str:
+    """The one spelling of a time that is stored, compared and hashed."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Moment(sa.TypeDecorator[str]):
+    """A ``timestamp``: kept as that text in SQLite, which would drop a time zone, and as timestamptz in PostgreSQL."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def load_dialect_impl(self, dialect: sa.Dialect) -> TypeEngine[Any]:
+        return sa.DateTime(timezone=True) if dialect.name == "postgresql" else sa.Text()
+
+    def process_result_value(self, value: datetime | str | None, dialect: sa.Dialect) -> str | None:
+        return timestamp(value) if isinstance(value, datetime) else value
+
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")  # sorts as SQLite and Python do
+
+metadata = sa.MetaData()
+
+
+def _entries(name: str, *items: sa.Column[Any] | sa.Index) -> sa.Table:
+    """An append-only table whose rows are links in their workflow's hash chain."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("id", _ID, primary_key=True),
+        sa.Column("workflow", _NAME),
+        sa.Column("seq", _ID, nullable=False),
+        sa.Column("recorded_at", Moment, nullable=False),
+        sa.Column("hash", sa.Text, nullable=False),
+        *items,
+        sa.Index(f"{name}_by_workflow", "workflow", "id"),
+    )
+
+
+def _partial(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+verdicts = _entries(
+    "verdicts",
+    sa.Column("day", _NAME, nullable=False),
+    sa.Column("status", _NAME, nullable=False),
+    sa.Column("outcome", _NAME, nullable=False),
+    sa.Column("transition", _NAME),
+    sa.Column("kind", _NAME),
+    sa.Column("from_mode", _NAME),
+    sa.Column("to_mode", _NAME),
+    sa.Column("missing", _NAME, nullable=False),
+    sa.Column("governance_source", _NAME, nullable=False),
+    sa.Column("stale", sa.Boolean, nullable=False),
+    sa.Column("degraded", sa.Boolean, nullable=False),
+    sa.Column("canon_digest", _NAME, nullable=False),
+    sa.Column("canon_origin", _NAME),
+    sa.Column("flow_run_id", _NAME),
+    sa.Column("key", _NAME),
+    sa.Column("ask_id", _ID),
+    sa.Column("overridden_by", sa.Text),
+    sa.Column("lineage", sa.Text),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("context", sa.Text),
+    sa.Column("detail", sa.Text, nullable=False),
+    # Covers the overview, which then never reads the table.
+    sa.Index("verdicts_by_day", "day", "outcome", "transition", "missing", "governance_source", "degraded"),
+    sa.Index("verdicts_by_time", "recorded_at", "id"),
+    sa.Index("verdicts_by_outcome", "outcome", "id"),
+    sa.Index("verdicts_by_transition", "transition", "id"),
+    sa.Index("verdicts_by_source", "governance_source", "id"),
+    sa.Index("verdicts_by_canon", "canon_digest", "id"),
+    _partial("verdicts_by_origin", "canon_origin", "id", where="canon_origin IS NOT NULL"),
+    _partial("verdicts_by_run", "flow_run_id", "id", where="flow_run_id IS NOT NULL"),
+    _partial("verdicts_by_key", "key", "workflow", where="key IS NOT NULL"),
+    _partial("verdicts_with_gaps", "id", "missing", where="missing <> ''"),
+    _partial("verdicts_degraded", "id", where="degraded"),
+    _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
+)
+
+actions = _entries(
+    "actions",
+    sa.Column("action", _NAME, nullable=False),
+    sa.Column("verdict_id", _ID),
+    sa.Column("finding_id", _ID),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("approved", sa.Boolean),
+    sa.Column("mode", _NAME),
+    sa.Column("lineage", sa.Text),
+    sa.Index("actions_by_verdict", "verdict_id", "action"),
+    _partial("actions_by_finding", "finding_id", where="finding_id IS NOT NULL"),
+)
+
+audits = _entries(
+    "audits",
+    sa.Column("verdict_id", _ID, nullable=False),
+    sa.Column("judged_by", _NAME, nullable=False),
+    sa.Column("auditor", sa.Text, nullable=False),
+    sa.Column("outcome", _NAME, nullable=False),
+    sa.Column("note", sa.Text, nullable=False),
+    sa.Index("audits_by_verdict", "verdict_id", "judged_by"),
+)
+
+findings = _entries(
+    "findings",
+    sa.Column("audit_id", _ID, nullable=False),
+    sa.Column("verdict_id", _ID, nullable=False),
+    sa.Column("severity", _NAME, nullable=False),
+    sa.Column("prerequisite", _NAME),
+    sa.Column("claim", sa.Text, nullable=False),
+    sa.Column("evidence", sa.Text, nullable=False),
+    sa.Column("fix", sa.Text, nullable=False),
+    sa.Column("found_by", sa.Text, nullable=False),
+    sa.Index("findings_by_verdict", "verdict_id"),
+    sa.Index("findings_by_severity", "severity", "id", "verdict_id"),
+)
+
+ENTRY_TABLES = (verdicts, actions, audits, findings)
+
+canons = sa.Table(
+    "canons",
+    metadata,
+    sa.Column("digest", _NAME, primary_key=True),
+    sa.Column("transitions", sa.Text, nullable=False),
+    sa.Column("prerequisites", sa.Text, nullable=False),
+)
+
+workflows = sa.Table(
+    "workflows",
+    metadata,
+    sa.Column("name", _NAME, primary_key=True),
+    sa.Column("seq", _ID, nullable=False, server_default="0"),
+    sa.Column("hash", sa.Text),
+    sa.Column("updated_at", Moment),
+    sa.Column("mode", _NAME),
+    sa.Column("entered_at", Moment),
+    sa.Column("blocked", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("blocked_since", Moment),
+    sa.Column("holds", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("governed_by", sa.Text),
+    sa.Column("moved_seq", _ID),
+    sa.Column("ask_id", _ID),
+    sa.Column("override_id", _ID),
+    sa.Column("movers", sa.Text),
+    sa.Index("workflows_by_mode", "mode", "updated_at"),
+    _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
+)
+
+# The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
+verdict_words = sa.table("verdict_words", sa.column("rowid", sa.Integer), sa.column("words"))
+open_asks = sa.table("open_asks", sa.column("id"))
+holds = sa.table("holds", sa.column("id"))
+review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
+pending_audits = sa.table("pending_audits", sa.column("id"))

@@ -1,0 +1,57 @@
+"""Turn a ``Filter`` into SQL that the indexes serve."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from oddflow.ledger.filters import Filter, words_of
+from oddflow.ledger.schema import canons, timestamp, verdict_words, verdicts
+
+_v = verdicts.c
+
+
+def matching(connection: sa.Connection, query: "sa.Select[Any]", wanted: Filter) -> "sa.Select[Any]":
+    equal = (
+        (_v.workflow, wanted.workflow),
+        (_v.flow_run_id, wanted.flow_run),
+        (_v.outcome, wanted.outcome),
+        (_v.transition, wanted.transition),
+        (_v.governance_source, wanted.governance_source),
+    )
+    conditions = [column == value for column, value in equal if value is not None]
+    if wanted.status:
+        conditions.append(_v.outcome == "blocked" if wanted.status == "NOT_READY" else _v.outcome != "blocked")
+    if wanted.degraded is not None:
+        conditions.append(sa.literal_column("degraded" if wanted.degraded else "NOT degraded"))
+    if wanted.missing:
+        conditions.append(sa.literal_column("missing <> ''"))  # word for word the partial index's condition
+        conditions.append(("," + _v.missing + ",").contains(f",{wanted.missing},", autoescape=True))
+    if wanted.digest:
+        digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
+        conditions.append(_v.canon_digest.in_(connection.scalars(digests).all()))
+    if wanted.since:
+        conditions.append(_v.recorded_at >= timestamp(wanted.since))
+    if wanted.until:
+        conditions.append(_v.recorded_at < timestamp(wanted.until))
+    if wanted.search:
+        query = query.join_from(verdict_words, verdicts, verdict_words.c.rowid == _v.id)
+        conditions.append(_has_words(connection, words_of(wanted.search)))
+    return query.where(*conditions)
+
+
+def newest_first(query: "sa.Select[Any]", wanted: Filter, before: int | None) -> "sa.Select[Any]":
+    """Order by the key of the index that will be read, and go on after the verdict ``before``."""
+    if (wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run):
+        if before is not None:
+            other = verdicts.alias()
+            moment = sa.select(other.c.recorded_at).where(other.c.id == before).scalar_subquery()
+            query = query.where(sa.tuple_(_v.recorded_at, _v.id) < sa.tuple_(moment, sa.literal(before)))
+        return query.order_by(_v.recorded_at.desc(), _v.id.desc())
+    key = verdict_words.c.rowid if wanted.search else _v.id
+    return (query if before is None else query.where(key < before)).order_by(key.desc())
+
+
+def _has_words(connection: sa.Connection, words: list[str]) -> sa.ColumnElement[bool]:
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column("verdict_words").match(" ".join(f'"{word}"' for word in words))
+    return verdict_words.c.words.bool_op("@>")(sa.literal(words, sa.ARRAY(sa.Text)))

@@ -1,0 +1,115 @@
+"""Append to one workflow's chain, inside a transaction that holds that workflow's lock."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from oddflow.canon.model import Canon
+from oddflow.engine.masking import mask
+from oddflow.engine.verdict import Verdict
+from oddflow.ledger import schema
+from oddflow.ledger.chain import Head, Lineage, Row, dump_lineage, link
+from oddflow.ledger.filters import words_of
+from oddflow.ledger.reader import Reader
+from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, verdict_columns
+from oddflow.ledger.schema import actions, audits, canons, findings, timestamp, verdicts, workflows
+
+# Built once: making a statement costs more than running it.
+_LOCK = sa.text(
+    "INSERT INTO workflows (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET seq = workflows.seq "
+    f"RETURNING {', '.join(Head._fields)}"
+).columns(*(workflows.c[name] for name in Head._fields))
+_SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
+_SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
+_INSERT = {table: table.insert() for table in (*schema.ENTRY_TABLES, schema.verdict_words)}
+_NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Writer(Reader):
+    def __init__(self, connection: sa.Connection, workflow: str | None) -> None:
+        super().__init__(connection)
+        self.state = self._found = Head(*connection.execute(_LOCK, {"name": workflow or ""}).one())
+
+    def commit(self) -> None:
+        if self.state is not self._found:
+            head = self.state._asdict()
+            self._connection.execute(_SAVE_HEAD, {"which": head.pop("name"), **head})
+            self._connection.commit()
+
+    def discard(self) -> None:
+        """Leave what was appended uncommitted."""
+        self.state = self._found
+
+    def verdict_with_key(self, key: str) -> Verdict | None:
+        query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == (self.state.name or None))
+        return next(iter(self._verdicts(query)), None)
+
+    def add_verdict(self, verdict: Verdict, canon: Canon | None, lineage: Lineage, key: str | None = None) -> Verdict:
+        """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
+        if canon:
+            self._keep(canon)
+        id, moment = self._next_id(verdicts), now()
+        verdict = verdict.model_copy(
+            update={
+                "id": id,
+                "recorded_at": moment,
+                "workflow": self.state.name or None,
+                "flow_run_id": next((scope.id for scope in reversed(lineage) if scope.kind == "flow"), None),
+                "key": key,
+                "ask_id": verdict.ask_id or (id if verdict and verdict.kind == "escalation" else None),
+            }
+        )
+        origin = (canon.location or "") if canon and canon.governance_source == "knowledge_base" else None
+        columns = {"day": moment.date().isoformat(), "canon_origin": origin, "lineage": dump_lineage(lineage)}
+        self._append(verdicts, id, moment, verdict_columns(verdict) | columns)
+        words = words_of(verdict.request)
+        indexed = " ".join(words) if self._connection.dialect.name == "sqlite" else words
+        self._connection.execute(_INSERT[schema.verdict_words], {"rowid": id, "words": indexed})
+        return verdict
+
+    def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
+        """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved`` and ``mode`` apply."""
+        columns = dict.fromkeys(("verdict_id", "finding_id", "approved", "mode")) | about
+        columns |= {"action": action, "actor": mask(actor), "reason": mask(reason), "lineage": dump_lineage(lineage)}
+        return Action.model_validate(self._append(actions, self._next_id(actions), now(), columns))
+
+    def add_audit(self, verdict_id: int, judged_by: JudgedBy, auditor: str, faults: Sequence[Fault], note: str) -> Audit:
+        if faults:
+            outcome = "faulted" if any(fault.severity == "hold" for fault in faults) else "flagged"
+        else:
+            outcome = "unjudged" if judged_by == "checks" else "upheld"
+        columns = {"judged_by": judged_by, "auditor": mask(auditor), "outcome": outcome, "note": mask(note)}
+        audit = self._append(audits, self._next_id(audits), now(), {"verdict_id": verdict_id, **columns})
+        for fault in faults:
+            found = {name: text and mask(text) for name, text in fault}
+            self._append(findings, self._next_id(findings), now(), found | {"audit_id": audit["id"], "verdict_id": verdict_id})
+        return Audit.model_validate(audit)
+
+    def _next_id(self, table: sa.Table) -> int:
+        """Ids are drawn before the insert, so that the hash covers them."""
+        return int(self._connection.exec_driver_sql(_NEXT_ID[self._connection.dialect.name].format(table.name)).scalar_one())
+
+    def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
+        place = {"id": id, "workflow": self.state.name or None, "seq": self.state.seq + 1}
+        row = columns | place | {"recorded_at": timestamp(moment)}
+        row["hash"] = link(self.state.hash, table.name, row)
+        self._connection.execute(_INSERT[table], row)
+        self.state = self.state.after(table.name, row)
+        return row
+
+    def _keep(self, canon: Canon) -> None:
+        """Store canon's text once per digest."""
+        seen = self._connection.info
+        if seen.get("canon") == canon.digest:
+            return
+        if self._connection.scalar(sa.select(canons.c.digest).where(canons.c.digest == canon.digest)):
+            seen["canon"] = canon.digest  # not after the insert below, which may yet be rolled back
+        else:
+            texts = {"transitions": canon.transitions_text, "prerequisites": canon.prerequisites_text}
+            self._connection.execute(_SAVE_CANON, {"digest": canon.digest, **texts})
