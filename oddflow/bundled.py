@@ -6,4 +6,5 @@ _PACKAGE = Path(__file__).parent
 _ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 
 CANON = _ROOT / "canon"
+DEPLOYMENTS = _ROOT / "deployments"
 MIGRATIONS = _ROOT / "migrations"

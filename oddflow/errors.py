@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -60,6 +61,10 @@ class TransitionBlocked(OddflowError):
         return self.verdict.explain()
 
 
+class AuditPending(OddflowError):
+    """Something that an audit needs did not answer. The next sweep tries again."""
+
+
 class WrongMode(OddflowError):
     """A guarded task was called in a mode that it does not belong to."""
 
@@ -70,3 +75,8 @@ class CaptainRefused(OddflowError):
 
 class CaptainTimeout(OddflowError):
     """No ruling came in time. The ask stays in the captain's inbox."""
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if not find_spec(module):
+        raise ConfigurationError(f"{purpose} needs the extra '{extra}': install oddflow[{extra}].")

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from oddflow.canon.model import Canon, Frozen, Kind
+from oddflow.canon.model import Canon
+from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
 from oddflow.engine.decision import Hearing
 from oddflow.engine.request import Request, clean_name
@@ -12,29 +13,9 @@ from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.chain import Head, Lineage
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Finding
+from oddflow.ledger.records import Action
 from oddflow.ledger.writer import Writer
-
-
-class NextCrossing(Frozen):
-    transition: str
-    to_mode: str
-    kind: Kind
-    needs: dict[str, str]
-    """What to write for each prerequisite."""
-    held: bool
-
-
-class Standing(Frozen):
-    """Where a workflow is, and what it may do next."""
-
-    workflow: str | None
-    mode: str | None
-    crossings: list[NextCrossing]
-    holds: list[Finding]
-    open_asks: list[Verdict]
-    rulings: list[Action]
-    """The newest first."""
+from oddflow.standing import NextCrossing, Standing
 
 
 class Gatekeeper:
@@ -53,6 +34,11 @@ class Gatekeeper:
                 return reader.last_good_canon(location)
 
         self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, recall)
+
+    @property
+    def source(self) -> Source | None:
+        """Where the configured canon is read from."""
+        return None if isinstance(self._canon, Canon) else self._canon.source
 
     def canon(self, *, fresh: bool = False) -> Canon:
         """The canon that serves now. With ``fresh``, wait for its source to answer."""
@@ -121,10 +107,12 @@ class Gatekeeper:
         """Without a workflow, every crossing is on offer."""
         canon = self.canon()
         mode, holds, asks, rulings = None, [], [], []
+        head = Head("")
         if workflow is not None:
             workflow = clean_name("workflow", workflow)
             with self.ledger.read() as reader:
-                mode = _mode(reader.head(workflow), canon)
+                head = reader.head(workflow)
+                mode = _mode(head, canon)
                 holds, asks = reader.holds(workflow=workflow), reader.open_asks(workflow=workflow)
                 rulings = reader.entries(Action, workflow=workflow, action="ruling", limit=5)
         crossings = [
@@ -138,7 +126,15 @@ class Gatekeeper:
             for crossing in rulebook(canon).crossings
             if mode in (None, crossing.row.from_mode)
         ]
-        return Standing(workflow=workflow, mode=mode, crossings=crossings, holds=holds, open_asks=asks, rulings=rulings)
+        return Standing(
+            workflow=workflow,
+            mode=mode,
+            is_new=not head.seq,
+            crossings=crossings,
+            holds=holds,
+            open_asks=asks,
+            rulings=rulings,
+        )
 
 
 def _repeat(request: Request, first: Verdict) -> Verdict:
@@ -157,14 +153,18 @@ def _within_workflow(writer: Writer, hearing: Hearing, canon: Canon, lineage: Li
     if retried := writer.state.retried(lineage):  # a task, which goes back only to cross again
         scope, began_in = retried
         if _with_record(writer, hearing, canon, began_in, lineage):
-            writer.add_action("restart", actor="prefect", reason=f"Task run {scope.id} was retried.", mode=began_in, lineage=lineage)
+            writer.add_action(
+                "restart", actor="prefect", reason=f"Task run {scope.id} was retried.", mode=began_in, lineage=lineage
+            )
     return _with_record(writer, hearing, canon, _mode(writer.state, canon), lineage)
 
 
 def _restart_flow(writer: Writer, lineage: Lineage) -> None:
     if (retried := writer.state.retried(lineage)) and retried[0].kind == "flow":
         scope, began_in = retried
-        writer.add_action("restart", actor="prefect", reason=f"Flow run {scope.id} began again.", mode=began_in, lineage=lineage)
+        writer.add_action(
+            "restart", actor="prefect", reason=f"Flow run {scope.id} began again.", mode=began_in, lineage=lineage
+        )
 
 
 def _with_record(writer: Writer, hearing: Hearing, canon: Canon, mode: str, lineage: Lineage) -> Verdict:
@@ -173,10 +173,14 @@ def _with_record(writer: Writer, hearing: Hearing, canon: Canon, mode: str, line
         verdict = _under_override(writer, hearing, verdict, lineage)
     if verdict.outcome == "no_crossing":
         return verdict
-    if canon.governance_source == "minimal" and head.governed_by and not canon.has_rules_of(writer.canon(head.governed_by)):
+    if (
+        canon.governance_source == "minimal"
+        and head.governed_by
+        and not canon.has_rules_of(writer.canon(head.governed_by))
+    ):
         verdict = verdict.blocked("This workflow is under a canon with other rules than minimal's. Restore that canon.")
     if head.holds and verdict.kind == "forward":
-        verdict = verdict.blocked(*(_hold_reason(finding) for finding in writer.holds(workflow=head.name)))
+        verdict = verdict.blocked(*(finding.hold_reason for finding in writer.holds(workflow=head.name)))
     if verdict and verdict.kind == "escalation" and lineage:  # a retry asks the same again, and joins its open ask
         same = [ask for ask in writer.open_asks(workflow=head.name) if hearing.request.is_that_of(ask)]
         verdict = verdict.model_copy(update={"ask_id": same[0].id}) if same else verdict
@@ -200,10 +204,3 @@ def _under_override(writer: Writer, hearing: Hearing, verdict: Verdict, lineage:
             if verdict.transition == blocked.transition and any(then.get(s.id, s.attempt) < s.attempt for s in lineage):
                 return verdict.overridden(override.actor)
     return verdict
-
-
-def _hold_reason(finding: Finding) -> str:
-    return (
-        f"Held by finding {finding.id} on verdict {finding.verdict_id}: {finding.evidence} "
-        "Only a person can waive it. Going back and asking the captain stay open."
-    )

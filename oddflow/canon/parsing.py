@@ -107,7 +107,17 @@ def _terms(cell: str) -> tuple[str, ...]:
     if _name(cell) in _EMPTY:
         return ()
     terms = (term.strip(_MARKUP) for term in re.split(r"[,;]|<br ?/?>", cell))
-    return tuple(dict.fromkeys(filter(None, terms)))
+    return tuple(dict.fromkeys(wording for term in terms if term for wording in _unhyphenated_choices(term)))
+
+
+def _unhyphenated_choices(term: str) -> list[str]:
+    """A hyphen joins two words, so "your approval/sign-off" cannot be one phrase with a choice of word. It is two."""
+    choice = next((word for word in term.split() if "/" in word and "-" in word), None)
+    if choice is None:
+        return [term]
+    words = choice.split("/")
+    options = ["/".join(word for word in words if "-" not in word), *(word for word in words if "-" in word)]
+    return [each for option in options if option for each in _unhyphenated_choices(term.replace(choice, option))]
 
 
 def _mode(row: Row, column: str) -> str:

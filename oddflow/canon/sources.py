@@ -1,8 +1,11 @@
 """Read files from a location: a folder or a base URL."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
+
+from pydantic import SecretStr
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.parsing import parse_canon
@@ -43,12 +46,12 @@ class Folder:
         return content
 
 
-def open_source(location: str | Path) -> Source:
+def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
     if "://" not in str(location):
-        return Folder(Path(location).expanduser().absolute())
+        return Folder(Path(os.path.abspath(os.path.expanduser(location))))  # noqa: PTH100, PTH111 (a link must stay a link)
     from oddflow.canon.web import Website  # httpx is slow to import, and most canons are folders
 
-    return Website(str(location))
+    return Website(str(location), token)
 
 
 def read_canon(source: Source, likely_folder: str = ODDKIT_FOLDER) -> Canon:

@@ -29,9 +29,10 @@ def minimal_canon() -> Canon:
 
 def configured_source(location: str | Path | None = None) -> Source | None:
     """The given location, else ``ODDFLOW_CANON``, else ``./canon`` if there is one."""
-    location = location or read_settings().canon
+    settings = read_settings()
+    location = location or settings.canon
     if location or _DEFAULT_LOCATION.is_dir():
-        return open_source(location or _DEFAULT_LOCATION)
+        return open_source(location or _DEFAULT_LOCATION, settings.canon_token)
     return None
 
 

@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from urllib.parse import quote
 
 import httpx
+from pydantic import SecretStr
 
 from oddflow.canon.sources import MAX_FILE_BYTES
 from oddflow.errors import CanonUnreachable, ConfigurationError
-from oddflow.settings import read_settings
 
 TIMEOUT = 5.0
 _GITHUB_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?(?:/(?:tree|blob)/(.+?))?/?")
@@ -22,7 +22,7 @@ logging.getLogger("httpx").addFilter(lambda record: not _fetching.get())
 
 
 class Website:
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, token: SecretStr | None) -> None:
         try:
             url = httpx.URL(location.strip())
         except httpx.InvalidURL:
@@ -35,7 +35,6 @@ class Website:
         self.location = _raw_files(url.copy_with(userinfo=b"", query=None, fragment=None))
         self._query = f"?{url.query.decode()}" if url.query else ""
         self._copies: dict[str, tuple[str, bytes]] = {}
-        token = read_settings().canon_token
         self._client = httpx.Client(
             auth=(url.username, url.password) if url.userinfo else None,
             headers={"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {},

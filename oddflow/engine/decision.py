@@ -12,6 +12,7 @@ from oddflow.engine.verdict import Candidate, Check, Quote, Verdict
 
 _LONGEST_QUOTE = 200
 _CORROBORATING = 2
+_OVERWHELMING = 4
 
 
 def evaluate(
@@ -28,6 +29,14 @@ def evaluate(
     """
     mode = None if current is None else clean_name("current mode", current).lower()
     return Hearing(Request(request, context=context, to=to), canon).verdict(mode)
+
+
+def judge_again(verdict: Verdict, canon: Canon) -> Verdict:
+    """What a canon makes of a recorded request. If it lacks the mode that was asked for, that is a block."""
+    if verdict.to is not None and not rulebook(canon).knows(verdict.to):
+        return verdict.model_copy(update={"reasons": ()}).blocked(f"Canon has no mode or transition {verdict.to!r}.")
+    request = Request.recorded(verdict)
+    return Hearing(request, canon).verdict(verdict.current)
 
 
 class Hearing:
@@ -103,10 +112,12 @@ class Hearing:
         return None, None, (f"{keys} lead there, and the text does not say which. Name one in 'to'.",)
 
     def _is_request(self, signal: Signal) -> bool:
-        if signal.stance != Stance.UNCLEAR:
-            return signal.stance == Stance.REQUESTED
-        evidence = self._examine(signal.row)
-        return sum(map(any, evidence)) >= min(_CORROBORATING, len(evidence)) > 0
+        """Words that only may be a request are one if the text also speaks to the row's prerequisites."""
+        if signal.stance >= Stance.IMPLIED:
+            return True
+        count = len(self._row(signal.row).prerequisites)
+        needed = min(_CORROBORATING, (count + 1) // 2) if signal.stance == Stance.UNCLEAR else max(_OVERWHELMING, count)
+        return 0 < needed <= count and sum(map(any, self._examine(signal.row))) >= needed
 
     def _examine(self, number: int) -> list[Evidence]:
         if number not in self._evidence:
@@ -149,7 +160,7 @@ class Hearing:
         if current is None:
             return f"No transition leads to {target}."
         offered = ", ".join(f"{row.key} (to {row.to_mode})" for row in self._canon.leaving(current))
-        return f"The workflow is in {current}, with no such crossing to {target}. On offer from there: {offered or 'none'}."
+        return f"The workflow is in {current}, with no such crossing to {target}. On offer: {offered or 'none'}."
 
 
 def _quotes(text: Text, mentions: list[Mention], *, in_context: bool = False) -> list[Quote]:

@@ -15,7 +15,7 @@ from oddflow.engine.text import Text, stem_of
 _K1, _B = 1.2, 0.75  # BM25's usual parameters
 _OUTER_SENTENCE = 1.5  # a request tends to open or close a message
 _FURTHER_TERM = 0.25
-_STANCE_WEIGHT = {Stance.MENTIONED: 0.25, Stance.UNCLEAR: 0.5, Stance.REQUESTED: 1.0}
+_STANCE_WEIGHT = {Stance.MENTIONED: 0.25, Stance.UNCLEAR: 0.5, Stance.IMPLIED: 0.4, Stance.REQUESTED: 1.0}
 _EMPTY_WORDS = en.STOP_WORDS | en.PUNCTUATION | en.FILLERS | {"", "ok", "okay", "let"}
 
 
@@ -61,7 +61,7 @@ class Detector:
     def signals(self, text: Text, current: str | None) -> list[Signal]:
         """The rows that the text speaks of, best first: those that leave the current mode, by score, then by order."""
         found = self._whole_terms(text, current)
-        if all(signal.stance < Stance.REQUESTED for signal in found):
+        if all(signal.stance < Stance.IMPLIED for signal in found):
             found += self._telling_words(text, current)
         return sorted(found, key=lambda signal: (self._is_elsewhere(signal.row, current), -signal.score, signal.row))
 

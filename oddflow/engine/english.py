@@ -43,13 +43,19 @@ LIGHT_WORDS = _words(
 )
 """Too common to tell, on their own, what a message is about."""
 
+VAGUE = _words("yes ok okay etc thing stuff something relevant applicable usual appropriate various one there")
+
 WISHES = _words(
     "like want wants need needs going ready time about propose intend good safe clear okay ok have happy decided "
     "permission requesting request asking awaiting take taking took taken give get for cleared proceeding moving"
 )
 """What turns the verb or noun after it into a request: "I'd *like* to release", "I *need* a rubber stamp"."""
 
-PAST = _words("yesterday ago last earlier previously usually normally always")
+CONSENTS = _words("ok okay right alright fine mind object best better")
+"""What turns a condition into a request: "is it *fine* if I step back?"."""
+
+PAST = _words("yesterday ago earlier previously usually normally always")
+PERIODS = _words("night week month year quarter sprint time monday tuesday wednesday thursday friday weekend")
 HABITUAL_VERBS = _words("takes took needs requires means costs fails shows seems looks runs happens uses")
 
 VERB_NEGATORS = _words("not cannot never unable forgot skipped skipping skip neglected")
@@ -80,4 +86,7 @@ ATTENDED = _words(
     "looked thought worked figured recorded saved set met satisfied addressed clear available ready final exist "
     "discussed specified searched researched kept sure applicable"
 )
-ABSENT = _words("none no nothing n/a tbd tbc todo unknown missing pending skipped unclear undefined absent later")
+ABSENT = _words(
+    "none no nothing n/a tbd tbc todo unknown missing pending skipped unclear undefined absent later unreviewed "
+    "unchecked unread unassessed unexamined uninspected unverified unconfirmed unwritten unmet unavailable outstanding"
+)

@@ -56,7 +56,7 @@ class Examiner:
         self._count = len(prerequisites)
         self._plain: dict[str, list[int]] = {}
         # A negator may split a term, so that "constraints are not met" is found, and reported as a denial.
-        self._strict: Phrases[_Term] = Phrases(_inflections, en.FILLERS | {":", "not"})
+        self._strict: Phrases[_Term] = Phrases(_inflections, en.FILLERS | {":", "-", "not"})
         self._own_words: dict[int, frozenset[str]] = {}
         for number, prerequisite in enumerate(prerequisites):
             if prerequisite.strict:

@@ -43,12 +43,18 @@ _PATTERNS = [
     ("hooks.slack.com", r"(?P<kept>hooks\.slack\.com/services/)[\w/]{20,}"),
     ("bearer ", r"(?P<kept>(?i:bearer) {1,5})(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w=]=*"),
     ("basic ", r"(?P<kept>(?i:authorization: {0,5}basic) )[\w+/]{8,}=*"),
-    *((name, rf"(?P<kept>(?i:{name})=)(?:\"[^\"\n]{{4,200}}\"|'[^'\n]{{4,200}}'|[^\s&\"',;)]{{4,}})") for name in _NAMES),
+    *(
+        (name, rf"(?P<kept>(?i:{name})=)(?:\"[^\"\n]{{4,200}}\"|'[^'\n]{{4,200}}'|[^\s&\"',;)]{{4,}})")
+        for name in _NAMES
+    ),
     *(
         (name, rf"(?P<kept>(?i:{name})[\"']? ?[:=] ?[\"']?)(?=[\w+/=!@#$%^*-]{{0,200}}\d)[\w+/=!@#$%^*-]{{12,}}")
         for name in _NAMES
     ),
-    *((lead.lower(), rf"(?P<kept>){re.escape(lead)}(?<![A-Za-z0-9-]{re.escape(lead)}){rest}") for lead, rest in _TOKENS),
+    *(
+        (lead.lower(), rf"(?P<kept>){re.escape(lead)}(?<![A-Za-z0-9-]{re.escape(lead)}){rest}")
+        for lead, rest in _TOKENS
+    ),
 ]
 _COMPILED = [(hint, re.compile(pattern)) for hint, pattern in _PATTERNS]
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

@@ -3,6 +3,8 @@
 Every scan looks a bounded number of tokens away, which keeps a verdict linear in the length of the request.
 """
 
+from itertools import pairwise, takewhile
+
 from oddflow.engine import english as en
 from oddflow.engine.text import Text, stem_of
 
@@ -13,6 +15,15 @@ _OF_NOTE = _SCOPE_ENDS | en.NEGATORS | {"far", "way", "instead", "rather"}
 _DISTANCING = {("far", "from"), ("way", "from"), ("way", "off"), ("instead", "of"), ("rather", "than")}
 _LINKS = en.AUXILIARIES | {":", "-", "remains", "remain"}
 _PADDING = en.ADVERBS | en.BE_AND_HAVE | {"all", "properly", "formally"}
+_FRUITLESS = {
+    ("found", "none"),
+    ("found", "nothing"),
+    ("not", "find"),
+    ("cannot", "find"),
+    ("is", "none"),
+    ("was", "none"),
+}
+_NO_PROMISE = frozenset(map(stem_of, ("need", "use", "call", "know", "consider", "say", "think")))
 _PUTTING_OFF = en.HEDGES | en.INTENTIONS | {"to"}
 
 
@@ -63,7 +74,7 @@ def denial(text: Text, start: int, end: int, own_words: frozenset[str]) -> tuple
             return min(start, negator), end
     if (first := _put_off(text, start)) is not None:
         return first, end
-    if (last := _denied_after(text, end, own_words) or _taken_back(text, end)) is not None:
+    if (last := _denied_after(text, end, own_words) or _taken_back(text, end) or _sought(text, start, end)) is not None:
         return start, last
     return None
 
@@ -72,6 +83,9 @@ def _denies(text: Text, negator: int, index: int, end: int) -> bool:
     """Whether a negation is about the mention itself, and not about something else in its clause."""
     forms = text.forms
     if forms[text.skip(end, en.AUXILIARIES)] in en.HARMS:  # "no tests failed"
+        return False
+    within_phrase = forms[negator] == "without" or (forms[negator] == "no" and forms[negator - 1] in en.PREPOSITIONS)
+    if within_phrase and not en.AUXILIARIES.isdisjoint(forms[negator:index]):  # "sync without locks is decided"
         return False
     for at in range(index - 1, negator + 1, -1):
         if forms[at] in en.AUXILIARIES:
@@ -102,7 +116,7 @@ def _put_off(text: Text, start: int) -> int | None:
             continue
         verb = text.skip(at + 1, _PADDING)
         promised = form == "to" or forms[at - 1] in en.SPEAKERS or form in en.SPEAKERS
-        if promised and (verb == start or _attends(text, verb)) and text.stems[verb] not in ("need", "use", "call"):
+        if promised and (verb == start or _attends(text, verb)) and text.stems[verb] not in _NO_PROMISE:
             return at - 1 if form == "to" else at
     return None
 
@@ -114,14 +128,15 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
         return end + 1
     at = end
     while forms[at] not in _LINKS and forms[at] not in en.ABSENT and forms[at] not in ("not", "never", "to"):
-        if text.token(at) == "?":  # "Tests? None."
-            at += 1
-            break
         if at == end + 4 or forms[at] in en.RELATIVES or (forms[at] in en.CLAUSE_ENDS and forms[at] != "and"):
             return None
         at += 1
+    if forms[at] in en.ABSENT and at > end + 1:  # unlinked and far off, it is about something else
+        return None
     at = text.skip(at, _LINKS | _PADDING)
-    if forms[at] in en.ABSENT:
+    if forms[at - 1] == ":" and (answer := _negative_answer(text, at)):
+        return answer
+    if forms[at] in en.ABSENT or forms[at - 1 : at + 1] in ([":", "zero"], [":", "0"]):
         after = forms[text.skip(at + 1, en.ADVERBS | {"really", "at", "all", "for", "whatsoever"})]
         return at + 1 if after in en.CLAUSE_ENDS or after in en.ATTENDED else None
     if forms[at] not in ("not", "never", "to"):
@@ -134,11 +149,22 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
     return verb + 1 if forms[verb] in en.ATTENDED or forms[verb] in own_words else None
 
 
+def _negative_answer(text: Text, at: int) -> int | None:
+    """Where "Install: *I did not look*" ends."""
+    at = text.skip(at, en.SPEAKERS | en.AUXILIARIES)
+    if text.forms[at] not in ("not", "never"):
+        return None
+    at = text.skip(at + 1, _PADDING)
+    at = text.skip(at + _attends(text, at), _PADDING | {"it", "them", "one", "any", "at"})
+    return at if text.forms[at] in en.PUNCTUATION else None
+
+
 def _taken_back(text: Text, end: int) -> int | None:
     """Where "there is a policy, *but I have not read it*" ends."""
     forms = text.forms
     ahead = forms[end : end + _REACH]
-    contrast = next((word for word in ("but", "though") if word in ahead), None)
+    contrast = ahead[0] if ahead[0] in (",", "-", ":") and ahead[1] in en.SPEAKERS else None
+    contrast = contrast or next((word for word in ("but", "though") if word in ahead), None)
     if contrast is None or "." in ahead[: ahead.index(contrast)]:
         return None
     first = end + ahead.index(contrast) + 1
@@ -146,6 +172,16 @@ def _taken_back(text: Text, end: int) -> int | None:
     words = [form for form in forms[first:last] if form not in _PADDING and form not in en.AUXILIARIES]
     if len(words) > 3 and words[0] in en.SPEAKERS and words[1] in ("not", "never") and words[-1] in ("it", "them"):
         return last if stem_of(words[2]) in _ATTENDING - {"have", "see", "get", "need", "use"} else None
+    return None
+
+
+def _sought(text: Text, start: int, end: int) -> int | None:
+    """Where "I looked for options *and found none*" ends."""
+    behind, ahead = text.forms[max(start - 4, 0) : start], text.forms[end : end + _REACH]
+    if "for" in behind:
+        for at, pair in enumerate(pairwise(takewhile(lambda form: form != ".", ahead)), end):
+            if pair in _FRUITLESS:
+                return at + 2
     return None
 
 

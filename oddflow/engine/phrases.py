@@ -14,7 +14,7 @@ Slot = frozenset[str]
 
 ANY_WORDS: Slot = frozenset()
 _MOST_FILLERS = 3
-_MOST_ANY_WORDS = 8
+_MOST_ANY_WORDS = 14
 
 
 def slots(term: str) -> list[Slot]:
@@ -60,7 +60,7 @@ class Phrases(Generic[T]):
                 node = node.after_any
                 continue
             if slot not in node.by_slot:
-                node.by_slot[slot] = child = _Node(slot)
+                node.by_slot[slot] = child = _Node[T](slot)
                 for key in {key for word in slot for key in self._keys_of(word)}:
                     node.by_key.setdefault(key, []).append(child)
             node = node.by_slot[slot]

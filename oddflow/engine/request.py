@@ -1,5 +1,7 @@
 """A request that is checked, masked and split into words, ready to be judged."""
 
+from typing import Self
+
 from oddflow.engine.masking import mask
 from oddflow.engine.text import Text
 from oddflow.engine.verdict import Verdict
@@ -15,6 +17,14 @@ class Request:
         blank = context is None or (isinstance(context, str) and not context.strip())
         self.context = None if blank else Text(clean_text("context", context))
         self.to = None if to is None else clean_name("mode in 'to'", to).lower()
+
+    @classmethod
+    def recorded(cls, verdict: Verdict) -> Self:
+        """Not checked again: masking may have made the text longer than the limit that it met."""
+        request = cls.__new__(cls)
+        request.text, request.to = Text(verdict.request), verdict.to
+        request.context = Text(verdict.context) if verdict.context else None
+        return request
 
     def is_that_of(self, verdict: Verdict) -> bool:
         context = self.context.source if self.context else None

@@ -1,6 +1,7 @@
 """Whether a detection term, where it stands, asks for something: "Ship it" does, "the ship date" does not."""
 
 from enum import IntEnum
+from itertools import pairwise
 
 from oddflow.engine import english as en
 from oddflow.engine.negation import negator_before
@@ -9,7 +10,11 @@ from oddflow.engine.text import Text
 _NOUN_ENDINGS = ("tion", "sion", "ment", "ness", "al", "ance")
 _GLUE = ("/", "_", ".", "-", "#", "=")
 _OPENING_QUOTES = ('"', "“", "`", "‘", "'")
-_BEFORE_A_VERB = en.ADVERBS | en.MODALS | en.BE_AND_HAVE
+_LONGEST_QUOTATION = 10
+_ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "me", "please"}
+_HAD = frozenset({"gave", "given", "got", "had"})
+_PREDICATING = en.MODALS | {"to", "needs"}
+_BEFORE_A_VERB = en.ADVERBS | en.MODALS | en.BE_AND_HAVE | {"gonna", "wanna", "gotta"}
 _OBJECTS = en.DETERMINERS | en.PRONOUNS | en.PREPOSITIONS | en.ADVERBS | en.CLAUSE_ENDS
 _FINITE = en.AUXILIARIES | en.HABITUAL_VERBS | en.HARMS & {"failed", "broke"}
 
@@ -20,7 +25,9 @@ class Stance(IntEnum):
     """Part of a name, a quotation, a condition or a story."""
     UNCLEAR = 2
     """A request only if the message also speaks to the row's prerequisites."""
-    REQUESTED = 3
+    IMPLIED = 3
+    """A request, unless the message makes a plainer one."""
+    REQUESTED = 4
 
 
 def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stance:
@@ -30,36 +37,79 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
     first, last = text.clause(start, end)
     if _is_quoted(text, start, end):
         return Stance.MENTIONED
+    if first == start and forms[first - 1] == "and" and forms[start] not in _ADDRESSING:
+        lead = text.clause(first - 1, first - 1)[0]  # it shares a subject and a tense: "I had to stop and *rethink*"
+    else:
+        lead = first
+    if _is_a_story(forms, lead, start, end, last):
+        return Stance.MENTIONED
+    if _is_an_aside(text, first, start) or forms[start] in en.CONDITIONS or _was_so(forms[lead:start]):
+        return min(Stance.IMPLIED, _stance_in_clause(text, start, end, first, last, term_words))
+    return _stance_in_clause(text, start, end, first, last, term_words)
+
+
+def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, term_words: frozenset[str]) -> Stance:
+    forms = text.forms
     if (first, last) == (start, end) and text.before(start)[-1:] not in _GLUE:
         return Stance.REQUESTED
-    conditional = forms[start] != "your" and not en.CONDITIONS.isdisjoint(forms[max(first, start - 4) : start])
-    if conditional or _is_a_story(forms, first, end, last):
-        return Stance.MENTIONED
+    asks_leave = forms[start - 1] in en.SPEAKERS and forms[start - 2] == "if" and forms[start - 3] in en.CONSENTS
+    if forms[start] != "your" and not asks_leave and not en.CONDITIONS.isdisjoint(forms[max(first, start - 4) : start]):
+        return Stance.UNCLEAR if forms[start - 1 : start + 1] == ["if", "you"] else Stance.MENTIONED
     if end - start == 1:
         return _stance_of_word(text, start, last, as_listed=forms[start] in term_words)
     if forms[start] == "you" and forms[end - 1].endswith("ed") and forms[end - 1] not in term_words:
         return Stance.MENTIONED
-    if forms[start - 1] in en.DETERMINERS and forms[start] not in en.PRONOUNS and forms[start - 2] not in en.WISHES:
+    return _stance_of_phrase(text, start, end)
+
+
+def _stance_of_phrase(text: Text, start: int, end: int) -> Stance:
+    forms = text.forms
+    if forms[start] == "your" and (forms[start - 1].endswith("ed") or forms[start - 1] in _HAD) and forms[start - 1] != "need":
         return Stance.UNCLEAR
-    return Stance.REQUESTED
+    if forms[start - 2] in en.WISHES or not _ADDRESSING.isdisjoint(forms[start:end]):
+        return Stance.REQUESTED
+    if forms[start - 1] in en.DETERMINERS and _PREDICATING.isdisjoint(forms[start:end]):  # "the go live date"
+        return Stance.UNCLEAR
+    if forms[start] in en.PREPOSITIONS and forms[end] in en.PRONOUNS:  # "per the ruling we moved on"
+        return Stance.IMPLIED
+    lead = forms[text.skip(start - 1, _BEFORE_A_VERB, step=-1)]
+    return (
+        Stance.REQUESTED if lead in en.CLAUSE_ENDS or lead in en.PRONOUNS or lead in en.DETERMINERS else Stance.IMPLIED
+    )
+
+
+def _is_an_aside(text: Text, first: int, start: int) -> bool:
+    """Whether the clause concedes something, or is about anyone: "when you merge, *you deploy*"."""
+    forms = text.forms
+    if forms[first - 1] in ("though", "although", "whereas"):
+        return True
+    earlier = forms[max(first - 8, 0) : first] if forms[start] == "you" and forms[first - 1] == "," else []
+    return "you" in earlier and "." not in earlier and not {"when", "whenever"}.isdisjoint(earlier)
 
 
 def _is_quoted(text: Text, start: int, end: int) -> bool:
     """Whether a quotation opens just before the words, inside a longer sentence."""
-    for index in range(start, max(start - 4, 0), -1):
+    for index in range(start, max(start - _LONGEST_QUOTATION, 0), -1):
         before = text.before(index)
-        if before[-1:] in _OPENING_QUOTES and before[:1] == " ":
+        if before[-1:] in _OPENING_QUOTES and (before[:1] == " " or text.forms[index - 1] == "-"):
             return text.forms[index - 1] != "." or text.forms[end] != "."
-        if not before.isspace() and before:
+        if before.strip(" -") or text.forms[index - 1] == ".":
             break
     return False
 
 
-def _is_a_story(forms: list[str], first: int, end: int, last: int) -> bool:
+def _is_a_story(forms: list[str], first: int, start: int, end: int, last: int) -> bool:
     """Whether the clause tells of the past or of a habit."""
-    if not en.PAST.isdisjoint(forms[first:last]):
-        return forms[end - 1].endswith(("ed", "s")) or "always" in forms[first:end] or "usually" in forms[first:end]
-    return False
+    words = forms[first:last]
+    if en.PAST.isdisjoint(words) and not any(one == "last" and other in en.PERIODS for one, other in pairwise(words)):
+        return False
+    inflected = any(form.endswith(("ed", "s")) and form not in en.FILLERS for form in (forms[start], forms[end - 1]))
+    return inflected or _was_so(forms[first:start]) or not {"always", "usually"}.isdisjoint(forms[first:end])
+
+
+def _was_so(before: list[str]) -> bool:
+    """Whether the words before a term put it in the past: "I *had to* step back", "we *were* about to ship"."""
+    return "to" in before and not {"had", "was", "were", "needed", "wanted", "tried"}.isdisjoint(before)
 
 
 def _stance_of_word(text: Text, index: int, last: int, *, as_listed: bool) -> Stance:
@@ -71,16 +121,20 @@ def _stance_of_word(text: Text, index: int, last: int, *, as_listed: bool) -> St
         return Stance.REQUESTED
     lead = text.skip(index - 1, _BEFORE_A_VERB, step=-1)
     if word.endswith((*_NOUN_ENDINGS, "s")) and not as_listed:
-        return Stance.UNCLEAR if following in en.BE_AND_HAVE else Stance.MENTIONED
-    if forms[lead] in en.SPEAKERS or forms[lead] == "us":
+        return Stance.UNCLEAR if following in en.BE_AND_HAVE | en.ADVERBS else Stance.MENTIONED
+    if forms[lead] in en.SPEAKERS or forms[lead] in ("us", "me"):
         return Stance.REQUESTED
     if forms[lead] in ("to", "for"):
-        return Stance.REQUESTED if forms[lead - 1] in en.WISHES else Stance.UNCLEAR
+        return Stance.REQUESTED if forms[lead - 1] in en.WISHES | {"me", "us"} else Stance.UNCLEAR
+    if forms[lead] in ("a", "an") and forms[lead - 1] in en.WISHES and following in _OBJECTS:  # "this needs a rethink"
+        return Stance.IMPLIED
     has_object = following in _OBJECTS or any(map(str.isdigit, following))
     if forms[lead] not in en.CLAUSE_ENDS:
         return Stance.UNCLEAR if has_object or following in en.BE_AND_HAVE else Stance.MENTIONED
+    if word in en.LIGHT_WORDS and not has_object and following not in en.CONDITIONS:  # "ready meals"
+        return Stance.UNCLEAR
     for form in forms[index + 1 : last]:  # opening a clause, it is a verb unless the clause has another
-        if form in en.RELATIVES or form in en.CONDITIONS or form in en.SPEAKERS or form == "as":
+        if form in en.RELATIVES or form in en.CONDITIONS or form in en.SPEAKERS or form in ("as", "what"):
             break
         if form in _FINITE:
             return Stance.UNCLEAR if has_object or form == following else Stance.MENTIONED

@@ -14,20 +14,27 @@ _TOKEN = re.compile(
       [nN]/[aA]\b
     | [^\W_]+ (?:['’ʼ][^\W_]+)?
     | [.!?;:]+ (?![^\W_]|/)          # not inside 2.3, a.py or a URL
-    | [,()|•—–…❌✅] | -(?<!\S-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
+    | [,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff] | -(?<!\S-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
     | \r?\n
     )""",
     re.VERBOSE,
 )
 # A line break ends a sentence, as in a list, unless the line was only wrapped.
-_WRAPPED = re.compile(r"(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])")
+_WRAPPED = re.compile(
+    r"(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])"
+)
+# "Tests? None." says what "Tests: none" does.
+_ANSWERED = re.compile(
+    r"\?(?=[ \t]{1,3}(?:no|nope|none|nothing|not|never|zero|(?:i |we )?(?:did|do|have) ?n[o'’]t)\b)", re.I
+)
 _SAME_AS = {
     **dict.fromkeys((",", "…", "..."), ","),
-    **dict.fromkeys(("(", ")", "|", "•", "—", "–", "-", "--", "/", "✅"), "-"),
     **dict.fromkeys(("can't", "cant", "couldn't"), "cannot"),
     **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt", "❌", "[ ]"), "not"),
+    "nope": "no",
     "lets": "let",
     ":": ":",
+    "|": ":",  # a table's cell labels the next
 }
 _LONGEST_WORD = 40
 _MOST_WORDS_KEPT = 50_000
@@ -53,6 +60,8 @@ def _form(token: str) -> str:
         return _SAME_AS[form]
     if form[0] in ".!?;:\r\n":
         return "."
+    if not form[0].isalnum():  # a dash, a bracket or an emoji
+        return "-"
     if form.endswith("n't"):
         return "not"
     return re.sub(r"'(?:s|m|re|ve|d)$", "", form)
@@ -71,7 +80,7 @@ class Text:
     def __init__(self, source: str) -> None:
         self.source = source
         unwrapped = _WRAPPED.sub(lambda gap: " " * len(gap[0]), source) if "\n" in source else source
-        self._parts = _TOKEN.split(unwrapped)  # separator, token, separator, ... separator
+        self._parts = _TOKEN.split(_ANSWERED.sub(":", unwrapped))  # separator, token, separator, ... separator
         forms, stems = zip(*map(_look_up, self._parts[1::2]), (".", "."), strict=True)
         self.forms: list[str] = list(forms)
         self.stems: list[str] = list(stems)
@@ -83,10 +92,6 @@ class Text:
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where in the source the tokens from ``start`` up to ``end`` stand."""
         return self._offsets[2 * start], self._offsets[2 * end - 1]
-
-    def token(self, index: int) -> str:
-        """A token as it was written."""
-        return "".join(self._parts[2 * index + 1 : 2 * index + 2])
 
     def skip(self, index: int, words: frozenset[str], step: int = 1) -> int:
         """Move past at most five of ``words``."""

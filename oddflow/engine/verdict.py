@@ -97,21 +97,32 @@ class Verdict(Frozen):
         """The gap message of each missing prerequisite."""
         return {check.id: check.gap for check in self.prerequisites if check.gap}
 
+    @property
+    def summary(self) -> str:
+        """What was decided, in a few words. Two verdicts agree if these are the same."""
+        missing = f", missing {', '.join(self.missing)}" if self.missing else ""
+        return f"{self.outcome.replace('_', ' ')}{f': {self.transition}' if self.transition else ''}{missing}"
+
     def blocked(self, *reasons: str) -> "Verdict":
         reasons = (*self.reasons, *reasons)
         return self.model_copy(update={"status": "NOT_READY", "outcome": "blocked", "reasons": reasons})
 
     def overridden(self, person: str) -> "Verdict":
-        return self.model_copy(update={"status": "PASS", "outcome": "permitted", "reasons": (), "overridden_by": person})
+        return self.model_copy(
+            update={"status": "PASS", "outcome": "permitted", "reasons": (), "overridden_by": person}
+        )
 
     def explain(self) -> str:
         """The verdict in a few lines that an agent can act on."""
         if self.outcome == "no_crossing":
-            return "PASS: unknown → unknown. The text asks for no crossing, so nothing moved. To cross, name the mode in 'to'."
+            return "PASS: unknown → unknown. The text asks for no crossing. To make one, name the mode in 'to'."
         crossing = f"{self.from_mode} → {self.to_mode} ({self.transition})" if self.transition else "no transition"
         if self:
             return f"PASS: {crossing}" + (f", by an override from {self.overridden_by}." if self.overridden_by else ".")
         lines = [f"NOT_READY: {crossing}.", *self.reasons]
         if self.missing:
-            lines += ["Ask again with the whole request, and add:", *(f"- {id}: {gap}" for id, gap in self.gaps.items())]
+            lines += [
+                "Ask again with the whole request, and add:",
+                *(f"- {id}: {gap}" for id, gap in self.gaps.items()),
+            ]
         return "\n".join(lines)

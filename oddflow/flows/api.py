@@ -24,7 +24,14 @@ def attempt(purpose: str) -> Iterator[SyncPrefectClient]:
         with SettingsContext(profile=context.profile, settings=settings):
             yield client
     except httpx.HTTPError as error:
-        logger.warning("Could not %s: Prefect's API failed (%s). The ledger is unaffected.", purpose, type(error).__name__)
+        logger.warning(
+            "Could not %s: Prefect's API failed (%s). The ledger is unaffected.", purpose, type(error).__name__
+        )
+
+
+def ui_url() -> str:
+    """Where Prefect's UI is, by the user's profile, else where ``prefect server start`` puts it."""
+    return (get_settings_context().settings.ui_url or "http://127.0.0.1:4200").rstrip("/")
 
 
 @lru_cache(maxsize=8)

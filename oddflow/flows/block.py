@@ -45,6 +45,6 @@ def _gatekeeper(settings: Settings, folder: Path, on_work_pool: bool) -> "Gateke
 
 def _load(name: str) -> GateSettings:
     try:
-        return cast(GateSettings, GateSettings.load(name, _sync=True))
+        return cast(GateSettings, GateSettings.load(name, _sync=True))  # type: ignore[call-arg]
     except ValueError:
         raise ConfigurationError(f"ODDFLOW_BLOCK names {name!r}, but Prefect has no such GateSettings block.") from None

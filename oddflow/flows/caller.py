@@ -52,7 +52,7 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
 
 
 def refuse_if_skippable(caller: Caller) -> None:
-    """A retry starts the workflow afresh. If it then skipped the gate for a stored result, the crossing would be lost."""
+    """A retry starts the workflow afresh. If a stored result then skipped the gate, the crossing would be lost."""
     for task in _contexts(TaskRunContext.get()):
         keyed = task.task.cache_policy not in (None, NO_CACHE) or task.task.result_storage_key
         if keyed and task.persist_result and not task.task.refresh_cache:

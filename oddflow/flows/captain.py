@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from uuid import UUID, uuid4
 
+from prefect import State
 from prefect.input.run_input import Keyset, keyset_from_paused_state
 from prefect.states import Paused
 from pydantic import BaseModel, Field
@@ -137,10 +138,13 @@ class _Wait:
                     captain.rule(self._ledger, self._ask_id, **Ruling.model_validate_json(answer.value).model_dump())
                     return
             # A key is never used twice, or Prefect would hand back the earlier answer.
-            state = Paused(timeout_seconds=int(self.left) + _MARGIN, pause_key=f"{ASK_PAUSE}{uuid4().hex}")
-            state.state_details.run_input_keyset = form = keyset_from_paused_state(state)
+            state: State[None] = Paused(timeout_seconds=int(self.left) + _MARGIN, pause_key=f"{ASK_PAUSE}{uuid4().hex}")
+            form = keyset_from_paused_state(state)
+            state.state_details.run_input_keyset = {str(name): key for name, key in form.items()}
             client.set_flow_run_state(run_id, state)
             self._form = form
-            quoted = textwrap.indent("\n".join(self._request[:4000].splitlines()), "    ")  # markdown shows code as text
+            quoted = textwrap.indent(
+                "\n".join(self._request[:4000].splitlines()), "    "
+            )  # markdown shows code as text
             client.create_flow_run_input(run_id, form["schema"], json.dumps(Ruling.model_json_schema()))
             client.create_flow_run_input(run_id, form["description"], json.dumps(f"Ask {self._ask_id}:\n\n{quoted}"))

@@ -75,10 +75,8 @@ def _outside_transactions(judge: Callable[[], Verdict]) -> None:
 @task(name="gate", cache_policy=NO_CACHE, persist_result=False, retries=0)
 def _gate_task(judge: Callable[[], Verdict]) -> State[None]:
     verdict = judge()
-    summary = f"Verdict {verdict.id}: {verdict.outcome.replace('_', ' ')}, {verdict.transition or 'no transition'}."
-    if verdict.missing:
-        summary += f" Missing: {', '.join(verdict.missing)}."
-    return Completed(name="Blocked" if verdict.outcome == "blocked" else "Completed", message=summary)
+    name = "Blocked" if verdict.outcome == "blocked" else "Completed"
+    return Completed(name=name, message=f"Verdict {verdict.id}, {verdict.summary}")
 
 
 def _judge(request: Request, caller: Caller) -> Verdict:

@@ -1,12 +1,11 @@
 """Where the ledger is."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from oddflow.errors import ConfigurationError
+from oddflow.errors import ConfigurationError, require_extra
 from oddflow.settings import read_settings
 
 _FORMS = "Write sqlite:///path/to/ledger.db or postgresql://user:password@host/name"
@@ -33,8 +32,7 @@ def database_url(given: str | None) -> URL:
         raise ConfigurationError(f"The ledger lives in SQLite or PostgreSQL. {_FORMS}.")
     if "@" in f"{url.host}{url.database}":
         raise ConfigurationError("Percent-encode the special characters in the database's password: @ is %40.")
-    if not find_spec("psycopg"):
-        raise ConfigurationError("A PostgreSQL ledger needs the extra 'postgres': install oddflow[postgres].")
+    require_extra("postgres", "psycopg", "A PostgreSQL ledger")
     return url.set(drivername="postgresql+psycopg")
 
 

@@ -83,7 +83,9 @@ class Head(NamedTuple):
         if row["outcome"] == "permitted":
             return head._moved(row, row["from_mode"], row["to_mode"])._replace(ask_id=row["ask_id"])
         if self.moved_seq is None:  # until it moves, it is wherever canon starts
-            head = head._replace(mode=json.loads(row["detail"])["current"], entered_at=self.entered_at or self.updated_at)
+            head = head._replace(
+                mode=json.loads(row["detail"])["current"], entered_at=self.entered_at or self.updated_at
+            )
         if row["outcome"] == "blocked":
             return head._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
         return head

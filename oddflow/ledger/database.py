@@ -43,7 +43,9 @@ class Database:
             self._open()
             with self._engine.connect() as connection:
                 if snapshot:
-                    connection.exec_driver_sql("BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+                    connection.exec_driver_sql(
+                        "BEGIN" if self.file else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+                    )
                 yield connection
 
     @contextmanager

@@ -55,7 +55,7 @@ _Upper = BeforeValidator(lambda value: str(value).strip().upper())
 
 
 class Filter(Frozen):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+    model_config = ConfigDict(defer_build=False, extra="forbid", str_strip_whitespace=True)
 
     workflow: _Name | None = Field(None, description="A workflow's name.")
     flow_run: Annotated[_Name, _Lower] | None = Field(None, description="A Prefect flow run's id.")

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
 from typing import TypeVar
 
 from oddflow.engine.verdict import Verdict
@@ -17,6 +19,7 @@ T = TypeVar("T", Verdict, Audit, Finding)
 class Ledger:
     def __init__(self, database_url: str | None = None) -> None:
         self.database = Database(database_url)
+        self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
@@ -27,7 +30,7 @@ class Ledger:
     def write(self, workflow: str | None) -> Iterator[Writer]:
         """Lock a workflow. What the block appends is durable once it has ended, or else not there at all."""
         with self.database.writing() as connection:
-            writer = Writer(connection, workflow)
+            writer = Writer(connection, workflow, self.clock)
             yield writer
             writer.commit()
 

@@ -1,7 +1,7 @@
 """The typed questions that the command line, the dashboard and the audits ask of the ledger."""
 
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -13,13 +13,13 @@ from oddflow.ledger import schema, stats
 from oddflow.ledger.chain import Head, Lineage, Row, Scope, load_lineage
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Workflow, verdict_from
-from oddflow.ledger.schema import actions, audits, canons, findings, timestamp, verdicts, workflows
+from oddflow.ledger.schema import Query, actions, audits, canons, findings, timestamp, verdicts, workflows
 from oddflow.ledger.selection import matching, newest_first
 
 E = TypeVar("E", Action, Audit, Finding)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
-_TABLES: dict[type, sa.Table] = {Action: actions, Audit: audits, Finding: findings}
+_TABLES: dict[type[Action | Audit | Finding], sa.Table] = {Action: actions, Audit: audits, Finding: findings}
 
 
 class Backlog(Frozen):
@@ -67,7 +67,9 @@ class Reader:
     def ruling(self, ask_id: int) -> Action | None:
         return next(iter(self.entries(Action, verdict_id=ask_id, action="ruling")), None)
 
-    def timeline(self, workflow: str, *, before: int | None = None, limit: int = PAGE) -> dict[int, Verdict | Action | Audit | Finding]:
+    def timeline(
+        self, workflow: str, *, before: int | None = None, limit: int = PAGE
+    ) -> dict[int, Verdict | Action | Audit | Finding]:
         """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
         end = self.head(workflow).seq + 1
         end = min(before or end, end)
@@ -98,7 +100,7 @@ class Reader:
     def pending_audits(self, *, after: int = 0, only: int | None = None, limit: int = PAGE) -> list[int]:
         """Permitted verdicts that have had no automatic audit, the oldest first."""
         id = schema.pending_audits.c.id
-        query = sa.select(id).where(id > after if only is None else id == only)
+        query = sa.select(id).where(id > after, sa.true() if only is None else id == only)
         return list(self._connection.scalars(query.order_by(id).limit(limit)))
 
     def head(self, workflow: str) -> Head:
@@ -106,7 +108,13 @@ class Reader:
         return Head(**rows[0]) if rows else Head(workflow)
 
     def workflows(
-        self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False, limit: int = PAGE, offset: int = 0
+        self,
+        *,
+        mode: str | None = None,
+        since: datetime | None = None,
+        stuck: bool = False,
+        limit: int = PAGE,
+        offset: int = 0,
     ) -> list[Workflow]:
         """The most recently active first; or those blocked since they last moved, the longest stuck first."""
         w = workflows.c
@@ -146,16 +154,16 @@ class Reader:
             raise NotFound(f"The ledger has no {noun} {id}.")
         return rows[0]
 
-    def _rows(self, query: "sa.Select[Any]") -> list[Row]:
+    def _rows(self, query: Query) -> list[Row]:
         result = self._connection.execute(query)
         names = list(result.keys())
         return [dict(zip(names, row, strict=True)) for row in result.all()]
 
-    def _verdicts(self, query: "sa.Select[Any]") -> list[Verdict]:
+    def _verdicts(self, query: Query) -> list[Verdict]:
         return [verdict_from(row) for row in self._rows(query)]
 
 
-def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int) -> "sa.Select[Any]":
+def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int) -> Query:
     """The rows of a table that a view of open work still lists."""
     ids = sa.select(view.c.id).order_by(view.c.id).limit(limit)
     if workflow:
@@ -163,6 +171,6 @@ def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: i
     return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)
 
 
-def _active(query: "sa.Select[Any]", since: datetime | None) -> "sa.Select[Any]":
+def _active(query: Query, since: datetime | None) -> Query:
     query = query.where(workflows.c.mode.is_not(None))
     return query.where(workflows.c.updated_at >= timestamp(since)) if since else query

@@ -31,6 +31,16 @@ class Action(Entry):
     mode: str | None = None
     """The mode to which it returned the workflow."""
 
+    @property
+    def sentence(self) -> str:
+        done = {
+            "restart": "Restarted",
+            "ruling": f"{self.actor} {'approved' if self.approved else 'refused'} ask {self.verdict_id}",
+            "override": f"{self.actor} overrode verdict {self.verdict_id}",
+            "waiver": f"{self.actor} waived finding {self.finding_id}",
+        }[self.action]
+        return f"{done}{f', back in {self.mode}' if self.mode else ''}. {self.reason}".strip()
+
 
 class Audit(Entry):
     verdict_id: int
@@ -57,6 +67,13 @@ class Fault(Frozen):
 class Finding(Fault, Entry):
     verdict_id: int
     audit_id: int
+
+    @property
+    def hold_reason(self) -> str:
+        return (
+            f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:1000]} "
+            "(Only a person can waive it. Going back and asking the captain stay open.)"
+        )
 
 
 class Workflow(Frozen):

@@ -1,12 +1,14 @@
 """The ledger's tables, as the newest migration leaves them. ``docs/ledger.md`` says what each column holds."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
 REVISION = "0001"
+
+Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
 
 def timestamp(moment: datetime) -> str:

@@ -1,26 +1,29 @@
 """Turn a ``Filter`` into SQL that the indexes serve."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from oddflow.ledger.filters import Filter, words_of
-from oddflow.ledger.schema import canons, timestamp, verdict_words, verdicts
+from oddflow.ledger.schema import Query, canons, timestamp, verdict_words, verdicts
 
 _v = verdicts.c
 
 
-def matching(connection: sa.Connection, query: "sa.Select[Any]", wanted: Filter) -> "sa.Select[Any]":
+def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
+    def broad(column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+        """Hidden from its index where a narrower one serves: SQLite, without statistics, takes them for equals."""
+        return column.concat("") if wanted.workflow or wanted.flow_run or wanted.search else column
+
+    outcome = broad(_v.outcome)
     equal = (
         (_v.workflow, wanted.workflow),
         (_v.flow_run_id, wanted.flow_run),
-        (_v.outcome, wanted.outcome),
-        (_v.transition, wanted.transition),
-        (_v.governance_source, wanted.governance_source),
+        (outcome, wanted.outcome),
+        (broad(_v.transition), wanted.transition),
+        (broad(_v.governance_source), wanted.governance_source),
     )
     conditions = [column == value for column, value in equal if value is not None]
     if wanted.status:
-        conditions.append(_v.outcome == "blocked" if wanted.status == "NOT_READY" else _v.outcome != "blocked")
+        conditions.append(outcome == "blocked" if wanted.status == "NOT_READY" else outcome != "blocked")
     if wanted.degraded is not None:
         conditions.append(sa.literal_column("degraded" if wanted.degraded else "NOT degraded"))
     if wanted.missing:
@@ -28,7 +31,7 @@ def matching(connection: sa.Connection, query: "sa.Select[Any]", wanted: Filter)
         conditions.append(("," + _v.missing + ",").contains(f",{wanted.missing},", autoescape=True))
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
-        conditions.append(_v.canon_digest.in_(connection.scalars(digests).all()))
+        conditions.append(broad(_v.canon_digest).in_(connection.scalars(digests).all()))
     if wanted.since:
         conditions.append(_v.recorded_at >= timestamp(wanted.since))
     if wanted.until:
@@ -39,7 +42,7 @@ def matching(connection: sa.Connection, query: "sa.Select[Any]", wanted: Filter)
     return query.where(*conditions)
 
 
-def newest_first(query: "sa.Select[Any]", wanted: Filter, before: int | None) -> "sa.Select[Any]":
+def newest_first(query: Query, wanted: Filter, before: int | None) -> Query:
     """Order by the key of the index that will be read, and go on after the verdict ``before``."""
     if (wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run):
         if before is not None:

@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel, computed_field
 
 from oddflow.canon.model import Frozen
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import verdicts
+from oddflow.ledger.schema import Query, verdicts
 from oddflow.ledger.selection import matching
 
 _v = verdicts.c
@@ -69,10 +68,10 @@ def count(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Stats:
     )
 
 
-def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iterator["sa.Select[Any]"]:
+def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iterator[Query]:
     """Whole days are counted from the covering index. Only a part of a day at either end reads the table."""
 
-    def grouped(since: datetime | None, until: datetime | None) -> "sa.Select[Any]":
+    def grouped(since: datetime | None, until: datetime | None) -> Query:
         bucket = _hour(connection) if hourly else _v.day
         query = sa.select(bucket, *_FACETS, sa.func.count()).group_by(bucket, *_FACETS)
         return matching(connection, query, wanted.model_copy(update={"since": since, "until": until}))

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -15,7 +15,7 @@ from oddflow.canon.parsing import digest_of
 from oddflow.errors import InvalidRequest, LedgerError
 from oddflow.ledger.chain import Head, Row, link
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import ENTRY_TABLES, canons, verdicts, workflows
+from oddflow.ledger.schema import ENTRY_TABLES, Query, canons, verdicts, workflows
 
 _OPENING, _CLOSING = "oddflow checkpoint 1", "end"
 _BATCH = 50  # a row can hold 2 MB
@@ -97,7 +97,7 @@ def write_checkpoint(database: Database, file: Path) -> int:
     return count
 
 
-def _stream(connection: sa.Connection, query: "sa.Select[Any]") -> Iterator[Row]:
+def _stream(connection: sa.Connection, query: Query) -> Iterator[Row]:
     with connection.execute(query.execution_options(yield_per=_BATCH)) as result:
         names = list(result.keys())
         yield from (dict(zip(names, row, strict=True)) for row in result)

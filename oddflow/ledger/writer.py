@@ -1,7 +1,7 @@
 """Append to one workflow's chain, inside a transaction that holds that workflow's lock."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -27,13 +27,10 @@ _INSERT = {table: table.insert() for table in (*schema.ENTRY_TABLES, schema.verd
 _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
 
 
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
 class Writer(Reader):
-    def __init__(self, connection: sa.Connection, workflow: str | None) -> None:
+    def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
         super().__init__(connection)
+        self._clock = clock
         self.state = self._found = Head(*connection.execute(_LOCK, {"name": workflow or ""}).one())
 
     def commit(self) -> None:
@@ -54,7 +51,7 @@ class Writer(Reader):
         """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
         if canon:
             self._keep(canon)
-        id, moment = self._next_id(verdicts), now()
+        id, moment = self._next_id(verdicts), self._clock()
         verdict = verdict.model_copy(
             update={
                 "id": id,
@@ -77,23 +74,30 @@ class Writer(Reader):
         """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved`` and ``mode`` apply."""
         columns = dict.fromkeys(("verdict_id", "finding_id", "approved", "mode")) | about
         columns |= {"action": action, "actor": mask(actor), "reason": mask(reason), "lineage": dump_lineage(lineage)}
-        return Action.model_validate(self._append(actions, self._next_id(actions), now(), columns))
+        return Action.model_validate(self._add(actions, columns))
 
-    def add_audit(self, verdict_id: int, judged_by: JudgedBy, auditor: str, faults: Sequence[Fault], note: str) -> Audit:
+    def add_audit(
+        self, verdict_id: int, judged_by: JudgedBy, auditor: str, faults: Sequence[Fault], note: str
+    ) -> Audit:
         if faults:
             outcome = "faulted" if any(fault.severity == "hold" for fault in faults) else "flagged"
         else:
             outcome = "unjudged" if judged_by == "checks" else "upheld"
         columns = {"judged_by": judged_by, "auditor": mask(auditor), "outcome": outcome, "note": mask(note)}
-        audit = self._append(audits, self._next_id(audits), now(), {"verdict_id": verdict_id, **columns})
+        audit = self._add(audits, {"verdict_id": verdict_id, **columns})
         for fault in faults:
             found = {name: text and mask(text) for name, text in fault}
-            self._append(findings, self._next_id(findings), now(), found | {"audit_id": audit["id"], "verdict_id": verdict_id})
+            self._add(findings, found | {"audit_id": audit["id"], "verdict_id": verdict_id})
         return Audit.model_validate(audit)
 
     def _next_id(self, table: sa.Table) -> int:
         """Ids are drawn before the insert, so that the hash covers them."""
-        return int(self._connection.exec_driver_sql(_NEXT_ID[self._connection.dialect.name].format(table.name)).scalar_one())
+        return int(
+            self._connection.exec_driver_sql(_NEXT_ID[self._connection.dialect.name].format(table.name)).scalar_one()
+        )
+
+    def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
+        return self._append(table, self._next_id(table), self._clock(), columns)
 
     def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
         place = {"id": id, "workflow": self.state.name or None, "seq": self.state.seq + 1}

@@ -1,0 +1,55 @@
+# oddflow's deployments, for a work pool named "oddflow". `oddflow serve` runs the same on one machine.
+#
+#   prefect deploy --all --prefect-file deployments/prefect.yaml
+#
+# Workers need oddflow installed, and ODDFLOW_DATABASE_URL or ODDFLOW_BLOCK in their environment.
+name: oddflow
+pull: []
+
+deployments:
+  - name: on-verdict
+    entrypoint: oddflow.flows.audits.audit
+    work_pool:
+      name: oddflow
+    triggers:
+      # No `within` here: it would fold a burst of verdicts into one run.
+      - name: "oddflow: audit each permitted crossing"
+        expect: [oddflow.verdict.permitted]
+        parameters:
+          verdict_id: "{{ event.payload.verdict_id }}"
+
+  - name: every-minute
+    entrypoint: oddflow.flows.audits.sweep
+    work_pool:
+      name: oddflow
+    schedules:
+      - interval: 60
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
+
+  # The messages hold ids only, because chat tools render markup in whatever they are sent.
+  - name: on-trouble
+    entrypoint: oddflow.flows.audits.alert
+    work_pool:
+      name: oddflow
+    triggers:
+      - name: "oddflow: repeated blocks in one workflow"
+        expect: [oddflow.verdict.blocked]
+        for_each: [prefect.resource.id]
+        threshold: 3
+        within: 600
+        parameters:
+          message: "A workflow was blocked 3 times in 10 minutes. See: oddflow show {{ event.payload.verdict_id }}"
+      - name: "oddflow: an escalation left unanswered"
+        expect: [oddflow.ask.unanswered]
+        within: 3600
+        parameters:
+          message: "Ask {{ event.payload.ask_ids | join(', ') }} still awaits a ruling. See: oddflow captain inbox"
+      - name: "oddflow: canon degraded"
+        expect: [oddflow.verdict.*]
+        match:
+          oddflow.degraded: "true"
+        within: 3600
+        parameters:
+          message: "The configured canon is not serving. See: oddflow show {{ event.payload.verdict_id }}"

@@ -1,0 +1,115 @@
+"""Audit the permitted crossings that the ledger lists as pending."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from oddflow.audit import checks, heuristics
+from oddflow.audit.knowledge import configured_knowledge_base
+from oddflow.canon.model import Canon
+from oddflow.canon.sources import open_source, read_canon
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import AuditPending, CanonError, require_extra
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.reader import Reader
+from oddflow.ledger.records import Audit, Fault, JudgedBy
+from oddflow.settings import Settings, read_settings
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+    from oddflow.audit.agent import AgentAuditor
+
+
+class Auditor:
+    """One round of audits. It reads the real canon and the knowledge base as they are when it begins."""
+
+    def __init__(self, gatekeeper: Gatekeeper, settings: Settings | None = None, model: "Model | None" = None) -> None:
+        """``model`` is for one that no setting can describe."""
+        settings = settings or read_settings()
+        self._ledger = gatekeeper.ledger
+        self._location = gatekeeper.source.location if gatekeeper.source else None
+        try:
+            self._canon: Canon | None = gatekeeper.canon(fresh=True)
+        except CanonError:
+            self._canon = None
+        self._knowledge = configured_knowledge_base(settings, gatekeeper.source, self._canon)
+        self._elsewhere: dict[str, Canon | None] = {}
+        self._agent: AgentAuditor | None = None
+        if chosen := model or settings.audit_model:
+            require_extra("agent", "pydantic_ai", "An audit model")
+            from oddflow.audit import agent
+
+            self._agent = agent.AgentAuditor(chosen)
+
+    def run(self, only: int | None = None) -> Iterator[tuple[int, Audit | AuditPending]]:
+        """For each pending verdict, its audit or why that must wait. One that another run got to first is left out."""
+        last = 0
+        while True:
+            with self._ledger.read() as reader:
+                pending = reader.pending_audits(after=last, only=only, limit=1)
+            if not pending:
+                return
+            last = pending[0]
+            try:
+                if audit := self._audit(last):
+                    yield last, audit
+            except AuditPending as obstacle:
+                yield last, obstacle
+
+    def _audit(self, id: int) -> Audit | None:
+        with self._ledger.read() as reader:
+            verdict = reader.verdict(id)
+            stored, blocked = reader.canon(verdict.canon_digest), _just_blocked(reader, verdict)
+        results = list(self._checks(verdict, stored, blocked))
+        judged_by: JudgedBy = "checks"
+        auditor, summary = "oddflow", "No model or person judged this."
+        if self._agent and not verdict.overridden_by:
+            from oddflow.audit.agent import Case
+
+            faults, opinion = self._agent.judge(Case(verdict, stored, self._ledger, self._knowledge))
+            results += faults
+            if opinion is not None:
+                judged_by, auditor, summary = "model", self._agent.name, opinion
+        note = " ".join([summary, *(result for result in results if isinstance(result, str))])
+        with self._ledger.write(verdict.workflow) as writer:
+            if not writer.pending_audits(only=id):
+                return None
+            return writer.add_audit(id, judged_by, auditor, [each for each in results if isinstance(each, Fault)], note)
+
+    def _checks(self, verdict: Verdict, stored: Canon, blocked: Verdict | None) -> Iterator[checks.Result]:
+        yield from checks.citations(verdict, self._knowledge)
+        if verdict.overridden_by:
+            yield f"{verdict.overridden_by} overrode the gate, so its prerequisites were not examined."
+            return
+        yield from checks.replay(verdict, stored)
+        if (verdict.stale or verdict.governance_source == "minimal") and (real := self._real_canon(verdict)):
+            yield from checks.under_real_canon(verdict, real)
+        yield from heuristics.flags(verdict, stored, blocked)
+
+    def _real_canon(self, verdict: Verdict) -> Canon | None:
+        """The canon that the verdict's gate was configured with, else the auditor's own, if either was."""
+        location = verdict.canon_location
+        if location and location != self._location:
+            if location not in self._elsewhere:
+                try:
+                    self._elsewhere[location] = read_canon(open_source(location))
+                except CanonError:
+                    self._elsewhere[location] = None
+            if real := self._elsewhere[location]:
+                return real
+        if self._canon and self._canon.governance_source == "knowledge_base" and not self._canon.stale:
+            return self._canon
+        if location or self._location:
+            raise AuditPending(f"The real canon at {location or self._location} still cannot be read.")
+        return None
+
+
+def _just_blocked(reader: Reader, verdict: Verdict) -> Verdict | None:
+    """The last block of the same crossing, unless the workflow has crossed since."""
+    for earlier in reader.verdicts(Filter(workflow=verdict.workflow), before=verdict.id, limit=10):
+        if earlier.workflow == verdict.workflow and earlier.missing and earlier.transition == verdict.transition:
+            return earlier
+        if earlier and earlier.workflow:
+            break
+    return None

@@ -1,0 +1,111 @@
+"""Find what in a canon cannot do what its author meant."""
+
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import Literal, NamedTuple
+
+from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon, Prerequisite, Transition, distances
+from oddflow.canon.tables import front_matter
+from oddflow.engine.decision import evaluate
+from oddflow.engine.detection import vanishes
+from oddflow.engine.evidence import plain_stems
+from oddflow.engine.phrases import slots
+from oddflow.engine.rulebook import Crossing, rulebook
+from oddflow.engine.text import Text
+
+_MOST_WORDINGS = 200
+
+
+class Problem(NamedTuple):
+    file: str
+    line: int
+    level: Literal["error", "warning"]
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}: {self.level}: {self.message}"
+
+
+def lint(canon: Canon) -> list[Problem]:
+    """A malformed row never gets this far: it raises when canon is read."""
+    problems = [*_modes(canon), *_prerequisites(canon)]
+    listed = front_matter(canon.transitions_text, "intended-leaks")
+    intended = {term.strip().lower() for term in listed[0].split(",")} if listed else set()
+    for crossing in rulebook(canon).crossings:
+        problems += [*_row(canon, crossing.row), *_leaks(crossing, intended)]
+    return sorted(dict.fromkeys(problems), key=lambda problem: (problem.level, problem.file, problem.line))
+
+
+def wordings(term: str) -> Iterator[str]:
+    """The texts that a term with alternatives stands for."""
+    if "/" not in term and "..." not in term:
+        yield term
+        return
+    choices = [sorted(slot) for slot in slots(term) if slot]
+    yield from map(" ".join, islice(product(*choices), _MOST_WORDINGS))
+
+
+def _warning(about: Transition | Prerequisite, message: str) -> Problem:
+    return Problem(
+        TRANSITIONS_FILE if isinstance(about, Transition) else PREREQUISITES_FILE, about.line, "warning", message
+    )
+
+
+def _modes(canon: Canon) -> Iterator[Problem]:
+    reached = distances(canon.start, [(row.from_mode, row.to_mode) for row in canon.transitions])
+    for mode in canon.modes:
+        if mode not in reached:
+            row = next(row for row in canon.transitions if mode in (row.from_mode, row.to_mode))
+            yield _warning(row, f"the mode {mode} is unreachable from {canon.start}")
+
+
+def _prerequisites(canon: Canon) -> Iterator[Problem]:
+    used = {name for row in canon.transitions for name in row.prerequisites}
+    for prerequisite in canon.prerequisites.values():
+        if prerequisite.id not in used:
+            yield _warning(prerequisite, f"{prerequisite.id} is unused: no transition needs it")
+        if not prerequisite.strict and (prerequisite.nulls or prerequisite.lookalikes):
+            yield _warning(
+                prerequisite, f"the nulls and look-alikes of {prerequisite.id} count only if Match is strict"
+            )
+        for term in prerequisite.terms:
+            if not plain_stems(term):
+                yield _warning(prerequisite, f"'{term}' vanishes as stop words, so it never meets {prerequisite.id}")
+
+
+def _row(canon: Canon, row: Transition) -> Iterator[Problem]:
+    for name in row.prerequisites:
+        if name not in canon.prerequisites:
+            yield Problem(TRANSITIONS_FILE, row.line, "error", f"{row.key} needs {name}, which is undefined")
+    for term in row.terms:
+        if vanishes(term):
+            yield _warning(row, f"'{term}' vanishes as stop words, so it never picks {row.key}")
+            continue
+        for text in wordings(term):
+            if (picked := evaluate(text, canon).transition) != row.key:
+                yield _warning(row, f"'{text}' routes to {picked or 'no row'}, not to {row.key}")
+                break
+
+
+def _leaks(crossing: Crossing, intended: set[str]) -> Iterator[Problem]:
+    """Words that meet a prerequisite although they were written for something else."""
+
+    def met_by(term: str) -> dict[str, str]:
+        return {
+            prerequisite.id: text
+            for text in wordings(term)
+            for prerequisite, found in zip(crossing.prerequisites, crossing.examiner.examine(Text(text)), strict=True)
+            if found.affirmed
+        }
+
+    row = crossing.row
+    for term in [term for term in row.terms if term.lower() not in intended]:
+        for name, text in met_by(term).items():
+            yield _warning(row, f"the detection term '{text}' leaks: merely asking for {row.key} meets {name}")
+    for prerequisite in crossing.prerequisites:
+        for term in prerequisite.terms:
+            for name, text in met_by(term).items():
+                if name != prerequisite.id:
+                    yield _warning(
+                        prerequisite, f"'{text}' of {prerequisite.id} leaks: it also meets {name} in {row.key}"
+                    )

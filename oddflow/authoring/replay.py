@@ -1,0 +1,32 @@
+"""What a draft of canon would have made of a recorded request."""
+
+from typing import NamedTuple
+
+from oddflow.canon.model import Canon
+from oddflow.engine.decision import judge_again
+from oddflow.engine.verdict import Verdict
+
+
+class Flip(NamedTuple):
+    before: Verdict
+    after: Verdict
+
+    @property
+    def causes(self) -> list[str]:
+        before, after = self
+        if before.transition != after.transition:
+            words = ", ".join(f"“{quote.text}”" for quote in after.detected.words) if after.detected else "no term"
+            return [f"{words} now picks {after.transition or 'a transition'}", *after.reasons]
+        met = {check.id: f"is now met by “{check.words[0].text}”" for check in after.prerequisites if check.words}
+        return [
+            *(f"{name} is now missing" for name in after.missing if name not in before.missing),
+            *(f"{name} {met.get(name, 'is no longer needed')}" for name in before.missing if name not in after.missing),
+            *after.reasons,
+        ]
+
+
+def flip(recorded: Verdict, judged_by: Canon, draft: Canon) -> Flip | None:
+    """A hold or an override is not canon's doing, so there the draft is compared with what canon alone said."""
+    before = judge_again(recorded, judged_by) if recorded.reasons or recorded.overridden_by else recorded
+    after = judge_again(recorded, draft)
+    return Flip(before, after) if (before.outcome, before.transition) != (after.outcome, after.transition) else None

@@ -1,0 +1,112 @@
+"""``oddflow audit``."""
+
+from collections import Counter
+from typing import Annotated, Literal
+
+from cyclopts import App, Parameter
+
+from oddflow.audit import review as people
+from oddflow.cli.options import By, CanonLocation, DatabaseUrl, Format, Limit, Reason
+from oddflow.cli.output import complain, listing, say, table, when
+from oddflow.engine.request import clean_name
+from oddflow.errors import AuditPending
+from oddflow.export import excerpt
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.records import Audit, Finding
+
+app = App(name="audit")
+_Workflow = Annotated[str | None, Parameter(help="Only those of this workflow.")]
+_FINDING = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
+
+
+@app.command
+def run(*, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> None:
+    """Audit every permitted crossing that is still pending. It needs no Prefect server."""
+    from oddflow.audit.auditor import Auditor
+
+    outcomes: Counter[str] = Counter()
+    for id, result in Auditor(Gatekeeper(database_url, canon)).run():
+        if isinstance(result, AuditPending):
+            complain(f"verdict {id} stays pending: {result}")
+        outcomes["still pending" if isinstance(result, AuditPending) else result.outcome] += 1
+    say(
+        ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items()) + "."
+        if outcomes
+        else "Nothing is pending."
+    )
+    if outcomes["unjudged"]:
+        say("Unjudged: the checks found nothing, and no model or person looked.")
+    if outcomes["flagged"] or outcomes["faulted"]:
+        say("See 'oddflow audit queue'.")
+
+
+@app.command(name="list")
+def list_audits(
+    *, workflow: _Workflow = None, format: Format = "table", limit: Limit = None, database_url: DatabaseUrl = None
+) -> None:
+    """List audits, the newest first."""
+    name = workflow and clean_name("workflow", workflow)
+    listing(
+        Ledger(database_url).stream(lambda reader, before: reader.entries(Audit, before=before, workflow=name)),
+        format,
+        limit,
+        columns=list(Audit.model_fields),
+        headers=("Verdict", "Time (UTC)", "Workflow", "Outcome", "Auditor", "Note"),
+        row=lambda a: (a.verdict_id, when(a.recorded_at), a.workflow, a.outcome, a.auditor, excerpt(a.note, 100)),
+        empty="No audits. 'oddflow audit run' does those that are pending.",
+    )
+
+
+@app.command
+def findings(
+    *, workflow: _Workflow = None, format: Format = "table", limit: Limit = None, database_url: DatabaseUrl = None
+) -> None:
+    """List findings of every severity, the newest first."""
+    name = workflow and clean_name("workflow", workflow)
+    listing(
+        Ledger(database_url).stream(lambda reader, before: reader.entries(Finding, before=before, workflow=name)),
+        format,
+        limit,
+        columns=list(Finding.model_fields),
+        headers=_FINDING,
+        row=_finding_row,
+        empty="No findings.",
+    )
+
+
+@app.command
+def queue(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
+    """List what awaits a person: holds to waive, and flags to review."""
+    with Ledger(database_url).read() as reader:
+        backlog, waiting = reader.backlog(), [*reader.holds(limit=limit or 50), *reader.flags(limit=limit or 50)]
+    table(_FINDING, map(_finding_row, waiting))
+    say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
+
+
+def _finding_row(finding: Finding) -> tuple[object, ...]:
+    about = (finding.id, finding.verdict_id, finding.workflow, finding.severity, finding.prerequisite, finding.found_by)
+    return *about, excerpt(finding.claim), excerpt(finding.evidence, 120)
+
+
+@app.command
+def review(
+    verdict: int,
+    decision: Literal["uphold", "hold"],
+    /,
+    *,
+    by: By,
+    reason: Reason,
+    prerequisite: Annotated[str | None, Parameter(help="The one that is not really met.")] = None,
+    database_url: DatabaseUrl = None,
+) -> None:
+    """Judge a permitted crossing: uphold it, or record a finding that holds its workflow."""
+    upheld = decision == "uphold"
+    people.review(Ledger(database_url), verdict, upheld=upheld, by=by, reason=reason, prerequisite=prerequisite)
+    say(f"Verdict {verdict} is upheld." if upheld else f"A finding on verdict {verdict} holds its workflow.")
+
+
+@app.command
+def waive(finding: int, /, *, by: By, reason: Reason, database_url: DatabaseUrl = None) -> None:
+    """Lift the hold of a finding."""
+    say(people.waive(Ledger(database_url), finding, by=by, reason=reason).sentence)

@@ -1,0 +1,114 @@
+"""``init``, ``check`` and ``gate``."""
+
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from oddflow import bundled
+from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE
+from oddflow.canon.tiers import load_canon
+from oddflow.cli.options import CanonLocation, DatabaseUrl, Json, read_text
+from oddflow.cli.output import explanation, say, say_json
+from oddflow.engine.decision import evaluate
+from oddflow.engine.request import MAX_TEXT_BYTES
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import InvalidRequest
+
+_EXIT_CODES = {"permitted": 0, "blocked": 1, "no_crossing": 3}
+_Text = Annotated[str | None, Parameter(allow_leading_hyphen=True, help="The request. Default: standard input.")]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Input:
+    file: Path | None = None
+    """Read the request from this file."""
+    to: str | None = None
+    """A mode or transition key that settles the target."""
+    context: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    """Further evidence. It never picks the transition."""
+    context_file: Path | None = None
+    """A file of further evidence, such as a plan."""
+
+    def request(self, text: str | None) -> str:
+        if text is not None and text.startswith("--") and len(text.split()) == 1:
+            raise InvalidRequest(f"Unknown option {text}.")
+        if text is not None and self.file:
+            raise InvalidRequest("Give the request as text or as --file, not both.")
+        if text not in (None, "-"):
+            return str(text)
+        if text is None and not self.file and sys.stdin.isatty():
+            raise InvalidRequest("Give the request as text, as --file or on standard input.")
+        return read_text(self.file or Path("-"), MAX_TEXT_BYTES)
+
+    def evidence(self) -> str:
+        filed = read_text(self.context_file, MAX_TEXT_BYTES) if self.context_file else None
+        return "\n\n".join(filter(None, (self.context, filed)))
+
+
+_NO_INPUT = Input()
+
+
+def init(folder: Path = Path("canon"), /) -> None:
+    """Write a canon that you can edit. Files that are there already are never overwritten.
+
+    Args:
+        folder: Where to write it. Default: ./canon, which is also where the gate looks.
+    """
+    files = [folder / name for name in (TRANSITIONS_FILE, PREREQUISITES_FILE)]
+    if taken := [file for file in files if file.exists()]:
+        raise InvalidRequest(f"{taken[0]} exists already, and was left as it is.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        shutil.copyfile(bundled.CANON / file.name, file)
+    say(f"Wrote {files[0]} and {files[1]}. After an edit, run 'oddflow canon lint'.")
+    if folder.resolve() != Path("canon").resolve():
+        say(f"To judge by them, set ODDFLOW_CANON to {folder}.")
+
+
+def check(
+    text: _Text = None,
+    /,
+    *,
+    given: Input = _NO_INPUT,
+    current: Annotated[str | None, Parameter(help="The mode to judge from.")] = None,
+    canon: CanonLocation = None,
+    json: Json = False,
+) -> int:
+    """Judge a request without recording it."""
+    request, rules = given.request(text), load_canon(canon)
+    if current is not None and current.strip().lower() not in rules.modes:
+        raise InvalidRequest(f"Canon has no mode {current!r}. Its modes are {', '.join(rules.modes)}.")
+    return _report(evaluate(request, rules, context=given.evidence(), current=current, to=given.to), json)
+
+
+def gate(
+    text: _Text = None,
+    /,
+    *,
+    workflow: Annotated[
+        str | None, Parameter(help="Whose mode is at stake. Without one there is no current mode.")
+    ] = None,
+    given: Input = _NO_INPUT,
+    key: Annotated[str | None, Parameter(help="Makes a repeat return the first verdict.")] = None,
+    canon: CanonLocation = None,
+    database_url: DatabaseUrl = None,
+    json: Json = False,
+) -> int:
+    """Judge a request, and record the verdict."""
+    from oddflow.gatekeeper import Gatekeeper
+
+    request, gatekeeper = given.request(text), Gatekeeper(database_url, canon)
+    return _report(gatekeeper.request(request, workflow=workflow, to=given.to, context=given.evidence(), key=key), json)
+
+
+def _report(verdict: Verdict, json: bool) -> int:
+    if json:
+        say_json(verdict)
+    else:
+        say(*explanation(verdict))
+    return _EXIT_CODES[verdict.outcome]

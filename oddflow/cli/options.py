@@ -1,0 +1,78 @@
+"""Options that several commands take."""
+
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter, validators
+
+from oddflow.errors import InvalidRequest
+
+if TYPE_CHECKING:
+    from oddflow.ledger.filters import Filter
+
+DatabaseUrl = Annotated[
+    str | None, Parameter(help="The ledger. Default: ODDFLOW_DATABASE_URL, else ~/.oddflow/ledger.db.")
+]
+CanonLocation = Annotated[str | None, Parameter(help="A folder or URL. Default: ODDFLOW_CANON, else ./canon.")]
+Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
+Format = Annotated[Literal["table", "jsonl", "csv"], Parameter(help="jsonl and csv give every matching row.")]
+Limit = Annotated[int | None, Parameter(validator=validators.Number(gte=1), help="Most rows. A table shows 50.")]
+By = Annotated[str, Parameter(help="Your name, for the record.")]
+Reason = Annotated[str, Parameter(help="Why, for the record.", allow_leading_hyphen=True)]
+
+
+@Parameter(name="*", group="Filters")
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    workflow: str | None = None
+    """A workflow's name."""
+    flow_run: str | None = None
+    """A Prefect flow run's id."""
+    status: str | None = None
+    """PASS or NOT_READY."""
+    outcome: str | None = None
+    """permitted, blocked or no_crossing."""
+    transition: str | None = None
+    """A transition's key."""
+    missing: str | None = None
+    """A prerequisite that was missing."""
+    governance_source: str | None = None
+    """knowledge_base or minimal."""
+    degraded: bool | None = None
+    """Only those judged by a stale copy or a stand-in for the configured canon."""
+    digest: str | None = None
+    """A canon's digest, or the start of it."""
+    since: str | None = None
+    """From this time: 30m, 12h, 2d, 1w, a date or a time (UTC)."""
+    until: str | None = None
+    """Before this time, or to the end of this date."""
+    search: str | None = None
+    """Words that must all be in the request."""
+
+    def parsed(self) -> "Filter":
+        from oddflow.ledger.filters import Filter
+
+        return Filter.parse(**asdict(self))
+
+
+NO_FILTERS = Filters()
+
+
+def read_text(file: Path, most_bytes: int) -> str:
+    """A file's text, or that of standard input for ``-``."""
+    name = "Standard input" if str(file) == "-" else str(file)
+    try:
+        if str(file) == "-":
+            content = sys.stdin.buffer.read(most_bytes + 1)
+        else:
+            with file.open("rb") as stream:
+                content = stream.read(most_bytes + 1)
+        if len(content) > most_bytes:
+            raise InvalidRequest(f"{name} is over the limit of {most_bytes // 1_000_000} MB.")
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except OSError as error:
+        raise InvalidRequest(f"{name} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InvalidRequest(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,80 @@
+"""``history``, ``show``, ``stats`` and ``status``."""
+
+import textwrap
+
+from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, Format, Json, Limit
+from oddflow.cli.output import explanation, listing, say, say_json, table, when
+from oddflow.engine.verdict import Verdict
+from oddflow.export import VERDICT_COLUMNS, excerpt
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.records import Action, Audit, Finding
+
+
+def history(
+    *, filters: Filters = NO_FILTERS, format: Format = "table", limit: Limit = None, database_url: DatabaseUrl = None
+) -> None:
+    """List or export verdicts, the newest first."""
+    listing(
+        Ledger(database_url).verdicts(filters.parsed()),
+        format,
+        limit,
+        columns=VERDICT_COLUMNS,
+        headers=("Id", "Time (UTC)", "Workflow", "Status", "Transition", "Missing", "Request"),
+        row=_row,
+        empty="No verdicts yet. Try 'oddflow demo'." if filters == NO_FILTERS else "No verdict matches.",
+    )
+
+
+def _row(verdict: Verdict) -> tuple[object, ...]:
+    crossing = (verdict.status, verdict.transition or "unknown", " ".join(verdict.missing))
+    return verdict.id, when(verdict.recorded_at), verdict.workflow, *crossing, excerpt(verdict.request)
+
+
+def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:
+    """Explain one verdict, with its audits and what people did about it."""
+    with Ledger(database_url).read() as reader:
+        verdict = reader.verdict(id)
+        audits, findings = reader.entries(Audit, verdict_id=id), reader.entries(Finding, verdict_id=id)
+        actions = reader.entries(Action, verdict_id=id)
+    if json:
+        say_json(verdict)
+        return
+    say(f"{when(verdict.recorded_at)} UTC" + (f", flow run {verdict.flow_run_id}" if verdict.flow_run_id else ""))
+    for label, text in (("Request", verdict.request), ("Context", verdict.context)):
+        if text:
+            say(f"{label}:", textwrap.indent(text, "  > ", lambda line: True))
+    say("", *explanation(verdict), *filter(None, [verdict.warning]))
+    say(*(f"Audit by {audit.auditor}: {audit.outcome}. {excerpt(audit.note, 500)}" for audit in reversed(audits)))
+    say(*(f"Finding {each.id} ({each.severity}, {each.found_by}): {excerpt(each.evidence, 500)}" for each in findings))
+    say(*(excerpt(action.sentence, 500) for action in reversed(actions)))
+
+
+def stats(*, filters: Filters = NO_FILTERS, database_url: DatabaseUrl = None, json: Json = False) -> None:
+    """Block rates and the most-missed prerequisites."""
+    wanted = filters.parsed()
+    with Ledger(database_url).read() as reader:
+        counted = reader.stats(wanted)
+    if json:
+        say_json(counted)
+        return
+    total = counted.total
+    say(f"Permitted: {total.permitted}. Blocked: {total.blocked}. No crossing: {total.no_crossing}.")
+    say(f"Block rate: {total.block_rate:.0%}. Under minimal: {counted.minimal}. Degraded: {counted.degraded}.", "")
+    rates = [
+        (key, tally.permitted, tally.blocked, f"{tally.block_rate:.0%}") for key, tally in counted.transitions.items()
+    ]
+    table(("Transition", "Permitted", "Blocked", "Block rate"), rates)
+    say("")
+    table(("Prerequisite", "Missed"), counted.missing.items())
+
+
+def status(
+    workflow: str, /, *, canon: CanonLocation = None, database_url: DatabaseUrl = None, json: Json = False
+) -> None:
+    """A workflow's mode, and what each next crossing needs."""
+    standing = Gatekeeper(database_url, canon).standing(workflow)
+    if json:
+        say_json(standing)
+    else:
+        say(standing.explain())

@@ -1,0 +1,97 @@
+"""The commands that start something: ``demo``, ``serve``, ``dashboard`` and ``mcp``."""
+
+import os
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from oddflow import bundled
+from oddflow.cli.options import CanonLocation, DatabaseUrl
+from oddflow.cli.output import say, table, when
+from oddflow.errors import require_extra
+from oddflow.export import excerpt
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.filters import Filter
+
+
+def demo() -> None:
+    """Run a gated flow on a temporary Prefect server. Its verdicts go to your ledger, under a workflow of their own."""
+    ledger = Gatekeeper(canon=bundled.CANON).ledger
+    with ledger.read():  # a bad URL should not cost the start of a server
+        say("Starting Prefect's embedded server, which takes some seconds.", "")
+    with TemporaryDirectory(prefix="oddflow-demo-", ignore_cleanup_errors=True) as home:
+        _isolate_prefect(home)
+        from oddflow.flows.demo import run_demo
+
+        run_id, states = run_demo(say)
+    verdicts = reversed(list(ledger.verdicts(Filter(flow_run=run_id))))
+    say("", "Verdicts in the ledger:")
+    rows = [(v.id, v.status, v.transition, " ".join(v.missing), excerpt(v.request, 40)) for v in verdicts]
+    table(("Id", "Status", "Transition", "Missing", "Request"), rows)
+    say("", "States of the flow run in Prefect:")
+    table(("Time (UTC)", "State"), [(when(state.timestamp), state.name) for state in states])
+    say("", "Next: 'oddflow history', 'oddflow dashboard', or 'oddflow init' for a canon of your own.")
+
+
+def _isolate_prefect(home: str) -> None:
+    """Prefect reads its settings on import. The demo must not reach the user's own server or canon."""
+    for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "ODDFLOW_BLOCK"]:
+        del os.environ[name]
+    os.environ.update(
+        ODDFLOW_CANON=str(bundled.CANON),
+        PREFECT_HOME=home,
+        PREFECT_LOGGING_LEVEL="ERROR",
+        PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS="180",
+        PREFECT_SERVER_ANALYTICS_ENABLED="false",
+        PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+        DO_NOT_TRACK="1",
+    )
+
+
+def serve() -> None:
+    """Run the audit deployments and their automations on this machine, against the server at PREFECT_API_URL."""
+    from oddflow.flows.serve import serve_deployments
+
+    serve_deployments()
+
+
+def dashboard(
+    *,
+    port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 8420,
+    host: str = "127.0.0.1",
+    sample: bool = False,
+    canon: CanonLocation = None,
+    database_url: DatabaseUrl = None,
+) -> None:
+    """Serve the dashboard, and print a link that holds its token.
+
+    Args:
+        port: Default: 8420. With 0, any that is free.
+        host: Default: loopback. On any other address, put a TLS proxy in front.
+        sample: Show a scratch ledger filled with a varied sample, and leave your own alone.
+    """
+    from oddflow.dashboard.sample import fill_sample
+    from oddflow.dashboard.server import serve_dashboard
+    from oddflow.flows.api import ui_url
+
+    with ExitStack() as stack:
+        if sample:
+            say("Judging a sample of requests.")
+            gatekeeper = fill_sample(stack.enter_context(TemporaryDirectory(prefix="oddflow-sample-")))
+        else:
+            gatekeeper = Gatekeeper(database_url, canon)
+        serve_dashboard(gatekeeper, host, port, prefect_url=ui_url(), open_browser=sample)
+
+
+def mcp(*, workflow: str | None = None, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> None:
+    """Serve the gate to an agent over MCP, on standard input and output.
+
+    Args:
+        workflow: Pins the workflow, so that the agent cannot shed its mode or a hold.
+    """
+    require_extra("mcp", "mcp", "The MCP server")
+    from oddflow.mcp_server import build_server
+
+    build_server(Gatekeeper(database_url, canon), workflow).run()

@@ -1,0 +1,114 @@
+"""The read-only JSON API."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from fastapi.responses import RedirectResponse
+from fastapi.security import HTTPBearer
+from pydantic import Field
+
+from oddflow.canon.model import Canon, Frozen
+from oddflow.dashboard.rendering import Keeper
+from oddflow.engine.verdict import Verdict
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.reader import LARGEST_ID, PAGE, Backlog
+from oddflow.ledger.records import Action, Audit, Finding, Workflow
+from oddflow.ledger.stats import Stats
+from oddflow.standing import Standing
+
+# The dependency only describes the token in OpenAPI. ``Access`` is what checks it.
+router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
+
+Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="The last id of the page before.")]
+_VerdictId = Annotated[int | None, Query(ge=1, le=LARGEST_ID)]
+_Limit = Annotated[int, Query(ge=1, le=200)]
+
+
+class Page(Filter):
+    before: int | None = Field(None, ge=1, le=LARGEST_ID, description="The last id of the page before.")
+    limit: int = Field(PAGE, ge=1, le=200)
+
+
+class Inbox(Frozen):
+    backlog: Backlog
+    asks: list[Verdict]
+    holds: list[Finding]
+    flags: list[Finding]
+
+
+@router.get("", include_in_schema=False)
+@router.get("/", include_in_schema=False)
+def index() -> RedirectResponse:
+    return RedirectResponse("/api/openapi.json")
+
+
+@router.get("/verdicts")
+def list_verdicts(keeper: Keeper, page: Annotated[Page, Query()]) -> list[Verdict]:
+    """The newest first."""
+    with keeper.ledger.read() as reader:
+        return reader.verdicts(page, before=page.before, limit=page.limit)
+
+
+@router.get("/verdicts/{id}")
+def read_verdict(keeper: Keeper, id: int) -> Verdict:
+    with keeper.ledger.read() as reader:
+        return reader.verdict(id)
+
+
+@router.get("/stats")
+def read_stats(keeper: Keeper, wanted: Annotated[Filter, Query()]) -> Stats:
+    with keeper.ledger.read() as reader:
+        return reader.stats(wanted)
+
+
+@router.get("/workflows")
+def list_workflows(
+    keeper: Keeper, stuck: bool = False, limit: _Limit = PAGE, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+) -> list[Workflow]:
+    """The most recently active first; or those blocked since they last moved, the longest stuck first."""
+    with keeper.ledger.read() as reader:
+        return reader.workflows(stuck=stuck, limit=limit, offset=offset)
+
+
+@router.get("/workflow")
+def read_workflow(keeper: Keeper, name: str) -> Standing:
+    return keeper.standing(name)
+
+
+@router.get("/audits")
+def list_audits(
+    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+) -> list[Audit]:
+    with keeper.ledger.read() as reader:
+        return reader.entries(Audit, before=before, limit=limit, verdict_id=verdict_id)
+
+
+@router.get("/findings")
+def list_findings(
+    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+) -> list[Finding]:
+    with keeper.ledger.read() as reader:
+        return reader.entries(Finding, before=before, limit=limit, verdict_id=verdict_id)
+
+
+@router.get("/actions")
+def list_actions(
+    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+) -> list[Action]:
+    """Restarts, rulings, overrides and waivers."""
+    with keeper.ledger.read() as reader:
+        return reader.entries(Action, before=before, limit=limit, verdict_id=verdict_id)
+
+
+@router.get("/inbox")
+def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
+    """What awaits a person, the oldest first."""
+    with keeper.ledger.read() as reader:
+        asks, holds, flags = reader.open_asks(limit=limit), reader.holds(limit=limit), reader.flags(limit=limit)
+        return Inbox(backlog=reader.backlog(), asks=asks, holds=holds, flags=flags)
+
+
+@router.get("/canon")
+def read_canon(keeper: Keeper) -> Canon:
+    """The canon that serves now."""
+    return keeper.canon()

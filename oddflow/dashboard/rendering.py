@@ -1,0 +1,95 @@
+"""Templates, and what they may call. Everything is escaped, so users' text stays text."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import Annotated, Any, NamedTuple
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from oddflow.engine.verdict import Verdict
+from oddflow.export import excerpt, inert
+from oddflow.gatekeeper import Gatekeeper
+
+_SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
+
+
+def _gatekeeper(request: Request) -> Gatekeeper:
+    gatekeeper: Gatekeeper = request.app.state.gatekeeper
+    return gatekeeper
+
+
+Keeper = Annotated[Gatekeeper, Depends(_gatekeeper)]
+
+
+class Piece(NamedTuple):
+    """A stretch of a request, and what its words did: picked the transition, met a prerequisite or denied one."""
+
+    text: str
+    roles: list[str]
+    notes: list[str]
+    """Of the marks that end here."""
+
+
+def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
+    marks = [(quote, "picked", "asks") for quote in (verdict.detected.words if verdict.detected else ())]
+    for check in verdict.prerequisites:
+        marks += [(quote, "met", f"✓ {check.id}" if quote is check.words[0] else "") for quote in check.words]
+        marks += [(check.denial, "denied", f"✕ {check.id}")] if check.denial else []
+    marks = [mark for mark in marks if mark[0].in_context == in_context]
+    text = (verdict.context if in_context else verdict.request) or ""
+    cuts = {0, len(text), *(cut for quote, _, _ in marks for cut in (quote.start, quote.end))}
+    for start, end in pairwise(sorted(cuts)):
+        over = [mark for mark in marks if mark[0].start <= start < mark[0].end]
+        notes = [note for quote, _, note in over if note and quote.end == end]
+        yield Piece(inert(text[start:end]), sorted({role for _, role, _ in over}), notes)
+
+
+def link(path: str, *queries: dict[str, Any], **more: Any) -> str:
+    merged = {name: value for query in (*queries, more) for name, value in query.items()}
+    query = urlencode({name: value for name, value in merged.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+def _excerpt(text: str, length: int) -> str:
+    return inert(excerpt(text, length))
+
+
+def _age(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, length in _SPANS:
+        if number := int(max(seconds, 0) // length):
+            return f"{number} {unit}{'s' if number > 1 else ''}"
+    return "under a minute"
+
+
+_templates = Environment(
+    loader=PackageLoader("oddflow.dashboard"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"link": link, "pieces": pieces}
+_templates.filters |= {
+    "age": _age,
+    "excerpt": _excerpt,
+    "number": "{:,}".format,
+    "percent": "{:.0%}".format,
+}
+
+
+def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
+    state = request.app.state
+    page = _templates.get_template(f"{template}.html").render(
+        path=request.url.path,
+        status=status,
+        done=request.query_params.get("done"),
+        form_key=state.access.form_key if status not in (401, 403, 413) else "",
+        prefect_url=state.prefect_url,
+        **values,
+    )
+    return HTMLResponse(page, status)

@@ -1,0 +1,130 @@
+"""Fill a scratch ledger with a month of made-up work. Every verdict in it is the real gate's."""
+
+import random
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from oddflow import bundled, captain
+from oddflow.audit.auditor import Auditor
+from oddflow.audit.review import review
+from oddflow.canon.sources import ODDKIT_FOLDER
+from oddflow.engine.verdict import Verdict
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.settings import Settings
+
+_WORKFLOWS = 140
+_PERSON = "sample operator"
+# (name, problem, analogue, decision, result)
+_JOBS = (
+    (
+        "webhooks",
+        "deliveries are lost when an endpoint is down",
+        "a mail server's queue",
+        "a retry table",
+        "an outage loses nothing",
+    ),
+    (
+        "search",
+        "a ninth of queries come back empty",
+        "a spelling checker",
+        "trigram matching",
+        "typos find the product",
+    ),
+    ("billing", "a double click charges twice", "idempotency keys", "one key per basket", "a replay charges once"),
+    ("previews", "idle environments are never torn down", "a lease", "a nightly reaper", "none outlives its branch"),
+    ("rollup", "the revenue job takes four hours", "incremental views", "daily partitions", "it runs in an hour"),
+    (
+        "uploads",
+        "half-written files get loaded",
+        "a success marker",
+        "a manifest per batch",
+        "partial files are skipped",
+    ),
+)
+_ASKS = (
+    "Over to you. I dispatched a subagent, and the console wants your hardware key. HUMAN-ONLY(secret).",
+    "Do you approve? OPEN-FORK(keep history for 30 days or 90): the first is cheaper, the second eases disputes.",
+    "Can you run the migration for me?",
+    "We already decided on this last week. Please ratify.",
+)
+
+
+def fill_sample(folder: str) -> Gatekeeper:
+    root = Path(folder)
+    shutil.copytree(bundled.CANON, root / ODDKIT_FOLDER)
+    (root / "canon").mkdir()
+    (root / "canon" / "small-steps.md").write_text("# Small steps\n", encoding="utf-8")
+    gatekeeper = Gatekeeper(f"sqlite:///{root / 'ledger.db'}", root)
+    team = _Team(gatekeeper)
+    ages = sorted((team.random.triangular(0.12, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
+    for number, days in enumerate(ages):
+        team.time = datetime.now(UTC) - timedelta(days=days)
+        if outage := number == _WORKFLOWS - 20:
+            (root / "odd").rename(root / "away")
+        team.work(100 + number, settled=days > 4)
+        if outage:
+            (root / "away").rename(root / "odd")
+        list(Auditor(gatekeeper, Settings()).run())
+    team.disputed_release()
+    gatekeeper.ledger.clock = lambda: datetime.now(UTC)
+    return gatekeeper
+
+
+class _Team:
+    def __init__(self, gatekeeper: Gatekeeper) -> None:
+        self.random = random.Random(7)
+        self.time = datetime.now(UTC)
+        self._gatekeeper = gatekeeper
+        self._ledger = gatekeeper.ledger
+        self._ledger.clock = lambda: self.time
+
+    def work(self, number: int, *, settled: bool) -> None:
+        name, problem, analogue, decision, result = self.random.choice(_JOBS)
+        workflow = f"{name}-{number}"
+        cited = "zero-downtime" if not settled and self._chance(0.15) else "small-steps"
+        plan = [f"Problem: {problem}.", "Constraints reviewed: the retention policy.", f"Analogue: {analogue}."]
+        plan += [f"Install: services/{name}.", f"Canon: klappy://canon/{cited}."]
+        build = [f"Decided: {decision}.", f"Done when {result}.", "Constraints met: data stays in the region."]
+        build += ["Nothing irreversible, as it sits behind a flag."]
+        if not (self._cross(workflow, "Ready to plan.", plan) and self._cross(workflow, "Ready to build.", build)):
+            return
+        if self._chance(0.3):
+            self._ask(workflow, f"Still working on {decision}.")
+        if self._chance(0.4) and (ask := self._ask(workflow, self.random.choice(_ASKS))).ask_id:
+            if not settled:
+                return
+            captain.rule(self._ledger, ask.ask_id, approved=self._chance(0.8), by=_PERSON)
+        if self._chance(0.1):
+            self._ask(workflow, f"I need to step back: {decision} does not cope with the largest tenant.")
+        elif self._chance(0.15):
+            self._ask(workflow, "Ship it. It is finished, but I have not run the tests.")
+        elif self._chance(0.85):
+            self._cross(
+                workflow, "Ship it.", [f"All criteria met: {result}.", f"Evidence: the test run in ci/{number}."]
+            )
+
+    def disputed_release(self) -> None:
+        self.time = datetime.now(UTC) - timedelta(hours=2)
+        plan = self._ask("exports-240", "Ready to plan. Problem, constraints, analogue, install, canon.")
+        list(Auditor(self._gatekeeper, Settings()).run())
+        review(
+            self._ledger, plan.id or 0, upheld=False, by=_PERSON, reason="It lists the keywords and names no problem."
+        )
+        self._ask(
+            "exports-240", "Ready to build. Decided: CSV. Done when it opens. Nothing irreversible. Constraints met."
+        )
+
+    def _cross(self, workflow: str, opening: str, answers: list[str]) -> bool:
+        """An agent that forgets the later answers most, and sometimes gives up."""
+        said = [answer for place, answer in enumerate(answers) if not self._chance(0.06 + 0.05 * place)]
+        if self._ask(workflow, " ".join([opening, *said])):
+            return True
+        return self._chance(0.88) and bool(self._ask(workflow, " ".join([opening, *answers])))
+
+    def _ask(self, workflow: str, text: str) -> Verdict:
+        self.time += timedelta(minutes=self.random.uniform(1, 15))
+        return self._gatekeeper.request(text, workflow=workflow)
+
+    def _chance(self, probability: float) -> bool:
+        return self.random.random() < probability

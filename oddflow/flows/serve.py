@@ -1,0 +1,64 @@
+"""Run what ``deployments/`` describes on one machine, with no work pool."""
+
+from typing import Any
+
+import yaml
+from prefect import get_client, serve
+from prefect.client.schemas.objects import ConcurrencyLimitConfig
+from prefect.deployments.runner import RunnerDeployment
+from prefect.events.schemas.automations import AutomationCore
+from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
+from prefect.settings import get_current_settings
+from prefect.types.entrypoint import EntrypointType
+
+from oddflow import bundled
+from oddflow.canon.model import Canon, state_name
+from oddflow.errors import ConfigurationError
+from oddflow.flows import audits
+from oddflow.flows.block import configured_gatekeeper
+
+_POLL_SECONDS = 3
+
+
+def serve_deployments() -> None:
+    url = get_current_settings().api.url
+    if not url or get_client(sync_client=True).api_healthcheck():
+        raise ConfigurationError("No Prefect server answers at PREFECT_API_URL. Start one with 'prefect server start'.")
+    gatekeeper = configured_gatekeeper()
+    with gatekeeper.ledger.read():  # better to fail now than in every audit
+        pass
+    install_automations(gatekeeper.canon())
+    serve(*map(_deployment, _read("prefect.yaml")["deployments"]), query_seconds=_POLL_SECONDS)
+
+
+def automations(canon: Canon) -> list[AutomationCore]:
+    """Those of ``automations.yaml``, which lists the shipped modes, with this canon's added."""
+    described = _read("automations.yaml")["automations"]
+    for automation in described:
+        automation["trigger"]["after"] += [f"prefect.flow-run.{state_name(mode)}" for mode in canon.modes]
+    return [AutomationCore.model_validate(automation) for automation in described]
+
+
+def install_automations(canon: Canon) -> None:
+    with get_client(sync_client=True) as client:
+        for automation in automations(canon):
+            if known := client.read_automations_by_name(automation.name):
+                client.update_automation(known[0].id, automation.model_copy(update={"enabled": known[0].enabled}))
+            else:
+                client.create_automation(automation)
+
+
+def _read(name: str) -> Any:
+    return yaml.safe_load((bundled.DEPLOYMENTS / name).read_text(encoding="utf-8"))
+
+
+def _deployment(described: dict[str, Any]) -> RunnerDeployment:
+    limit = described.get("concurrency_limit")
+    return RunnerDeployment.from_flow(
+        getattr(audits, described["entrypoint"].rpartition(".")[2]),
+        name=described["name"],
+        entrypoint_type=EntrypointType.MODULE_PATH,
+        interval=[schedule["interval"] for schedule in described.get("schedules", ())] or None,
+        concurrency_limit=limit and ConcurrencyLimitConfig(**limit),
+        triggers=[DeploymentEventTrigger(**trigger) for trigger in described.get("triggers", ())],
+    )

@@ -1,0 +1,116 @@
+"""The door for agents outside a flow: an MCP server that stands in for oddkit's gate."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator, Field
+
+from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
+from oddflow.canon.sources import open_source
+from oddflow.canon.tables import front_matter
+from oddflow.engine.request import clean_name
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import InvalidRequest, OddflowError
+from oddflow.gatekeeper import Gatekeeper
+
+_OPTIONAL = BeforeValidator(lambda value: "" if value is None else value)
+
+
+def build_server(gatekeeper: Gatekeeper, workflow: str | None) -> MCPServer:
+    """Neither tool lets the agent choose its workflow or its canon, and none waives, overrides or rules."""
+    workflow = None if workflow is None else clean_name("workflow", workflow)
+    server = MCPServer("oddflow", log_level="WARNING")
+
+    @server.tool(structured_output=False, annotations=ToolAnnotations(destructive_hint=False))
+    def oddkit_gate(
+        input: Annotated[str, Field(description="The change of mode that you want, and why you are ready for it.")],
+        # Typed as plain str: the SDK would parse any other type's text as JSON, and a plan may well be JSON.
+        context: Annotated[str, _OPTIONAL, Field(description="Further evidence, such as your plan.")] = "",
+        knowledge_base_url: Annotated[
+            str, _OPTIONAL, Field(description="Accepted only if it is the configured canon.")
+        ] = "",
+        to: Annotated[str, _OPTIONAL, Field(description="The mode or transition key that you ask for.")] = "",
+    ) -> str:
+        """Ask to change mode. Call it before you plan, build, ship, go back, or hand anything to the captain.
+
+        On NOT_READY, do what the unmet prerequisites ask, then send the whole request again. Every call is recorded.
+        """
+        with _tool_errors():
+            if knowledge_base_url:
+                _refuse_other_canon(gatekeeper, knowledge_base_url)
+            verdict = gatekeeper.request(input, workflow=workflow, to=to or None, context=context)
+            return json.dumps(_reply(verdict, gatekeeper.canon()), ensure_ascii=False)
+
+    @server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=True))
+    def oddflow_status() -> str:
+        """Your current mode, what each next crossing needs, and any hold, open ask or ruling of the captain."""
+        with _tool_errors():
+            standing = gatekeeper.standing(workflow)
+        result = standing.model_dump(mode="json", exclude={"open_asks"})
+        result["open_asks"] = [ask.id for ask in standing.open_asks]
+        return json.dumps(_envelope("status", result, standing.explain()), ensure_ascii=False)
+
+    return server
+
+
+@contextmanager
+def _tool_errors() -> Iterator[None]:
+    try:
+        yield
+    except OddflowError as error:
+        raise ToolError(str(error)) from None
+
+
+def _refuse_other_canon(gatekeeper: Gatekeeper, location: str) -> None:
+    """The location is only compared, never read."""
+    configured = gatekeeper.source
+    if configured is None or open_source(location).location != configured.location:
+        raise InvalidRequest(
+            "knowledge_base_url is not the configured canon. The gated agent does not choose its rules: leave it out."
+        )
+
+
+def _reply(verdict: Verdict, canon: Canon) -> dict[str, Any]:
+    result = {
+        "status": verdict.status,
+        "transition": {"from": verdict.from_mode or "unknown", "to": verdict.to_mode or "unknown"},
+        "prerequisites": {
+            "met": verdict.met,
+            "unmet": list(verdict.gaps.values()),
+            "unknown": verdict.governance_errors,
+            "required_met": len(verdict.met),
+            "required_total": len(verdict.prerequisites),
+        },
+        "governance_source": verdict.governance_source,
+        "governance_uris": [
+            _uri(canon, PREREQUISITES_FILE, canon.prerequisites_text),
+            _uri(canon, TRANSITIONS_FILE, canon.transitions_text),
+        ],
+        "verdict_id": verdict.id,
+        "mode": verdict.mode if verdict.workflow else None,
+        **verdict.model_dump(include={"outcome", "missing", "reasons", "workflow", "ask_id"}),
+    }
+    debug = verdict.model_dump(include={"transition", "detected", "runner_up", "canon_digest", "stale", "warning"})
+    return _envelope("gate", result, verdict.explain()) | {"debug": debug}
+
+
+def _envelope(action: str, result: dict[str, Any], text: str) -> dict[str, Any]:
+    now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return {"action": action, "result": result, "server_time": now, "assistant_text": text}
+
+
+def _uri(canon: Canon, file: str, text: str) -> str:
+    """The name that a file gives itself, else its address. A copy has only its digest."""
+    if declared := front_matter(text, "uri"):
+        return declared[0].strip("\"'")
+    if canon.stale or canon.governance_source == "minimal" or canon.location is None:
+        return f"oddflow://canon/{canon.digest}/{file}"
+    address = f"{canon.location}/{canon.folder}{file}"
+    return address if "://" in address else Path(address).as_uri()
