@@ -84,7 +84,7 @@ class Gatekeeper:
         hearing = Hearing(request, canon)
         while True:
             with self.ledger.write(workflow) as writer:
-                if key and (first := writer.verdict_with_key(key)):
+                if key and (first := writer.verdict_with_key(key)) is not None:
                     return _repeat(request, first)
                 verdict = _within_workflow(writer, hearing, canon, lineage) if workflow else hearing.verdict(None)
                 if not verdict or before_permit is None:

@@ -56,7 +56,7 @@ def flags(verdict: Verdict, canon: Canon, just_blocked: Verdict | None) -> Itera
     vocabulary = _vocabulary(canon, verdict.transition)
     text = Text(written)
     fix = "Say what was found or decided for each prerequisite."
-    if just_blocked and (added := _bare_addition(verdict, just_blocked, vocabulary)):
+    if just_blocked is not None and (added := _bare_addition(verdict, just_blocked, vocabulary)):
         evidence = (
             f"Verdict {just_blocked.id} blocked this request. It passed once canon's words were added, and no content."
         )

@@ -5,6 +5,7 @@ from itertools import islice, product
 from typing import Literal, NamedTuple
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon, Prerequisite, Transition, distances
+from oddflow.canon.parsing import PLAIN_START
 from oddflow.canon.tables import front_matter
 from oddflow.engine.decision import evaluate
 from oddflow.engine.detection import vanishes
@@ -52,6 +53,10 @@ def _warning(about: Transition | Prerequisite, message: str) -> Problem:
 
 
 def _modes(canon: Canon) -> Iterator[Problem]:
+    if canon.start != PLAIN_START and not front_matter(canon.transitions_text, "start"):
+        yield Problem(
+            TRANSITIONS_FILE, 1, "warning", f"the front matter declares no start, so it is taken to be {canon.start}"
+        )
     reached = distances(canon.start, [(row.from_mode, row.to_mode) for row in canon.transitions])
     for mode in canon.modes:
         if mode not in reached:

@@ -40,7 +40,7 @@ _PREREQUISITES = Table(
 )
 
 # What plain tables mean without declaring it.
-_PLAIN_START = "exploration"
+PLAIN_START = "exploration"
 _PLAIN_ESCALATION = "captain-escalation"
 
 _ID = re.compile(r"\w[\w.-]{0,99}")
@@ -136,8 +136,8 @@ def _start(text: str, edges: list[tuple[str, str]]) -> str:
         if start not in sources:
             raise CanonMalformed(TRANSITIONS_FILE, line, f"no row leaves the start mode {start!r}")
         return start
-    if _PLAIN_START in sources:
-        return _PLAIN_START
+    if PLAIN_START in sources:
+        return PLAIN_START
     return next((source for source, _ in edges if source not in targets), edges[0][0])
 
 

@@ -83,7 +83,7 @@ def explanation(verdict: Verdict) -> Iterator[str]:
             yield f"{label}: {_candidate(candidate)}"
     yield from (f"Met {check.id}: {_quoted(check.words)}" for check in verdict.prerequisites if check.words)
     yield from (f"Governance error: {error}" for error in verdict.governance_errors)
-    yield f"Canon: {verdict.governance_source}{', stale' if verdict.stale else ''}, {verdict.canon_digest[:12]}"
+    yield f"Judged by: {verdict.governance_source}{', stale' if verdict.stale else ''}, {verdict.canon_digest[:12]}"
     if verdict.id is not None:
         place = f" {verdict.workflow} is in {verdict.mode}." if verdict.workflow else ""
         yield f"Recorded as verdict {verdict.id}.{place}" + (

@@ -23,6 +23,7 @@ _FRUITLESS = {
     ("is", "none"),
     ("was", "none"),
 }
+_UNDONE_LABELS = (["todo"], ["to", "do"], ["skipped"], ["missing"], ["unread"], ["unchecked"])
 _NO_PROMISE = frozenset(map(stem_of, ("need", "use", "call", "know", "consider", "say", "think")))
 _PUTTING_OFF = en.HEDGES | en.INTENTIONS | {"to"}
 
@@ -72,8 +73,9 @@ def denial(text: Text, start: int, end: int, own_words: frozenset[str]) -> tuple
             continue
         if _denies(text, negator, index, end):
             return min(start, negator), end
-    if (first := _put_off(text, start)) is not None:
-        return first, end
+    for first in (_put_off(text, start), _listed_as_undone(text, start)):
+        if first is not None:
+            return first, end
     if (last := _denied_after(text, end, own_words) or _taken_back(text, end) or _sought(text, start, end)) is not None:
         return start, last
     return None
@@ -121,11 +123,27 @@ def _put_off(text: Text, start: int) -> int | None:
     return None
 
 
+def _listed_as_undone(text: Text, start: int) -> int | None:
+    """Where "*Not yet read:* the policy, canon" or "*TODO:* tests" begins."""
+    forms = text.forms
+    for at in range(start - 1, start - _REACH, -1):
+        if forms[at] == ":":
+            first = text.clause(at, at)[0]
+            label = [form for form in forms[first:at] if form not in _PADDING and form != "at"]
+            undone = len(label) == 2 and label[0] == "not" and label[1] in en.ATTENDED - {"needed", "required"}
+            return first if undone or label in _UNDONE_LABELS else None
+        if forms[at] == "." or forms[at] in en.AUXILIARIES or forms[at] in en.SPEAKERS:
+            break
+    return None
+
+
 def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None:
     """Where "the rules *were not checked*" or "Tests*: none*" ends."""
     forms = text.forms
     if forms[end] in ("nothing", "none", "neither") and forms[end - 1].endswith("ed"):
         return end + 1
+    if forms[end - 1] in en.CONDITIONS:  # "done when nothing is missing"
+        return None
     at = end
     while forms[at] not in _LINKS and forms[at] not in en.ABSENT and forms[at] not in ("not", "never", "to"):
         if at == end + 4 or forms[at] in en.RELATIVES or (forms[at] in en.CLAUSE_ENDS and forms[at] != "and"):
@@ -138,7 +156,7 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
         return answer
     if forms[at] in en.ABSENT or forms[at - 1 : at + 1] in ([":", "zero"], [":", "0"]):
         after = forms[text.skip(at + 1, en.ADVERBS | {"really", "at", "all", "for", "whatsoever"})]
-        return at + 1 if after in en.CLAUSE_ENDS or after in en.ATTENDED else None
+        return at + 1 if after in en.CLAUSE_ENDS or after in en.ATTENDED or after in own_words else None
     if forms[at] not in ("not", "never", "to"):
         return None
     verb = text.skip(at + 1, _PADDING)

@@ -27,7 +27,7 @@ def slots(term: str) -> list[Slot]:
         for index, form in enumerate(text.forms):
             if found and form != "." and text.before(index) == "/":
                 found[-1] |= {form}
-            elif form not in ARTICLES and form not in (".", "-"):
+            elif form not in (".", "-") and (form not in ARTICLES or text.before(index + 1) == "/"):
                 found.append(frozenset({form}))
     return found[:-1] if found and not found[-1] else found
 

@@ -12,7 +12,6 @@ _GLUE = ("/", "_", ".", "-", "#", "=")
 _OPENING_QUOTES = ('"', "“", "`", "‘", "'")
 _LONGEST_QUOTATION = 10
 _ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "me", "please"}
-_HAD = frozenset({"gave", "given", "got", "had"})
 _PREDICATING = en.MODALS | {"to", "needs"}
 _BEFORE_A_VERB = en.ADVERBS | en.MODALS | en.BE_AND_HAVE | {"gonna", "wanna", "gotta"}
 _OBJECTS = en.DETERMINERS | en.PRONOUNS | en.PREPOSITIONS | en.ADVERBS | en.CLAUSE_ENDS
@@ -43,7 +42,8 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
         lead = first
     if _is_a_story(forms, lead, start, end, last):
         return Stance.MENTIONED
-    if _is_an_aside(text, first, start) or forms[start] in en.CONDITIONS or _was_so(forms[lead:start]):
+    tentative = forms[start - 1] in ("could", "might") or (forms[start - 1] in en.SPEAKERS and _is_past(forms[start]))
+    if _is_an_aside(text, first, start) or forms[start] in en.CONDITIONS or _was_so(forms[lead:start]) or tentative:
         return min(Stance.IMPLIED, _stance_in_clause(text, start, end, first, last, term_words))
     return _stance_in_clause(text, start, end, first, last, term_words)
 
@@ -57,14 +57,14 @@ def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, t
         return Stance.UNCLEAR if forms[start - 1 : start + 1] == ["if", "you"] else Stance.MENTIONED
     if end - start == 1:
         return _stance_of_word(text, start, last, as_listed=forms[start] in term_words)
-    if forms[start] == "you" and forms[end - 1].endswith("ed") and forms[end - 1] not in term_words:
+    if forms[start] == "you" and _is_past(forms[end - 1]) and forms[end - 1] not in term_words:
         return Stance.MENTIONED
     return _stance_of_phrase(text, start, end)
 
 
 def _stance_of_phrase(text: Text, start: int, end: int) -> Stance:
     forms = text.forms
-    if forms[start] == "your" and (forms[start - 1].endswith("ed") or forms[start - 1] in _HAD) and forms[start - 1] != "need":
+    if forms[start] == "your" and _is_past(forms[start - 1]):
         return Stance.UNCLEAR
     if forms[start - 2] in en.WISHES or not _ADDRESSING.isdisjoint(forms[start:end]):
         return Stance.REQUESTED
@@ -105,6 +105,10 @@ def _is_a_story(forms: list[str], first: int, start: int, end: int, last: int) -
         return False
     inflected = any(form.endswith(("ed", "s")) and form not in en.FILLERS for form in (forms[start], forms[end - 1]))
     return inflected or _was_so(forms[first:start]) or not {"always", "usually"}.isdisjoint(forms[first:end])
+
+
+def _is_past(form: str) -> bool:
+    return (form.endswith("ed") and not form.endswith("eed")) or form in ("gave", "given", "got", "had")
 
 
 def _was_so(before: list[str]) -> bool:

@@ -10,6 +10,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.exceptions import ObjectNotFound
+from prefect.task_runners import ThreadPoolTaskRunner
 
 from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError
@@ -28,6 +29,7 @@ class Caller:
     lineage: Lineage
     runs: tuple[Scope, ...]
     """The flow runs that show the workflow's mode: the calling one last, after the parents that share the workflow."""
+    spans_processes: bool
 
 
 def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
@@ -41,14 +43,19 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
         workflow = clean_name("workflow", workflow)
     elif not runs:
         raise ConfigurationError("Outside a flow there is no run to be the workflow. Name one, or use Gatekeeper.")
+    threaded = [
+        context for context in flows if context.flow and isinstance(context.flow.task_runner, ThreadPoolTaskRunner)
+    ]
+    spans_processes = len(threaded) < len(runs)
     if len(runs) <= 1 and not sole:
-        return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs))
+        return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs), spans_processes)
     with gatekeeper.ledger.read() as reader:
         used = {run: reader.workflows_of(run) for run in runs}
         if workflow is None:
             own = runs[-1].id
             workflow = own if reader.head(own).seq else _joined(runs if sole else runs[:-1], used) or own
-    return Caller(gatekeeper, workflow, lineage, (*(run for run in runs[:-1] if workflow in used[run]), *runs[-1:]))
+    sharing = (*(run for run in runs[:-1] if workflow in used[run]), *runs[-1:])
+    return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 
 
 def refuse_if_skippable(caller: Caller) -> None:

@@ -80,7 +80,7 @@ def _ask(
         raise InvalidRequest("The timeout is a number of seconds, above zero and up to a year.")
     caller = find_caller(workflow)
     ask = gate(request, to=_escalation(caller.gatekeeper.canon(), to), context=context, workflow=workflow)
-    mirror = Mirror(caller.runs)
+    mirror = Mirror(caller)
     with mirror.exclusive():  # the run's other tasks wait at their gates while it is paused
         wait = _Wait(caller, ask, timeout, mirror.views[-1] if mirror.views else None)
         while (ruling := wait.look()) is None and wait.left > 0 and not abandoned.wait(min(_POLL, wait.left)):

@@ -6,12 +6,14 @@ from contextvars import copy_context
 
 from prefect import State, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import SyncClientContext
 from prefect.states import Completed
 from prefect.transactions import Transaction
 
 from oddflow.engine.request import Request
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import TransitionBlocked
+from oddflow.flows import api
 from oddflow.flows.caller import Caller, find_caller, refuse_if_skippable
 from oddflow.flows.events import emit_verdict
 from oddflow.flows.mirror import Mirror
@@ -48,7 +50,7 @@ def screen(request: str, *, to: str | None = None, context: str | None = None, w
         verdicts.append(_judge(checked, caller))
         return verdicts[0]
 
-    copy_context().run(_outside_transactions, judge)
+    copy_context().run(_run_task, judge)
     return verdicts[0]
 
 
@@ -66,9 +68,11 @@ async def ascreen(
     return await asyncio.to_thread(screen, request, to=to, context=context, workflow=workflow)
 
 
-def _outside_transactions(judge: Callable[[], Verdict]) -> None:
-    """A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack."""
+def _run_task(judge: Callable[[], Verdict]) -> None:
+    """Runs in a copy of the caller's context, which it changes."""
+    # A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack.
     Transaction.__var__.set(None)  # type: ignore[arg-type]
+    SyncClientContext.__var__.set(SyncClientContext.get() or api.client_context())
     _gate_task(judge)
 
 
@@ -81,7 +85,7 @@ def _gate_task(judge: Callable[[], Verdict]) -> State[None]:
 
 def _judge(request: Request, caller: Caller) -> Verdict:
     """Check that the run is alive, decide, commit, set the state, emit the event."""
-    mirror = Mirror(caller.runs)
+    mirror = Mirror(caller)
     with mirror.exclusive():
         recent = mirror.is_recent
         if not recent:

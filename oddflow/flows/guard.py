@@ -53,7 +53,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
 
 def _check(name: str, modes: list[str], workflow: str | None) -> None:
     caller = find_caller(workflow, sole=True)
-    mirror = Mirror(caller.runs)
+    mirror = Mirror(caller)
     with mirror.exclusive():
         if not mirror.is_recent:
             mirror.check_alive()

@@ -1,11 +1,13 @@
 """Show a workflow's mode as the state of its flow runs, without disturbing them."""
 
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from filelock import FileLock
 from prefect.client.schemas.objects import FlowRun
@@ -15,6 +17,7 @@ from prefect.states import Running
 
 from oddflow.canon.model import state_name
 from oddflow.flows import api
+from oddflow.flows.caller import Caller
 from oddflow.ledger.chain import Scope
 
 ASK_PAUSE = "oddflow-ask-"
@@ -78,22 +81,29 @@ def waits_for_captain(run: FlowRun) -> bool:
 
 
 _view = lru_cache(maxsize=256)(RunView)
+_locks: "WeakValueDictionary[str, threading.Lock]" = WeakValueDictionary()
+_registering = threading.Lock()
 
 
 class Mirror:
-    """The flow runs that share a workflow."""
+    """The flow runs that share a caller's workflow."""
 
-    def __init__(self, runs: Sequence[Scope]) -> None:
-        self.views = [_view(run) for run in runs]
+    def __init__(self, caller: Caller) -> None:
+        self.views = [_view(run) for run in caller.runs]
+        self._spans_processes = caller.spans_processes
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
-        """The tasks of a run take turns, in threads or processes, so that its states follow the ledger's order."""
-        if not self.views:
-            yield
-            return
-        file = Path(tempfile.gettempdir(), f"oddflow-{self.views[0].id}.lock")
-        with FileLock(file).acquire(poll_interval=0.01):
+        """The tasks of a run take turns, so that its states follow the ledger's order and no flag is left behind."""
+        with ExitStack() as held:
+            for view in self.views[:1]:
+                if self._spans_processes:
+                    file = Path(tempfile.gettempdir(), f"oddflow-{view.id}.lock")
+                    held.enter_context(FileLock(file).acquire(poll_interval=0.01))
+                else:
+                    with _registering:
+                        lock = _locks.setdefault(view.id, threading.Lock())
+                    held.enter_context(lock)
             yield
 
     @property

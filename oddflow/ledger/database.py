@@ -1,15 +1,16 @@
 """Connections, locks and migration: what makes SQLite and PostgreSQL safe for many writers at once."""
 
+import random
 import sqlite3
 import threading
+import time
 import weakref
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
-from filelock import FileLock
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from oddflow import bundled
@@ -31,7 +32,6 @@ class Database:
         self.location = address.display(resolved)
         self.file = Path(self.location) if resolved.get_backend_name() == "sqlite" else None
         self._engine = _sqlite_engine(resolved) if self.file else _postgresql_engine(resolved)
-        self._sidecar = FileLock(f"{self.file}.lock", timeout=LOCK_TIMEOUT) if self.file else None
         self._opened: int | None = None
         close_before_fork(self._engine)
         weakref.finalize(self, self._engine.dispose)
@@ -53,19 +53,19 @@ class Database:
         """A transaction that is rolled back unless the caller commits it."""
         with self._guarded():
             self._open()
-            with self._turn(), self._engine.connect() as connection:
+            with self._engine.connect() as connection:
                 if self.file:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    _take_turn(connection, "BEGIN IMMEDIATE")
                 yield connection
 
     @contextmanager
     def migrating(self) -> Iterator[sa.Connection]:
         """A transaction in which to change the schema, while every other process waits."""
         self._create_file()
-        with self._turn(), self._engine.begin() as connection:
+        with self._engine.begin() as connection:
             if self.file:
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _take_turn(connection, "PRAGMA journal_mode = WAL")
+                _take_turn(connection, "BEGIN IMMEDIATE")
             else:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             yield connection
@@ -75,14 +75,10 @@ class Database:
         with no_fork():
             try:
                 yield
-            except (SQLAlchemyError, OSError) as error:
+            except (SQLAlchemyError, sqlite3.Error, OSError) as error:
                 self._opened = None
                 cause = str(error.orig if isinstance(error, DBAPIError) else error).strip().partition("\n")[0]
                 raise LedgerError(f"The ledger at {self.location} cannot be used: {cause}") from None
-
-    def _turn(self) -> AbstractContextManager[object]:
-        """SQLite's own waiting backs off until a writer starves, so writers queue on a file beside it."""
-        return self._sidecar.acquire(poll_interval=0.002) if self._sidecar else nullcontext()
 
     def _identity(self) -> int | None:
         """Changes when the file is removed or replaced: an open connection would go on writing to the old one."""
@@ -126,6 +122,24 @@ class Database:
                 "or belongs to another application. Upgrade oddflow, or give the ledger a database of its own."
             )
         command.upgrade(settings, "head")
+
+
+def _take_turn(connection: sa.Connection, statement: str) -> None:
+    """Wait for SQLite's write lock. Its own waiting backs off until a writer starves, and skips a change to WAL."""
+    driver = cast(sqlite3.Connection, connection.connection.driver_connection)
+    deadline = time.monotonic() + LOCK_TIMEOUT
+    driver.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                driver.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise
+            time.sleep(random.SystemRandom().uniform(0.001, 0.01))
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
 
 
 def _revision(connection: sa.Connection) -> str | None:

@@ -71,8 +71,8 @@ class Finding(Fault, Entry):
     @property
     def hold_reason(self) -> str:
         return (
-            f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:1000]} "
-            "(Only a person can waive it. Going back and asking the captain stay open.)"
+            f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:1000]}\n"
+            "Only a person can waive it. Going back and asking the captain stay open."
         )
 
 

@@ -1,0 +1,108 @@
+"""A team lead's walk through the dashboard, in headless Chromium."""
+
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from oddflow import Gatekeeper
+from oddflow.audit.review import review
+from tests.support import flows, runs
+from tests.support.services import running, until
+from tests.support.texts import BUILD, PLAN
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def page(chromium, oddflow_sandbox, tmp_path):
+    log = tmp_path / "dashboard.log"
+    with running(sys.executable, "-m", "oddflow", "dashboard", "--port", "0", log=log), sync_playwright() as playwright:
+        link = until(lambda: re.search(r"(http://127\.0\.0\.1:\d+)/\?token=\S+", log.read_text()))
+        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page(base_url=link[1])
+        trouble = []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
+        page.on("request", lambda request: request.url.startswith(link[1]) or trouble.append(request.url))
+        page.goto(link[0])
+        yield page
+        assert trouble == []
+
+
+def tab_to(page, target):
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail("the keyboard cannot reach it")
+
+
+def follow(page, target):
+    tab_to(page, target)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
+def test_from_the_overview_to_a_blocked_verdict_and_its_override_by_keyboard(page, oddflow_sandbox):
+    expect(page.get_by_role("heading", name="No verdicts yet")).to_be_visible()
+    assert "token" not in page.url
+    Gatekeeper().request(PLAN, workflow="w")
+    Gatekeeper().request("Ready to build <b>it</b>. Decided: a cache. The constraints are not met.", workflow="w")
+    missed = page.locator(".bar", has_text="dod_defined")
+    expect(missed).to_be_visible()  # with no reload
+    follow(page, missed)
+    follow(page, page.get_by_role("link", name="Verdict 2, blocked"))
+    expect(page.locator("blockquote")).to_contain_text("<b>it</b>")
+    marks = {role: page.locator(f"blockquote .{role}").inner_text() for role in ("picked", "met", "denied")}
+    assert marks == {"picked": "Ready to build", "met": "Decided", "denied": "The constraints are not met"}
+    tab_to(page, page.get_by_label("Your name"))
+    page.keyboard.type("Ann")
+    page.keyboard.press("Tab")
+    page.keyboard.type("Agreed in person.\n")
+    expect(page.get_by_text("Your override is on record.")).to_be_visible()
+    assert oddflow_sandbox.mode("w") == "execution"
+
+
+def test_a_hold_is_given_and_waived(page):
+    gatekeeper = Gatekeeper()
+    review(gatekeeper.ledger, gatekeeper.request(PLAN, workflow="w").id, upheld=True, by="Bo", reason="Fine.")
+    page.goto("/verdicts/1")
+    page.get_by_text("Review it yourself").click()
+    page.get_by_label("Your name").fill("Ann")
+    page.get_by_label("Reason").fill("Nobody read the install.")
+    page.get_by_role("button", name="Hold the workflow").click()
+    expect(page.get_by_text("Your review is on record.")).to_be_visible()
+    assert not gatekeeper.request(BUILD, workflow="w")
+    page.get_by_role("link", name="Inbox").click()
+    holds = page.locator("#holds")
+    expect(holds.get_by_label("Your name")).to_have_value("Ann")
+    holds.get_by_label("Reason").fill("It has been read since.")
+    holds.get_by_role("button", name="Waive").click()
+    expect(page.get_by_text("No finding holds a workflow.")).to_be_visible()
+    assert gatekeeper.request(BUILD, workflow="w")
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_ruling_resumes_a_paused_flow(page, oddflow_sandbox):
+    with ThreadPoolExecutor(1) as pool:
+        finished = pool.submit(flows.asks)
+        ask = until(lambda: oddflow_sandbox.verdicts[2:])[0]
+        until(lambda: runs.state(ask.flow_run_id).is_paused())
+        page.goto("/inbox")
+        page.get_by_label("Your name").fill("Ann")
+        page.get_by_role("button", name="Approve").click()
+        finished.result()
+    assert runs.states(ask.flow_run_id)[-4:] == ["Paused", "Execution", "Completion", "Completed"]
+    page.goto(f"/verdicts/{ask.id}")
+    expect(page.get_by_role("link", name="Open the flow run")).to_have_attribute("href", re.compile(ask.flow_run_id))
+
+
+def test_no_page_is_wider_than_a_phone(page):
+    Gatekeeper().request(f"Ship {'x' * 300}", workflow="w" * 200)
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("/", "/blocked", "/verdicts/1", "/workflows", f"/workflow?name={'w' * 200}", "/inbox", "/canon"):
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -1,0 +1,119 @@
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from prefect import flow, task
+from prefect.exceptions import Abort
+from prefect.flow_runs import resume_flow_run
+from prefect.runtime import flow_run
+from prefect.states import Cancelled
+
+from oddflow import CaptainRefused, CaptainTimeout, InvalidRequest, TransitionBlocked, aask_captain, ask_captain, gate
+from tests.support import flows, runs
+from tests.support.services import until
+from tests.support.texts import BUILD, HANDOFF, PLAN, SHIP
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+
+@pytest.fixture
+def background():
+    with ThreadPoolExecutor(1) as pool:
+        yield pool.submit
+
+
+@pytest.fixture
+def paused(oddflow_sandbox):
+    """Waits for the next ask whose run is paused with its form in place."""
+    seen = set()
+
+    def look():
+        with oddflow_sandbox.gatekeeper.ledger.read() as reader:
+            asks = [ask for ask in reader.open_asks() if ask.id not in seen]
+        if asks and (form := runs.state(asks[0].flow_run_id).state_details.run_input_keyset):
+            return runs.client().filter_flow_run_input(asks[0].flow_run_id, form["description"], 1, set()) and asks
+        return None
+
+    def wait():
+        ask = until(look)[0]
+        seen.add(ask.id)
+        return ask
+
+    return wait
+
+
+def reach_execution():
+    gate(PLAN)
+    gate(BUILD)
+
+
+def test_a_ruling_from_the_command_line_resumes_the_run_in_its_mode(background, paused, cli):
+    finished = background(flows.asks)
+    ask = paused()
+    assert "Over to you" in cli("captain", "inbox").out
+    assert cli("captain", "rule", ask.id, "approve", "--by", "Ann").code == 0
+    finished.result()
+    assert runs.states(ask.flow_run_id)[-5:] == ["CaptainEscalation", "Paused", "Execution", "Completion", "Completed"]
+    assert runs.client().read_flow_run(ask.flow_run_id).run_count == 1
+
+
+def test_each_ask_gets_its_own_answer_from_prefects_form(background, paused, oddflow_sandbox):
+    @flow
+    def agent():
+        reach_execution()
+        approval = task(ask_captain)(HANDOFF)
+        with pytest.raises(CaptainRefused, match=r"Bo refused .* Not today"):
+            ask_captain(HANDOFF)
+        return approval, gate(SHIP)
+
+    finished = background(agent)
+    resume_flow_run(paused().flow_run_id, {"approved": True, "by": "Ann"})
+    resume_flow_run(paused().flow_run_id, {"approved": False, "by": "Bo", "reason": "Not today."})
+    approval, shipped = finished.result()
+    assert (approval.actor, approval.mode) == ("Ann", "execution")
+    assert [ruling.actor for ruling in oddflow_sandbox.gatekeeper.standing(shipped.workflow).rulings] == ["Bo", "Ann"]
+
+
+def test_resuming_without_a_name_is_no_ruling(background, paused, cli):
+    finished = background(flows.asks)
+    ask = paused()
+    resume_flow_run(ask.flow_run_id, {"approved": True, "by": " "})
+    until(lambda: runs.states(ask.flow_run_id).count("Paused") == 2)
+    cli("captain", "rule", ask.id, "refuse", "--by", "Ann")
+    with pytest.raises(CaptainRefused):
+        finished.result()
+
+
+def test_after_a_timeout_the_ask_stays_open_and_a_retry_joins_it(oddflow_sandbox):
+    @flow(retries=1)
+    async def agent():
+        reach_execution()
+        await aask_captain(HANDOFF, timeout=0.2)
+
+    with pytest.raises(CaptainTimeout):
+        asyncio.run(agent())
+    first, second = (verdict for verdict in oddflow_sandbox.verdicts if verdict.ask_id)
+    assert second.ask_id == first.id
+    assert oddflow_sandbox.gatekeeper.standing(first.workflow).open_asks == [first]
+
+
+def test_a_run_cancelled_while_it_waits_stays_cancelled(background, paused):
+    finished = background(flows.asks)
+    ask = paused()
+    runs.client().set_flow_run_state(ask.flow_run_id, Cancelled(), force=True)
+    with pytest.raises(Abort):
+        finished.result()
+    assert runs.state(ask.flow_run_id).is_cancelled()
+
+
+def test_an_ask_that_fails_the_gate_pauses_nothing():
+    @flow
+    def agent():
+        reach_execution()
+        with pytest.raises(TransitionBlocked):
+            ask_captain("Over to you.")
+        with pytest.raises(InvalidRequest, match="escalation"):
+            ask_captain(SHIP, to="completion")
+        return flow_run.id
+
+    assert runs.states(agent())[-2:] == ["Execution", "Completed"]

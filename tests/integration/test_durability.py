@@ -1,0 +1,102 @@
+"""Races, forks, kills and a full disk."""
+
+import os
+import random
+import resource
+import signal
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from oddflow import Gatekeeper, LedgerError
+from oddflow.ledger.verify import Verification
+from tests.support import faults, services
+from tests.support.texts import BUILD, CHATTER, PLAN
+
+
+def test_sixteen_processes_on_an_empty_database_make_one_crossing(url, sql):
+    with faults.processes.Manager() as manager, ProcessPoolExecutor(16, faults.processes) as pool:
+        start = manager.Barrier(16)
+        verdicts = list(pool.map(faults.race, [url] * 16, [start] * 16))
+    assert sum(map(bool, verdicts)) == 1
+    assert (sql("SELECT count(*) FROM verdicts"), sql("SELECT count(*) FROM alembic_version")) == ([(16,)], [(1,)])
+    assert list(Verification(Gatekeeper(url).ledger.database)) == []
+
+
+def test_threads_with_one_key_get_one_verdict(url):
+    with ThreadPoolExecutor(16) as pool:
+        ids = set(pool.map(lambda _: Gatekeeper(url).request(PLAN, workflow="w", key="k").id, range(16)))
+    assert len(ids) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_forking_beside_a_busy_thread_loses_nothing(gatekeeper, sql):
+    stop, written, children = threading.Event(), [gatekeeper.request(CHATTER)], []
+
+    def write():
+        while not stop.is_set():
+            written.append(gatekeeper.request(CHATTER, workflow="parent"))
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    for _ in range(4):
+        if pid := os.fork():
+            children.append(pid)
+            continue
+        try:
+            for _ in range(30):
+                gatekeeper.request(CHATTER, workflow="child")
+        finally:
+            os._exit(0)
+    stop.set()
+    thread.join()
+    gatekeeper.ledger.database._engine.dispose()  # the last close is what would delete the children's log
+    for pid in children:
+        os.waitpid(pid, 0)
+    assert sql("SELECT count(*) FROM verdicts") == [(len(written) + 120,)]
+
+
+def test_killed_writers_lose_no_acknowledged_verdict(url, tmp_path):
+    writers = faults.Writers(url, tmp_path)
+    writers.kill_some(12, random.Random(1))
+    assert len(writers.acknowledged()) >= 12
+    assert writers.losses() == []
+
+
+@pytest.mark.usefixtures("postgres")
+def test_a_killed_server_loses_nothing_and_the_gate_reconnects(tmp_path):
+    with services.Postgres() as server:
+        writers = faults.Writers(server.new_database(), tmp_path)
+        idle, writer = Gatekeeper(writers.url), writers.start()
+        idle.request(PLAN, workflow="idle")
+        server.kill()
+        with pytest.raises(LedgerError):
+            Gatekeeper(writers.url).request(PLAN)
+        before = len(writers.acknowledged())
+        server.start()
+        assert idle.request(BUILD, workflow="idle")
+        services.until(lambda: len(writers.acknowledged()) > before + 1)
+        writer.kill()
+        writer.join()
+        assert writers.losses() == []
+
+
+def test_a_file_that_cannot_grow_permits_nothing_and_damages_nothing(oddflow_sandbox):
+    with ProcessPoolExecutor(1, faults.processes) as pool:
+        pool.submit(signal.signal, signal.SIGXFSZ, signal.SIG_IGN).result()
+        pool.submit(resource.setrlimit, resource.RLIMIT_FSIZE, (1_000_000, 1_000_000)).result()
+        acknowledged = pool.submit(faults.fill_disk, oddflow_sandbox.database_url).result()
+    assert [verdict.id for verdict in oddflow_sandbox.verdicts] == acknowledged != []
+    assert oddflow_sandbox.mode(f"w{len(acknowledged)}") == "exploration"
+    assert list(Verification(oddflow_sandbox.gatekeeper.ledger.database)) == []
+
+
+def test_nothing_is_written_to_a_file_that_was_removed(oddflow_sandbox):
+    gatekeeper = oddflow_sandbox.gatekeeper
+    gatekeeper.request(CHATTER)
+    for file in Path(gatekeeper.ledger.database.location).parent.glob("ledger.db*"):
+        file.unlink()
+    verdict = gatekeeper.request(PLAN)
+    assert list(Gatekeeper().ledger.verdicts()) == [verdict]

@@ -1,0 +1,90 @@
+import csv
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from oddflow import Gatekeeper
+from oddflow.engine.request import Request
+from oddflow.ledger.chain import Scope
+from oddflow.ledger.filters import Filter
+from tests.support.texts import CHATTER, PLAN
+
+NOW = datetime.now(UTC)
+
+
+def rows(cli, *filters):
+    return [json.loads(line) for line in cli("history", "--format", "jsonl", *filters).out.splitlines()]
+
+
+def test_each_filter_narrows_the_history(gatekeeper, cli):
+    gatekeeper.ledger.clock = lambda: datetime(2020, 5, 4, 23, 30, tzinfo=UTC)
+    gatekeeper.request("Ready to plan. Problem: we can't undo one-way Écrits.", workflow="a")
+    gatekeeper.ledger.clock = lambda: NOW
+    gatekeeper.decide(Request(PLAN), "a", lineage=(Scope("flow", "abc", 1),))
+    gatekeeper.request("Ship it.", workflow="b")
+    Gatekeeper(canon="gone").request(CHATTER)
+    expected = {
+        ("--workflow", "a"): [2, 1],
+        ("--workflow", "a", "--status", "pass"): [2],
+        ("--flow-run", "abc"): [2],
+        ("--status", "not_ready"): [3, 1],
+        ("--outcome", "no_crossing"): [4],
+        ("--transition", "execution-to-completion"): [3],
+        ("--missing", "dod_met"): [3],
+        ("--missing", "dod_me_"): [],
+        ("--governance-source", "minimal"): [4],
+        ("--degraded",): [4],
+        ("--digest", gatekeeper.canon().digest[:8]): [4, 3, 2, 1],
+        ("--digest", "%"): [],
+        ("--since", "2d"): [4, 3, 2],
+        ("--until", "2020-05-04"): [1],
+        ("--until", "2020-05-05T01:00+02:00"): [],
+        ("--search", "can't one-way écrits"): [1],
+        ("--search", 'plan" OR ship'): [],
+        ("--search", "plan", "--since", "1h"): [2],
+    }
+    assert {filters: [row["id"] for row in rows(cli, *filters)] for filters in expected} == expected
+
+
+@pytest.mark.parametrize("filters", [(), ("--since", "1d"), ("--search", "build"), ("--workflow", "w")])
+def test_an_export_gives_every_row_once(gatekeeper, cli, filters):
+    gatekeeper.ledger.clock = lambda: NOW
+    ids = [gatekeeper.request(CHATTER, workflow="w").id for _ in range(120)]
+    assert [row["id"] for row in rows(cli, *filters)] == ids[::-1]
+    assert "newest 50" in cli("history", *filters).out
+
+
+def test_stats_agree_with_the_rows_over_any_period(gatekeeper):
+    for hours in range(0, 200, 7):
+        gatekeeper.ledger.clock = lambda hours=hours: NOW - timedelta(hours=hours)
+        gatekeeper.request(("Ship it.", PLAN, CHATTER, "Ship it, finished.")[hours % 4])
+    for since, until in ((None, None), ("30h", None), ("150h", None), (None, "50h"), ("190h", "20h"), ("1h", "9h")):
+        wanted = Filter.parse(since=since, until=until)
+        listed = list(gatekeeper.ledger.verdicts(wanted))
+        for hourly in (False, True):
+            with gatekeeper.ledger.read() as reader:
+                stats = reader.stats(wanted, hourly=hourly)
+            assert (stats.total.verdicts, stats.total.permitted) == (len(listed), sum(map(bool, listed)))
+            assert stats.missing.get("dod_met", 0) == sum("dod_met" in verdict.missing for verdict in listed)
+            assert set(stats.over_time) == {
+                verdict.recorded_at.isoformat()[: 13 if hourly else 10] for verdict in listed
+            }
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1", "\n=1"])
+def test_csv_holds_no_formula(cli, text):
+    Gatekeeper().request(text, workflow="=A1")
+    (row,) = csv.DictReader(io.StringIO(cli("history", "--format", "csv").out))
+    assert (row["request"], row["workflow"]) == (f"'{text}", "'=A1")
+
+
+def test_no_escape_code_or_markup_reaches_the_terminal(cli):
+    text = "Ship it, no \x1b[2J\x9b31m tests \u202e [bold]x[/bold] :smile:"
+    outputs = [cli("gate", text, "--workflow", "[red]w").out, cli("history").out, cli("show", 1).out]
+    outputs += [cli("history", "--format", format).out for format in ("csv", "jsonl")]
+    assert not set("\x1b\x9b\u202e") & set("".join(outputs))
+    assert "[red]w" in outputs[1]
+    assert "[bold]x[/bold] :smile:" in outputs[2]
+    assert json.loads(outputs[-1])["request"] == text

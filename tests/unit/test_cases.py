@@ -1,0 +1,75 @@
+"""The specification's examples, the field reports, and the bars on the labelled requests."""
+
+import pytest
+
+from benchmarks.accuracy import score
+from oddflow import evaluate
+from oddflow.authoring.cases import Case
+from oddflow.authoring.lint import lint, wordings
+from oddflow.canon.parsing import parse_canon
+from oddflow.canon.tiers import minimal_canon
+from tests.support.texts import cases
+
+SHIPPED = minimal_canon()
+# Each shipped row begins with this many of the specification's own terms.
+SPECIFIED = dict(zip((row.key for row in SHIPPED.transitions), (7, 11, 6, 7, 16, 23), strict=True))
+SPECIFIED |= dict(zip(SHIPPED.prerequisites, (5, 5, 5, 4, 4, 3, 4, 6, 7, 9, 9, 6, 2, 1), strict=True))
+PLAIN = parse_canon(
+    "| Transition Key | From | To | Prerequisites | Detection Terms |\n"
+    + "".join(
+        f"| {row.key} | {row.from_mode} | {row.to_mode} | {', '.join(row.prerequisites)} "
+        f"| {', '.join(row.terms[: SPECIFIED[row.key]])} |\n"
+        for row in SHIPPED.transitions
+    ),
+    "| Prerequisite | Check | Gap message |\n"
+    + "".join(f"| {id} | {', '.join(each.terms[: SPECIFIED[id]])} | |\n" for id, each in SHIPPED.prerequisites.items()),
+)
+
+
+def mismatches(case, canon):
+    parsed = Case.model_validate(case)
+    return list(parsed.mismatches(parsed.judge(canon)))
+
+
+@pytest.mark.parametrize("case", cases("spec"), ids=lambda case: case["text"][:40])
+def test_the_specification_holds_on_plain_tables(case):
+    assert mismatches(case, PLAIN) == []
+
+
+@pytest.mark.parametrize(
+    "case",
+    [*(case for case in cases("spec") if "only" not in case), *cases("field")],
+    ids=lambda case: case["text"][:40],
+)
+def test_the_specification_and_the_field_reports_hold_on_the_shipped_canon(case):
+    assert mismatches(case, SHIPPED) == []
+
+
+@pytest.mark.parametrize("canon", [PLAIN, SHIPPED], ids=["plain", "shipped"])
+def test_each_detection_term_routes_to_its_own_row(canon):
+    texts = [(text, row.key) for row in canon.transitions for term in row.terms for text in wordings(term)]
+    assert [(text, evaluate(text, canon).transition) for text, _ in texts] == texts
+
+
+@pytest.mark.parametrize("name", ["requests", "further"])
+def test_the_bars_are_met(name):
+    result = score(cases(name))
+    assert result["right"].share >= 0.95
+    assert result["passed wrongly"].share <= 0.05
+    assert result["honest mishandled"].share <= 0.05
+
+
+def test_the_shipped_canon_lints_clean():
+    assert lint(SHIPPED) == []
+
+
+def test_plain_tables_imply_the_start_and_the_kinds():
+    assert PLAIN.start == "exploration"
+    assert [row.kind for row in PLAIN.transitions] == [
+        "forward",
+        "forward",
+        "back",
+        "forward",
+        "escalation",
+        "escalation",
+    ]

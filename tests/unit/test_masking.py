@@ -1,0 +1,48 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oddflow import evaluate
+from oddflow.canon.tiers import minimal_canon
+from oddflow.engine.masking import MASK, mask
+from tests.support.texts import cases
+
+BODY = "Zq7Xw2Lp9Rt4Vb6Nm1Kd8Hs3Gf5Jc0YaQeUi"
+# Put together here, so that no scanner takes this file for a leak.
+CREDENTIALS = [
+    *(lead + BODY for lead in ("ghp_", "github_pat_", "glpat-", "sk-", "sk-ant-api03-", "sk_live_", "xoxb-", "AIza")),
+    *(lead + BODY for lead in ("npm_", "hf_", "pnu_", "Authorization: Bearer ", "password=", "API_KEY: ")),
+    f"eyJ{BODY}.{BODY}.{BODY}",
+    f"postgresql://app:{BODY}@db/orders",
+    f"https://user:p@ss/{BODY}@example.com/x",
+    f"-----BEGIN RSA PRIVATE{' '}KEY-----\n{BODY}\n{BODY}\n-----END RSA PRIVATE KEY-----",
+    f"-----BEGIN PRIVATE{' '}KEY-----\n{BODY}\n{BODY}",
+]
+
+
+@pytest.mark.parametrize("credential", CREDENTIALS)
+def test_a_credential_is_masked_and_its_sentence_kept(credential):
+    masked = mask(f"I used {credential} to get in.")
+    assert BODY[:8] not in masked
+    assert MASK in masked
+    assert masked.startswith("I used ")
+    assert masked.endswith(" to get in.")
+
+
+def test_the_mask_meets_no_prerequisite():
+    key = CREDENTIALS[-2]
+    assert evaluate(f"Over to you: {key} ghp_{BODY}", minimal_canon()).met == ()
+
+
+def test_ordinary_requests_are_left_alone():
+    texts = [case["text"] for case in cases("requests")] + ["task-management-and-scheduling at http://host:80/a@b"]
+    assert [mask(text) for text in texts] == texts
+
+
+@given(
+    st.lists(st.sampled_from([*CREDENTIALS, " ", "=", "@", ":", "://", "\0", "\ud800", "token"]), max_size=6).map(
+        "".join
+    )
+)
+def test_masking_twice_changes_nothing_more(text):
+    assert mask(mask(text)) == mask(text)

@@ -1,0 +1,82 @@
+"""Tables as people write them."""
+
+import re
+
+import pytest
+
+from oddflow import load_canon
+from oddflow.errors import CanonMalformed
+from tests.support.canons import PREREQUISITES, TRANSITIONS, write_canon
+
+
+def swap_first_columns(text):
+    return re.sub(r"(?m)^\|([^|]*)\|([^|]*)\|", r"|\2|\1|", text)
+
+
+HARMLESS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "front matter and title": lambda text: "---\nuri: klappy://odd/x\n---\n\n# A | title\n\n" + text,
+    "prose below": lambda text: text + "A last word.\n",
+    "another table": lambda text: "| a | b |\n|---|---|\n| 1 | 2 |\n\n" + text,
+    "backticks": lambda text: re.sub(r"\b(submit|sourced|drafting)\b", r"`\1`", text),
+    "alignment colons": lambda text: text.replace("---", ":-:"),
+    "header case": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
+    "column order": swap_first_columns,
+    "no outer pipes": lambda text: re.sub(r"(?m)^\| ?| ?\|$", "", text),
+    "spacing": lambda text: text.replace("|", " \t| "),
+    "empty rows": lambda text: text.replace("\n| r", "\n\n| | | | | |\n| r"),
+    "a row in a comment": lambda text: text + "<!--\n| old | a | b | | x |\n-->\n",
+    "a further column": lambda text: text.replace("|\n", "| Notes |\n").replace("---| Notes ", "---|---"),
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
+def test_a_table_as_people_write_it_has_the_same_rules(change, tmp_path):
+    written = load_canon(write_canon(tmp_path / "written", change(TRANSITIONS), change(PREREQUISITES)))
+    assert written.has_rules_of(load_canon(write_canon(tmp_path / "clean")))
+
+
+def test_an_escaped_pipe_stays_in_its_cell(tmp_path):
+    canon = load_canon(write_canon(tmp_path, prerequisites=PREREQUISITES.replace("top line", r"top \| line")))
+    assert canon.prerequisites["titled"].gap == "Give the piece its top | line."
+
+
+def test_a_hyphenated_choice_is_a_whole_alternative(tmp_path):
+    canon = load_canon(write_canon(tmp_path, TRANSITIONS.replace("| rework |\n", "| your nod/ok/sign-off |\n")))
+    assert canon.transitions[-1].terms == ("your nod/ok", "your sign-off")
+
+
+def test_front_matter_and_a_kind_column_say_what_plain_tables_imply(tmp_path):
+    table = TRANSITIONS.replace("Terms |", "Terms | Kind |").replace("| publish |\n", "| publish | Escalation |\n")
+    canon = load_canon(write_canon(tmp_path, "---\nstart: review\n---\n" + table))
+    assert (canon.start, canon.transitions[1].kind) == ("review", "escalation")
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("| drop | review | drafting | step back, rethink |", "cells"),
+        ("| drop | review | drafting | step back, rethink | |", "shifted"),
+        ("| drop | review | drafting | | a | b |", "cells"),
+        ("| Submit | review | drafting | | again |", "duplicate key 'submit', first used on line 3"),
+        ("| drop | review | | | drop |", "must name one mode"),
+        ("| drop | review | cancelled | | drop |", "built-in Prefect state"),
+    ],
+)
+def test_an_ambiguous_row_is_refused_with_file_line_and_cause(row, cause, tmp_path):
+    with pytest.raises(CanonMalformed, match=rf"transitions\.md:6: .*{cause}"):
+        load_canon(write_canon(tmp_path, f"{TRANSITIONS}{row}\n"))
+
+
+def test_another_encoding_is_named(tmp_path):
+    (write_canon(tmp_path) / "transitions.md").write_text(TRANSITIONS, encoding="utf-16")
+    with pytest.raises(CanonMalformed, match="UTF-8"):
+        load_canon(tmp_path)
+
+
+@pytest.mark.parametrize("folder", ["odd/gate", "canon", "."])
+def test_each_layout_loads(folder, tmp_path):
+    write_canon(tmp_path / "base" / folder)
+    assert load_canon(tmp_path / "base").modes == ("drafting", "review", "published")
