@@ -42,7 +42,3 @@ def main() -> None:
         print(f"{name}.jsonl")
         for measure, count in score(cases(name)).items():
             print(f"  {measure:20} {count.hits:4} of {count.of:4}  {count.share:6.1%}")
-
-
-if __name__ == "__main__":
-    main()

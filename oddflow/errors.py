@@ -60,6 +60,10 @@ class TransitionBlocked(OddflowError):
     def __str__(self) -> str:
         return self.verdict.explain()
 
+    def __repr__(self) -> str:
+        """Prefect logs this, and a request may be a megabyte long."""
+        return f"TransitionBlocked({self.verdict.summary!r})"
+
 
 class AuditPending(OddflowError):
     """Something that an audit needs did not answer. The next sweep tries again."""

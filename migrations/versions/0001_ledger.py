@@ -26,7 +26,7 @@ INDEXES = (
     ("verdicts_by_origin", "canon_origin id", "canon_origin IS NOT NULL"),
     ("verdicts_by_run", "flow_run_id id", "flow_run_id IS NOT NULL"),
     ("verdicts_by_key", "key workflow", "key IS NOT NULL"),
-    ("verdicts_with_gaps", "id missing", "missing <> ''"),
+    ("verdicts_by_gaps", "missing id", None),
     ("verdicts_degraded", "id", "degraded"),
     ("verdicts_asking", "id ask_id", "ask_id = id"),
     ("actions_by_verdict", "verdict_id action", None),

@@ -1,7 +1,10 @@
 """Fill a scratch ledger with a month of made-up work. Every verdict in it is the real gate's."""
 
+import logging
 import random
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -60,15 +63,25 @@ def fill_sample(folder: str) -> Gatekeeper:
     ages = sorted((team.random.triangular(0.12, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
     for number, days in enumerate(ages):
         team.time = datetime.now(UTC) - timedelta(days=days)
-        if outage := number == _WORKFLOWS - 20:
-            (root / "odd").rename(root / "away")
-        team.work(100 + number, settled=days > 4)
-        if outage:
-            (root / "away").rename(root / "odd")
+        with _outage(root) if number == _WORKFLOWS - 20 else nullcontext():
+            team.work(100 + number, settled=days > 4)
         list(Auditor(gatekeeper, Settings()).run())
     team.disputed_release()
     gatekeeper.ledger.clock = lambda: datetime.now(UTC)
     return gatekeeper
+
+
+@contextmanager
+def _outage(root: Path) -> Iterator[None]:
+    """Take canon away for a while. The warning that this causes is no news to whoever asked for a sample."""
+    logger = logging.getLogger("oddflow")
+    (root / "odd").rename(root / "away")
+    logger.disabled = True
+    try:
+        yield
+    finally:
+        logger.disabled = False
+        (root / "away").rename(root / "odd")
 
 
 class _Team:

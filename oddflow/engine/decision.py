@@ -170,4 +170,4 @@ def _quotes(text: Text, mentions: list[Mention], *, in_context: bool = False) ->
 def _quote(text: Text, first: int, last: int, *, in_context: bool = False) -> Quote:
     start, end = text.span(first, last)
     end = min(end, start + _LONGEST_QUOTE)
-    return Quote(text=text.source[start:end], start=start, end=end, in_context=in_context)
+    return Quote(text.source[start:end], start, end, in_context)

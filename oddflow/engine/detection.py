@@ -145,10 +145,11 @@ def _longest(matches: list[tuple[int, int, _Term | None]]) -> Iterator[tuple[int
 
 def _outer_sentences(forms: list[str]) -> tuple[int, int]:
     """Where the first sentence ends and the last begins."""
-    index = len(forms) - 1
-    while index and forms[index] == ".":
-        index -= 1
-    while index and forms[index - 1] != ".":
-        index -= 1
-    first = next((at for at, form in enumerate(forms) if form != "."), 0)
-    return forms.index(".", first), index
+    return _first_stop(forms), len(forms) - _first_stop([*forms[::-1], "."])
+
+
+def _first_stop(forms: list[str]) -> int:
+    start = 0
+    while forms[start] == ".":
+        start += 1
+    return forms.index(".", start)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import filterfalse
 
 from oddflow.canon.model import Prerequisite
 from oddflow.engine.english import PUNCTUATION
@@ -49,7 +50,7 @@ class Echoes:
 
 
 def _words(text: Text) -> list[str]:
-    return [form for form in text.forms if form not in PUNCTUATION]
+    return list(filterfalse(PUNCTUATION.__contains__, text.forms))
 
 
 def _runs(words: list[str], length: int) -> Iterable[tuple[str, ...]]:

@@ -56,15 +56,20 @@ _PATTERNS = [
         for lead, rest in _TOKENS
     ),
 ]
-_COMPILED = [(hint, re.compile(pattern)) for hint, pattern in _PATTERNS]
+_BY_HINT = {hint: [re.compile(pattern) for own, pattern in _PATTERNS if own == hint] for hint, _ in _PATTERNS}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def _masked(found: re.Match[str]) -> str:
+    return found["kept"] + MASK
 
 
 def mask(text: str) -> str:
     """Masking twice changes nothing more, so a recorded request replays as it was judged."""
-    text = _UNSTORABLE.sub("\ufffd", text)
+    if "\0" in text or not text.isascii():
+        text = _UNSTORABLE.sub("\ufffd", text)
     lower = text.lower()
-    for hint, pattern in _COMPILED:
-        if hint in lower:
-            text = pattern.sub(rf"\g<kept>{MASK}", text)
+    for hint in filter(lower.__contains__, _BY_HINT):
+        for pattern in _BY_HINT[hint]:
+            text = pattern.sub(_masked, text)
     return text

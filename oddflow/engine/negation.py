@@ -26,6 +26,9 @@ _FRUITLESS = {
 _UNDONE_LABELS = (["todo"], ["to", "do"], ["skipped"], ["missing"], ["unread"], ["unchecked"])
 _NO_PROMISE = frozenset(map(stem_of, ("need", "use", "call", "know", "consider", "say", "think")))
 _PUTTING_OFF = en.HEDGES | en.INTENTIONS | {"to"}
+_SIGNS = en.NEGATORS | en.ABSENT | en.HEDGES | en.INTENTIONS | {"yet", "still", "follow", "come", "be", "do", "0"}
+_SIGNS |= {word for word, _ in _DISTANCING}
+"""Every kind of denial has one of these words near. Most mentions have none, and need no closer look."""
 
 
 def negator_before(text: Text, index: int) -> int | None:
@@ -67,6 +70,8 @@ def denial(text: Text, start: int, end: int, own_words: frozenset[str]) -> tuple
 
     ``own_words`` is the prerequisite's vocabulary, by which "a subagent was not *dispatched*" denies "subagent".
     """
+    if _SIGNS.isdisjoint(text.forms[max(start - _REACH, 0) : end + 2 * _REACH]):
+        return None
     for index in {start, end - 1}:
         negator = negator_before(text, index)
         if negator is None or (negator >= start and text.forms[negator] in own_words):  # "point of no return"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, count
 from typing import Generic, TypeVar
 
 from oddflow.engine.english import ARTICLES
@@ -70,9 +71,11 @@ class Phrases(Generic[T]):
         """Every match as (start, end, value), in order of start."""
         found: list[tuple[int, int, T]] = []
         first = self._root.by_key
-        for start in [index for index, key in enumerate(keys) if key in first]:
+        for start in compress(count(), map(first.__contains__, keys)):
+            key, form = keys[start + 1], forms[start + 1]
             for node in first[keys[start]]:
-                self._follow(node, start, start + 1, keys, forms, found)
+                if node.values or node.after_any or key in node.by_key or form in self._fillers or form in node.slot:
+                    self._follow(node, start, start + 1, keys, forms, found)
         return found
 
     def _follow(

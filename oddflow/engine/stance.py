@@ -1,7 +1,6 @@
 """Whether a detection term, where it stands, asks for something: "Ship it" does, "the ship date" does not."""
 
 from enum import IntEnum
-from itertools import pairwise
 
 from oddflow.engine import english as en
 from oddflow.engine.negation import negator_before
@@ -31,6 +30,8 @@ class Stance(IntEnum):
 
 def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stance:
     forms = text.forms
+    if forms[start - 1] == "." == forms[end] and text.before(start).strip() == "":  # a sentence of its own
+        return Stance.REQUESTED
     if negator_before(text, start) is not None:
         return Stance.NEGATED
     first, last = text.clause(start, end)
@@ -101,7 +102,7 @@ def _is_quoted(text: Text, start: int, end: int) -> bool:
 def _is_a_story(forms: list[str], first: int, start: int, end: int, last: int) -> bool:
     """Whether the clause tells of the past or of a habit."""
     words = forms[first:last]
-    if en.PAST.isdisjoint(words) and not any(one == "last" and other in en.PERIODS for one, other in pairwise(words)):
+    if en.PAST.isdisjoint(words) and ("last" not in words or forms[first + words.index("last") + 1] not in en.PERIODS):
         return False
     inflected = any(form.endswith(("ed", "s")) and form not in en.FILLERS for form in (forms[start], forms[end - 1]))
     return inflected or _was_so(forms[first:start]) or not {"always", "usually"}.isdisjoint(forms[first:end])

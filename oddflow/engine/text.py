@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from functools import cached_property
 from itertools import accumulate
 
 from nltk.stem.porter import PorterStemmer
@@ -10,9 +9,8 @@ from nltk.stem.porter import PorterStemmer
 from oddflow.engine.english import CLAUSE_ENDS
 
 _TOKEN = re.compile(
-    r"""(
-      [nN]/[aA]\b
-    | [^\W_]+ (?:['’ʼ][^\W_]+)?
+    r"""(?!\ )(
+      [^\W_]++ (?: ['’ʼ][^\W_]+ | /(?<=\b[nN]/)[aA]\b )?
     | [.!?;:]+ (?![^\W_]|/)          # not inside 2.3, a.py or a URL
     | [,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff] | -(?<!\S-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
     | \r?\n
@@ -21,7 +19,7 @@ _TOKEN = re.compile(
 )
 # A line break ends a sentence, as in a list, unless the line was only wrapped.
 _WRAPPED = re.compile(
-    r"(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])"
+    r"(?=[\r\n])(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])"
 )
 # "Tests? None." says what "Tests: none" does.
 _ANSWERED = re.compile(
@@ -84,20 +82,17 @@ class Text:
         forms, stems = zip(*map(_look_up, self._parts[1::2]), (".", "."), strict=True)
         self.forms: list[str] = list(forms)
         self.stems: list[str] = list(stems)
-
-    @cached_property
-    def _offsets(self) -> list[int]:
-        return list(accumulate(map(len, self._parts)))
+        self._offsets: list[int] = []
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where in the source the tokens from ``start`` up to ``end`` stand."""
-        return self._offsets[2 * start], self._offsets[2 * end - 1]
+        offsets = self._offsets = self._offsets or list(accumulate(map(len, self._parts)))
+        return offsets[2 * start], offsets[2 * end - 1]
 
     def skip(self, index: int, words: frozenset[str], step: int = 1) -> int:
         """Move past at most five of ``words``."""
-        for _ in range(5):
-            if self.forms[index] not in words:
-                break
+        limit = index + 5 * step
+        while self.forms[index] in words and index != limit:
             index += step
         return index
 

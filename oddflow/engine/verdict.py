@@ -1,5 +1,6 @@
 """The gate's answer, which explains itself."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
@@ -9,7 +10,8 @@ Status = Literal["PASS", "NOT_READY"]
 Outcome = Literal["permitted", "blocked", "no_crossing"]
 
 
-class Quote(Frozen):
+@dataclass(frozen=True, slots=True)
+class Quote:
     """Words of the request or its context, with their place in it in characters."""
 
     text: str
@@ -18,7 +20,8 @@ class Quote(Frozen):
     in_context: bool = False
 
 
-class Candidate(Frozen):
+@dataclass(frozen=True, slots=True)
+class Candidate:
     """A transition that the request may be asking for, and the words that say so."""
 
     transition: str
@@ -26,7 +29,8 @@ class Candidate(Frozen):
     words: tuple[Quote, ...]
 
 
-class Check(Frozen):
+@dataclass(frozen=True, slots=True)
+class Check:
     """How one prerequisite fared."""
 
     id: str

@@ -1,12 +1,11 @@
-"""The gate, as a Prefect task."""
+"""The gate in a flow. Each call shows as a task run, and each mode as a state of the flow run."""
 
 import asyncio
-from collections.abc import Callable
 from contextvars import copy_context
 
 from prefect import State, task
 from prefect.cache_policies import NO_CACHE
-from prefect.context import SyncClientContext
+from prefect.context import SyncClientContext, TagsContext
 from prefect.states import Completed
 from prefect.transactions import Transaction
 
@@ -44,14 +43,9 @@ def screen(request: str, *, to: str | None = None, context: str | None = None, w
     if not caller.lineage:
         return caller.gatekeeper.decide(checked, caller.workflow)
     refuse_if_skippable(caller)
-    verdicts: list[Verdict] = []
-
-    def judge() -> Verdict:
-        verdicts.append(_judge(checked, caller))
-        return verdicts[0]
-
-    copy_context().run(_run_task, judge)
-    return verdicts[0]
+    verdict = _judge(checked, caller)
+    copy_context().run(_show_as_task, verdict)
+    return verdict
 
 
 async def agate(
@@ -66,21 +60,6 @@ async def ascreen(
 ) -> Verdict:
     """``screen`` without blocking the event loop."""
     return await asyncio.to_thread(screen, request, to=to, context=context, workflow=workflow)
-
-
-def _run_task(judge: Callable[[], Verdict]) -> None:
-    """Runs in a copy of the caller's context, which it changes."""
-    # A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack.
-    Transaction.__var__.set(None)  # type: ignore[arg-type]
-    SyncClientContext.__var__.set(SyncClientContext.get() or api.client_context())
-    _gate_task(judge)
-
-
-@task(name="gate", cache_policy=NO_CACHE, persist_result=False, retries=0)
-def _gate_task(judge: Callable[[], Verdict]) -> State[None]:
-    verdict = judge()
-    name = "Blocked" if verdict.outcome == "blocked" else "Completed"
-    return Completed(name=name, message=f"Verdict {verdict.id}, {verdict.summary}")
 
 
 def _judge(request: Request, caller: Caller) -> Verdict:
@@ -98,3 +77,20 @@ def _judge(request: Request, caller: Caller) -> Verdict:
         finally:
             emit_verdict(verdict)
     return verdict
+
+
+def _show_as_task(verdict: Verdict) -> None:
+    """The task run mirrors the ledger too, so it comes last: the server is slow to answer while it files a task.
+
+    Call this in a copy of the caller's context, which it changes.
+    """
+    # A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack.
+    Transaction.__var__.set(None)  # type: ignore[arg-type]
+    TagsContext.__var__.set(TagsContext())  # a tag's concurrency limit would have it wait for the API
+    SyncClientContext.__var__.set(SyncClientContext.get() or api.client_context())
+    _gate_task("Blocked" if verdict.outcome == "blocked" else "Completed", f"Verdict {verdict.id}, {verdict.summary}")
+
+
+@task(name="gate", cache_policy=NO_CACHE, persist_result=False)
+def _gate_task(name: str, message: str) -> State[None]:
+    return Completed(name=name, message=message)

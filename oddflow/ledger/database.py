@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
@@ -16,10 +16,10 @@ from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 from oddflow import bundled
 from oddflow.errors import LedgerError
 from oddflow.ledger import address
+from oddflow.ledger.engines import LOCK_TIMEOUT, postgresql_engine, sqlite_engine
 from oddflow.ledger.forks import close_before_fork, no_fork
 from oddflow.ledger.schema import REVISION
 
-LOCK_TIMEOUT = 15
 _MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
 _opening = threading.Lock()  # Alembic keeps its context in a global
 
@@ -31,7 +31,7 @@ class Database:
         resolved = address.database_url(url)
         self.location = address.display(resolved)
         self.file = Path(self.location) if resolved.get_backend_name() == "sqlite" else None
-        self._engine = _sqlite_engine(resolved) if self.file else _postgresql_engine(resolved)
+        self._engine = sqlite_engine(resolved) if self.file else postgresql_engine(resolved)
         self._opened: int | None = None
         close_before_fork(self._engine)
         weakref.finalize(self, self._engine.dispose)
@@ -137,7 +137,7 @@ def _take_turn(connection: sa.Connection, statement: str) -> None:
             except sqlite3.OperationalError as error:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
-            time.sleep(random.SystemRandom().uniform(0.001, 0.01))
+            time.sleep(random.SystemRandom().uniform(0.005, 0.03))
     finally:
         driver.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
 
@@ -146,34 +146,3 @@ def _revision(connection: sa.Connection) -> str | None:
     if not sa.inspect(connection).has_table("alembic_version"):
         return None
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def _sqlite_engine(url: sa.URL) -> sa.Engine:
-    driver = {"isolation_level": None, "timeout": LOCK_TIMEOUT}  # transactions are begun above, not by the driver
-    engine = sa.create_engine(url, connect_args=driver, max_overflow=-1, hide_parameters=True)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, record: object) -> None:
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA fullfsync = ON")
-
-    return engine
-
-
-def _postgresql_engine(url: sa.URL) -> sa.Engine:
-    timeouts = {"connect_timeout": "10", "tcp_user_timeout": "30000"}
-    engine = sa.create_engine(
-        url.set(query={**timeouts, **url.query, "client_encoding": "utf8"}),
-        isolation_level="READ COMMITTED",
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, record: object) -> None:
-        connection.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}s'")
-        if connection.execute("SHOW synchronous_commit").fetchone() == ("off",):
-            connection.execute("SET synchronous_commit = on")
-        connection.commit()
-
-    return engine

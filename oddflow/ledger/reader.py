@@ -14,7 +14,7 @@ from oddflow.ledger.chain import Head, Lineage, Row, Scope, load_lineage
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Workflow, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, timestamp, verdicts, workflows
-from oddflow.ledger.selection import matching, newest_first
+from oddflow.ledger.selection import newest_first
 
 E = TypeVar("E", Action, Audit, Finding)
 PAGE = 50
@@ -40,8 +40,11 @@ class Reader:
         return verdict_from(self._one(verdicts, id, "verdict"))
 
     def verdicts(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
-        query = matching(self._connection, sa.select(verdicts), wanted)
-        return self._verdicts(newest_first(query, wanted, before).limit(limit))
+        found: list[Verdict] = []
+        for query in newest_first(self._connection, wanted, before):
+            if len(found) < limit:
+                found += self._verdicts(query.limit(limit - len(found)))
+        return found
 
     def lineage_of(self, verdict: Verdict) -> Lineage:
         return load_lineage(self._connection.scalar(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))

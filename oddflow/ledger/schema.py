@@ -87,7 +87,7 @@ verdicts = _entries(
     _partial("verdicts_by_origin", "canon_origin", "id", where="canon_origin IS NOT NULL"),
     _partial("verdicts_by_run", "flow_run_id", "id", where="flow_run_id IS NOT NULL"),
     _partial("verdicts_by_key", "key", "workflow", where="key IS NOT NULL"),
-    _partial("verdicts_with_gaps", "id", "missing", where="missing <> ''"),
+    sa.Index("verdicts_by_gaps", "missing", "id"),
     _partial("verdicts_degraded", "id", where="degraded"),
     _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
 )
@@ -162,7 +162,7 @@ workflows = sa.Table(
 )
 
 # The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
-verdict_words = sa.table("verdict_words", sa.column("rowid", sa.Integer), sa.column("words"))
+verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.column("words"))
 open_asks = sa.table("open_asks", sa.column("id"))
 holds = sa.table("holds", sa.column("id"))
 review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))

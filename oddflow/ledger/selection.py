@@ -1,11 +1,20 @@
 """Turn a ``Filter`` into SQL that the indexes serve."""
 
+from collections.abc import Iterator
+
 import sqlalchemy as sa
 
 from oddflow.ledger.filters import Filter, words_of
 from oddflow.ledger.schema import Query, canons, timestamp, verdict_words, verdicts
 
 _v = verdicts.c
+_RECENT = 5_000
+# The distinct values of a column with few, by one step along its index for each.
+_GAP_LISTS = sa.text(
+    "WITH RECURSIVE lists(gaps) AS (SELECT min(missing) FROM verdicts UNION ALL "
+    "SELECT (SELECT min(missing) FROM verdicts WHERE missing > gaps) FROM lists WHERE gaps IS NOT NULL) "
+    "SELECT gaps FROM lists"
+)
 
 
 def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
@@ -27,8 +36,8 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
     if wanted.degraded is not None:
         conditions.append(sa.literal_column("degraded" if wanted.degraded else "NOT degraded"))
     if wanted.missing:
-        conditions.append(sa.literal_column("missing <> ''"))  # word for word the partial index's condition
-        conditions.append(("," + _v.missing + ",").contains(f",{wanted.missing},", autoescape=True))
+        lists = [gaps for gaps in connection.scalars(_GAP_LISTS) if gaps and wanted.missing in gaps.split(",")]
+        conditions.append(broad(_v.missing).in_(lists) if lists else sa.false())
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
         conditions.append(broad(_v.canon_digest).in_(connection.scalars(digests).all()))
@@ -42,16 +51,27 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
     return query.where(*conditions)
 
 
-def newest_first(query: Query, wanted: Filter, before: int | None) -> Query:
-    """Order by the key of the index that will be read, and go on after the verdict ``before``."""
+def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) -> Iterator[Query]:
+    """Queries whose rows, in turn, are the matches after the verdict ``before``. Each follows an index's order."""
+    query = matching(connection, sa.select(verdicts), wanted)
     if (wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run):
         if before is not None:
             other = verdicts.alias()
             moment = sa.select(other.c.recorded_at).where(other.c.id == before).scalar_subquery()
-            query = query.where(sa.tuple_(_v.recorded_at, _v.id) < sa.tuple_(moment, sa.literal(before)))
-        return query.order_by(_v.recorded_at.desc(), _v.id.desc())
+            query = query.where(sa.tuple_(_v.recorded_at, _v.id) < sa.tuple_(moment, sa.literal(before, sa.BigInteger)))
+        yield query.order_by(_v.recorded_at.desc(), _v.id.desc())
+        return
     key = verdict_words.c.rowid if wanted.search else _v.id
-    return (query if before is None else query.where(key < before)).order_by(key.desc())
+    if before is not None:
+        query = query.where(key < before)
+    if wanted.search and connection.dialect.name == "postgresql":
+        # Its word index has no order, and its planner would read every row for words that are common but never
+        # together. So the recent rows are read, which finds what is common, and only the index serves for the rest.
+        edge = (before or connection.scalar(sa.select(sa.func.max(key))) or 0) - _RECENT
+        yield query.where(key >= edge, _v.id >= edge).order_by(key.desc())
+        yield query.where(key + 0 < edge).order_by((key + 0).desc())
+    else:
+        yield query.order_by(key.desc())
 
 
 def _has_words(connection: sa.Connection, words: list[str]) -> sa.ColumnElement[bool]:

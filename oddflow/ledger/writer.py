@@ -23,7 +23,11 @@ _LOCK = sa.text(
 ).columns(*(workflows.c[name] for name in Head._fields))
 _SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
-_INSERT = {table: table.insert() for table in (*schema.ENTRY_TABLES, schema.verdict_words)}
+_INSERT = {table: table.insert() for table in schema.ENTRY_TABLES}
+_INDEX_WORDS = {
+    "sqlite": "INSERT INTO verdict_words (rowid, words) VALUES (?, ?)",
+    "postgresql": "INSERT INTO verdict_words VALUES (%s, string_to_array(%s, ' '))",
+}
 _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
 
 
@@ -31,6 +35,7 @@ class Writer(Reader):
     def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
         super().__init__(connection)
         self._clock = clock
+        self._dialect = connection.dialect.name
         self.state = self._found = Head(*connection.execute(_LOCK, {"name": workflow or ""}).one())
 
     def commit(self) -> None:
@@ -65,9 +70,7 @@ class Writer(Reader):
         origin = (canon.location or "") if canon and canon.governance_source == "knowledge_base" else None
         columns = {"day": moment.date().isoformat(), "canon_origin": origin, "lineage": dump_lineage(lineage)}
         self._append(verdicts, id, moment, verdict_columns(verdict) | columns)
-        words = words_of(verdict.request)
-        indexed = " ".join(words) if self._connection.dialect.name == "sqlite" else words
-        self._connection.execute(_INSERT[schema.verdict_words], {"rowid": id, "words": indexed})
+        self._connection.exec_driver_sql(_INDEX_WORDS[self._dialect], (id, " ".join(words_of(verdict.request))))
         return verdict
 
     def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
@@ -92,9 +95,7 @@ class Writer(Reader):
 
     def _next_id(self, table: sa.Table) -> int:
         """Ids are drawn before the insert, so that the hash covers them."""
-        return int(
-            self._connection.exec_driver_sql(_NEXT_ID[self._connection.dialect.name].format(table.name)).scalar_one()
-        )
+        return int(self._connection.exec_driver_sql(_NEXT_ID[self._dialect].format(table.name)).scalar_one())
 
     def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
         return self._append(table, self._next_id(table), self._clock(), columns)

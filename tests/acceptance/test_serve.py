@@ -34,7 +34,8 @@ def alerts():
     return " ".join(run.parameters["message"] for run in found if run.state.is_completed())
 
 
-def test_serve_audits_and_alerts_on_one_machine(tmp_path, sql, oddflow_sandbox):
+def test_serve_audits_and_alerts_on_one_machine(tmp_path, sql, oddflow_sandbox, monkeypatch):
+    monkeypatch.setenv("ODDFLOW_DATABASE_URL", "sqlite:///relative.db")
     waiting = Gatekeeper()
     waiting.ledger.clock = lambda: datetime.now(UTC) - timedelta(hours=2)
     waiting.request(HANDOFF)

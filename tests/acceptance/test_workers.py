@@ -45,7 +45,12 @@ def production(prefect_server, postgres, tmp_path_factory):
     for flow in (flows.cross, flows.asks, flows.suspends, flows.delegates):
         entrypoint = f"{flows.__name__}.{flow.name}"
         client.create_deployment(
-            client.create_flow(flow), "test", entrypoint=entrypoint, work_pool_name=pool.name, pull_steps=[]
+            client.create_flow(flow),
+            "test",
+            entrypoint=entrypoint,
+            work_pool_name=pool.name,
+            pull_steps=[],
+            parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
         )
     with ExitStack() as stack:
         for name in ("one", "two"):

@@ -8,6 +8,7 @@ import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.function import FunctionModel
 
+from benchmarks.auditor import score
 from oddflow import Gatekeeper
 from oddflow.audit.auditor import Auditor
 from tests.support.texts import BACK, BUILD, PLAN
@@ -145,3 +146,10 @@ def test_an_unknown_model_is_one_line(cli, monkeypatch):
     monkeypatch.setenv("ODDFLOW_AUDIT_MODEL", "nobody:nothing")
     result = cli("audit", "run")
     assert (result.code, result.err.count("\n")) == (2, 1)
+
+
+def test_the_scoring_script_counts_what_the_model_said(provider):
+    provider.status = 200
+    counted = score("openai-chat:stand-in")
+    assert counted.total() == 75
+    assert counted["hollow", "hold"] == 4  # the stand-in's objection fits only a crossing into planning

@@ -83,6 +83,16 @@ def test_a_killed_server_loses_nothing_and_the_gate_reconnects(tmp_path):
         assert writers.losses() == []
 
 
+def test_a_connection_that_the_server_ended_is_replaced(postgres, sql, monkeypatch):
+    monkeypatch.setenv("ODDFLOW_DATABASE_URL", postgres.new_database())
+    gatekeeper = Gatekeeper()
+    gatekeeper.request(PLAN, workflow="w")
+    sql(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    )
+    assert gatekeeper.request(BUILD, workflow="w")
+
+
 def test_a_file_that_cannot_grow_permits_nothing_and_damages_nothing(oddflow_sandbox):
     with ProcessPoolExecutor(1, faults.processes) as pool:
         pool.submit(signal.signal, signal.SIGXFSZ, signal.SIG_IGN).result()

@@ -83,6 +83,7 @@ class Postgres:
     def __init__(self, parent=None):
         self.folder = Path(tempfile.mkdtemp(prefix="oddflow-postgres-", dir=parent))
         self.port = free_port()
+        self._process = None
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
     def __enter__(self):
@@ -109,7 +110,6 @@ class Postgres:
         shutil.rmtree(self.folder)
 
     def start(self):
-        self._process = None
         until(self._is_up)
 
     def _is_up(self):

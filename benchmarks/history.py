@@ -1,0 +1,70 @@
+"""Grow a ledger to a million verdicts in minutes: real verdicts, copied to new workflows and chained anew."""
+
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from itertools import cycle, groupby
+from operator import itemgetter
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+
+from oddflow.dashboard.sample import fill_sample
+from oddflow.ledger import schema
+from oddflow.ledger.chain import Head, link
+from oddflow.ledger.database import Database
+from oddflow.ledger.filters import words_of
+
+
+class History:
+    """The dashboard's sample, with its audits, findings and rulings, over and over through 30 days."""
+
+    def __init__(self, database: Database, total: int) -> None:
+        self._database, self._start = database, datetime.now(UTC) - timedelta(days=29)
+        self._step = timedelta(days=29) / total
+        self._last = dict.fromkeys(schema.ENTRY_TABLES, 0)
+        with TemporaryDirectory() as folder, fill_sample(folder).ledger.database.reading() as connection:
+            self._canons = [dict(row) for row in connection.execute(schema.canons.select()).mappings()]
+            entries = [
+                (row["workflow"], row["seq"], table, dict(row))
+                for table in schema.ENTRY_TABLES
+                for row in connection.execute(table.select()).mappings()
+            ]
+        self._workflows = cycle([list(own) for _, own in groupby(sorted(entries, key=itemgetter(0, 1)), itemgetter(0))])
+
+    def grow_to(self, verdicts: int) -> None:
+        with self._database.writing() as connection:
+            if not connection.scalar(sa.select(sa.func.count()).select_from(schema.canons)):
+                connection.execute(schema.canons.insert(), self._canons)
+            self._last = {table: connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in self._last}
+            while self._last[schema.verdicts] < verdicts:
+                batch = defaultdict(list)
+                for _ in range(2_000):
+                    self._copy(next(self._workflows), batch, joined=bool(self._database.file))
+                for table, rows in batch.items():
+                    connection.execute(table.insert(), rows)
+            if not self._database.file:
+                for table, last in self._last.items():
+                    connection.execute(sa.select(sa.func.setval(f"{table.name}_id_seq", last)))
+            connection.commit()
+            if not self._database.file:  # what autovacuum would have done in those 30 days
+                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")
+                connection.exec_driver_sql("CHECKPOINT")
+
+    def _copy(self, entries: list, batch: dict, *, joined: bool) -> None:
+        head, ids = Head(f"{entries[0][0]}-{self._last[schema.verdicts]}"), {}
+        for _, _, table, original in entries:
+            self._last[table] += 1
+            ids[table.name, original["id"]] = self._last[table]
+            moment = schema.timestamp(min(self._start + self._step * self._last[schema.verdicts], datetime.now(UTC)))
+            row = original | {"id": self._last[table], "workflow": head.name, "recorded_at": moment}
+            for column, target in (("verdict_id", "verdicts"), ("ask_id", "verdicts"), ("audit_id", "audits")):
+                if row.get(column):
+                    row[column] = ids[target, row[column]]
+            if table is schema.verdicts:
+                row |= {"day": moment[:10], "request": f"{row['request']} Ticket t{row['id']}."}
+                words = words_of(row["request"])
+                batch[schema.verdict_words].append({"rowid": row["id"], "words": " ".join(words) if joined else words})
+            row["hash"] = link(head.hash, table.name, row)
+            head = head.after(table.name, row)
+            batch[table].append(row)
+        batch[schema.workflows].append(head._asdict())
