@@ -1,7 +1,9 @@
 """Read files from a location: a folder or a base URL."""
 
+import io
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Protocol
 
@@ -34,16 +36,16 @@ class Folder:
         return str(self.root)
 
     def read(self, path: str) -> bytes | None:
+        name = f"{self.root}/{path}"
         try:
-            with (self.root / path).open("rb") as file:
-                content = file.read(MAX_FILE_BYTES + 1)
+            with io.FileIO(name) as file:
+                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                    raise CanonUnreachable(f"{name} is over the limit of 1 MB")
+                return file.readall()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             return None
         except OSError as error:
-            raise CanonUnreachable(f"{self.root / path} cannot be read: {error.strerror}") from error
-        if len(content) > MAX_FILE_BYTES:
-            raise CanonUnreachable(f"{self.root / path} is over the limit of 1 MB")
-        return content
+            raise CanonUnreachable(f"{name} cannot be read: {error.strerror}") from error
 
 
 def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
@@ -63,11 +65,17 @@ def read_canon(source: Source, likely_folder: str = ODDKIT_FOLDER) -> Canon:
         raise CanonUnreachable(f"{source.location} has no {TRANSITIONS_FILE}, nor one in {ODDKIT_FOLDER} or canon/")
     if (prerequisites := source.read(folder + PREREQUISITES_FILE)) is None:
         raise CanonUnreachable(f"{source.location} has no {folder}{PREREQUISITES_FILE}")
+    return _parsed(source.location, folder, transitions, prerequisites)
+
+
+@lru_cache(maxsize=8)
+def _parsed(location: str, folder: str, transitions: bytes, prerequisites: bytes) -> Canon:
+    """A folder is read at every request, and seldom changes."""
     try:
         canon = parse_canon(_decode(TRANSITIONS_FILE, transitions), _decode(PREREQUISITES_FILE, prerequisites))
     except CanonMalformed as error:
-        raise CanonMalformed(f"{source.location}/{folder}{error.file}", error.line, error.cause) from None
-    return canon.model_copy(update={"location": source.location, "folder": folder})
+        raise CanonMalformed(f"{location}/{folder}{error.file}", error.line, error.cause) from None
+    return canon.model_copy(update={"location": location, "folder": folder})
 
 
 def _decode(file: str, content: bytes) -> str:

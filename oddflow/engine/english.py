@@ -47,7 +47,8 @@ VAGUE = _words("yes ok okay etc thing stuff something relevant applicable usual 
 
 WISHES = _words(
     "like want wants need needs going ready time about propose intend good safe clear okay ok have happy decided "
-    "appreciate permission requesting request asking awaiting take taking took taken give get for cleared proceeding moving"
+    "permission requesting request asking awaiting take taking took taken give get for cleared proceeding moving "
+    "appreciate"
 )
 """What turns the verb or noun after it into a request: "I'd *like* to release", "I *need* a rubber stamp"."""
 

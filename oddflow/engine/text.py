@@ -19,7 +19,8 @@ _TOKEN = re.compile(
 )
 # A line break ends a sentence, as in a list, unless the line was only wrapped.
 _WRAPPED = re.compile(
-    r"(?=[\r\n])(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))\r?\n(?=[ \t]*+[a-z]++[^:])"
+    r"(?=[\r\n])(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))"
+    r"\r?\n(?=[ \t]*+[a-z]++[^:])"
 )
 # "Tests? None." says what "Tests: none" does.
 _ANSWERED = re.compile(

@@ -24,10 +24,6 @@ _LOCK = sa.text(
 _SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
 _INSERT = {table: table.insert() for table in schema.ENTRY_TABLES}
-_INDEX_WORDS = {
-    "sqlite": "INSERT INTO verdict_words (rowid, words) VALUES (?, ?)",
-    "postgresql": "INSERT INTO verdict_words VALUES (%s, string_to_array(%s, ' '))",
-}
 _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
 
 
@@ -56,7 +52,7 @@ class Writer(Reader):
         """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
         if canon:
             self._keep(canon)
-        id, moment = self._next_id(verdicts), self._clock()
+        id, moment = self._index(verdict.request), self._clock()
         verdict = verdict.model_copy(
             update={
                 "id": id,
@@ -70,7 +66,6 @@ class Writer(Reader):
         origin = (canon.location or "") if canon and canon.governance_source == "knowledge_base" else None
         columns = {"day": moment.date().isoformat(), "canon_origin": origin, "lineage": dump_lineage(lineage)}
         self._append(verdicts, id, moment, verdict_columns(verdict) | columns)
-        self._connection.exec_driver_sql(_INDEX_WORDS[self._dialect], (id, " ".join(words_of(verdict.request))))
         return verdict
 
     def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
@@ -96,6 +91,15 @@ class Writer(Reader):
     def _next_id(self, table: sa.Table) -> int:
         """Ids are drawn before the insert, so that the hash covers them."""
         return int(self._connection.exec_driver_sql(_NEXT_ID[self._dialect].format(table.name)).scalar_one())
+
+    def _index(self, request: str) -> int:
+        """File a request's words under the next verdict's id. On PostgreSQL that saves a round trip for the id."""
+        run, words = self._connection.exec_driver_sql, " ".join(words_of(request))
+        if self._dialect == "sqlite":
+            run("INSERT INTO verdict_words (rowid, words) VALUES (?, ?)", (id := self._next_id(verdicts), words))
+            return id
+        values = "nextval('verdicts_id_seq'), string_to_array(%s, ' ')"
+        return int(run(f"INSERT INTO verdict_words VALUES ({values}) RETURNING rowid", (words,)).scalar_one())
 
     def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
         return self._append(table, self._next_id(table), self._clock(), columns)

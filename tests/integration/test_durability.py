@@ -88,7 +88,8 @@ def test_a_connection_that_the_server_ended_is_replaced(postgres, sql, monkeypat
     gatekeeper = Gatekeeper()
     gatekeeper.request(PLAN, workflow="w")
     sql(
-        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+        "WHERE datname = current_database() AND pid <> pg_backend_pid()"
     )
     assert gatekeeper.request(BUILD, workflow="w")
 

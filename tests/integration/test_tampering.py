@@ -74,7 +74,8 @@ def delete_workflow(sql):
 def cut_tail(sql):
     sql("DELETE FROM verdicts WHERE id = 6")
     sql(
-        "UPDATE workflows SET (seq, hash, updated_at) = (SELECT seq, hash, recorded_at FROM verdicts WHERE id = 5) WHERE name = 'b'"
+        "UPDATE workflows SET (seq, hash, updated_at) = (SELECT seq, hash, recorded_at FROM verdicts WHERE id = 5) "
+        "WHERE name = 'b'"
     )
 
 
