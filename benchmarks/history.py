@@ -38,7 +38,7 @@ class History:
             self._last = {table: connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in self._last}
             while self._last[schema.verdicts] < verdicts:
                 batch = defaultdict(list)
-                for _ in range(2_000):
+                for _ in range(min(verdicts // 4, 2_000)):
                     self._copy(next(self._workflows), batch, joined=bool(self._database.file))
                 for table, rows in batch.items():
                     connection.execute(table.insert(), rows)

@@ -47,7 +47,7 @@ def _version() -> str:
     return version("oddflow")
 
 
-def _app() -> App:
+def build_app() -> App:
     app = App(
         name="oddflow",
         help="Gate an AI agent's changes of mode, and keep every verdict on record.",
@@ -67,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Returns the exit code. Bad input gets one line on standard error."""
     logging.getLogger("oddflow").addHandler(_WARNINGS)
     try:
-        code = _app()(arguments, exit_on_error=False, print_error=False)
+        code = build_app()(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
