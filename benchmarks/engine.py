@@ -30,6 +30,7 @@ SHAPES = {
     "only denials": lambda size: ("ship no tests " * size)[:size],
     "only distinct words": lambda size: " ".join(f"w{size + number}ing" for number in range(size))[:size],
     "only punctuation": lambda size: ("!?;:" * size)[: size - 1] + "x",
+    "one endless token": lambda size: "_eyJ" * (size // 4),
     "near credentials": lambda size: ("://a:@ token= sk-eyJ" * size)[:size],
 }
 

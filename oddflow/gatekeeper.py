@@ -197,7 +197,7 @@ def _under_override(writer: Writer, hearing: Hearing, verdict: Verdict, lineage:
         blocked = writer.verdict(override.verdict_id or 0)
         if blocked.id == head.override_id and verdict.current == blocked.to_mode:
             again = hearing.verdict(blocked.from_mode)
-            if again.transition == blocked.transition:
+            if again.transition == blocked.transition and verdict.transition in (None, blocked.transition):
                 return again.overridden(override.actor).model_copy(update={"ask_id": head.ask_id})
         elif hearing.request.is_that_of(blocked) and verdict.current == blocked.from_mode:
             then = {scope.id: scope.attempt for scope in writer.lineage_of(blocked)}

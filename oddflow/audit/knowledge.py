@@ -22,9 +22,10 @@ def cited_links(text: str, schemes: frozenset[str] = _SCHEMES) -> list[str]:
 
 
 class KnowledgeBase:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, in_doubt: bool = False) -> None:
+        """``in_doubt``: it is canon's location, whose layout cannot be told while canon cannot be read."""
         self._source = source
-        self.location = source.location
+        self._in_doubt = in_doubt
 
     @property
     def schemes(self) -> frozenset[str]:
@@ -53,6 +54,8 @@ class KnowledgeBase:
         return {uri[0].strip("\"'").rstrip("/"): path for uri, path in named if uri}
 
     def _read(self, path: str) -> str | None:
+        if self._in_doubt:
+            raise AuditPending(f"Canon at {self._source.location} cannot be read, so links cannot be looked up yet.")
         parts = path.split("/")
         if (
             "\\" in path
@@ -77,6 +80,8 @@ class KnowledgeBase:
 def configured_knowledge_base(settings: Settings, source: Source | None, canon: Canon | None) -> KnowledgeBase | None:
     """``ODDFLOW_KNOWLEDGE_BASE``, else canon's location if it has oddkit's layout."""
     if not settings.knowledge_base:
+        if source and (canon is None or canon.warning):
+            return KnowledgeBase(source, in_doubt=True)
         return KnowledgeBase(source) if source and canon and canon.folder == ODDKIT_FOLDER else None
     own = open_source(settings.knowledge_base)
     if source and urlsplit(own.location)[:2] == urlsplit(source.location)[:2]:  # canon's token goes to no other host

@@ -1,15 +1,16 @@
 """Run a file of cases against a canon: one JSON object a line."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import BeforeValidator, StringConstraints, ValidationError
 
 from oddflow.canon.model import Canon, Frozen
 from oddflow.engine.decision import evaluate
 from oddflow.engine.verdict import Status, Verdict
 from oddflow.errors import InvalidRequest
 
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 _EXPECTATIONS = ("transition", "status", "met", "unmet")
 
 
@@ -20,10 +21,10 @@ class Case(Frozen):
     context: str | None = None
     current: str | None = None
     to: str | None = None
-    transition: str | None = None
-    status: Status | None = None
-    met: tuple[str, ...] = ()
-    unmet: tuple[str, ...] = ()
+    transition: _Name | None = None
+    status: Annotated[Status, BeforeValidator(lambda status: str(status).strip().upper())] | None = None
+    met: tuple[_Name, ...] = ()
+    unmet: tuple[_Name, ...] = ()
 
     def judge(self, canon: Canon) -> Verdict:
         return evaluate(self.text, canon, context=self.context, current=self.current, to=self.to)

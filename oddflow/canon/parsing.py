@@ -147,6 +147,8 @@ def _transition(key: str, row: Row, distance: dict[str, int], defined: dict[str,
     terms = _terms(row["terms"])
     if ids and not terms and not defined.keys() & ids:
         raise row.fault("'Detection terms' is empty and 'Prerequisites' holds no known id: a cell has shifted")
+    if not ids and defined.keys() & set(map(_name, terms)) - {key}:
+        raise row.fault("'Prerequisites' is empty and 'Detection terms' holds a prerequisite's id: a cell has shifted")
     for name in ids:
         if not _ID.fullmatch(name):
             raise row.fault(f"{name[:60]!r} is no prerequisite id: a comma is missing, or a cell has shifted")

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,7 +12,7 @@ from pydantic import SecretStr
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.parsing import parse_canon
-from oddflow.errors import CanonMalformed, CanonUnreachable
+from oddflow.errors import CanonMalformed, CanonUnreachable, ConfigurationError
 
 MAX_FILE_BYTES = 1_000_000
 ODDKIT_FOLDER = "odd/gate/"
@@ -50,6 +51,8 @@ class Folder:
 
 def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
     if "://" not in str(location):
+        if re.match(r"[^/\\]*(:[^/\\]*@|@[^/\\]*:)", str(location)):
+            raise ConfigurationError("A location with a user or a password must be a URL that begins with https://.")
         return Folder(Path(os.path.abspath(os.path.expanduser(location))))  # noqa: PTH100, PTH111 (a link must stay a link)
     from oddflow.canon.web import Website  # httpx is slow to import, and most canons are folders
 

@@ -32,12 +32,14 @@ class Website:
             raise ConfigurationError(
                 "A location is a folder or an http(s) URL, with special characters in a password percent-encoded."
             )
+        if token and not re.fullmatch(r"[!-~]+", token.get_secret_value()):
+            raise ConfigurationError("ODDFLOW_CANON_TOKEN holds characters that no token has.")
         self.location = _raw_files(url.copy_with(userinfo=b"", query=None, fragment=None))
         self._query = f"?{url.query.decode()}" if url.query else ""
         self._copies: dict[str, tuple[str, bytes]] = {}
         self._client = httpx.Client(
             auth=(url.username, url.password) if url.userinfo else None,
-            headers={"Authorization": f"Bearer {token.get_secret_value().strip()}"} if token else {},
+            headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
             timeout=TIMEOUT,
             follow_redirects=True,
             limits=httpx.Limits(max_keepalive_connections=0),  # nothing is left open to close, or to cross a fork

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Group, Parameter
@@ -71,7 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        return 141
     except (OddflowError, CycloptsError, OSError) as error:
         from oddflow.cli.output import complain
 
@@ -81,6 +82,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return ERROR
     except KeyboardInterrupt:
         return 130
+    except Exception:  # Python's own exit code, 1, would say "blocked"
+        traceback.print_exc()
+        return ERROR
     return int(code or 0)
 
 

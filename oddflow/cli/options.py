@@ -18,7 +18,9 @@ DatabaseUrl = Annotated[
 CanonLocation = Annotated[str | None, Parameter(help="A folder or URL. Default: ODDFLOW_CANON, else ./canon.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print JSON.")]
 Format = Annotated[Literal["table", "jsonl", "csv"], Parameter(help="jsonl and csv give every matching row.")]
-Limit = Annotated[int | None, Parameter(validator=validators.Number(gte=1), help="Most rows. A table shows 50.")]
+Limit = Annotated[
+    int | None, Parameter(validator=validators.Number(gte=1, lte=10**9), help="Most rows. A table shows 50.")
+]
 By = Annotated[str, Parameter(help="Your name, for the record.")]
 Reason = Annotated[str, Parameter(help="Why, for the record.", allow_leading_hyphen=True)]
 

@@ -1,6 +1,7 @@
 """The commands that start something: ``demo``, ``serve``, ``dashboard`` and ``mcp``."""
 
 import os
+import signal
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -78,6 +79,7 @@ def dashboard(
 
     with ExitStack() as stack:
         if sample:
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed
             say("Judging a sample of requests.")
             gatekeeper = fill_sample(stack.enter_context(TemporaryDirectory(prefix="oddflow-sample-")))
         else:

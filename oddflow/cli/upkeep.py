@@ -6,6 +6,7 @@ from cyclopts import App
 
 from oddflow.cli.options import DatabaseUrl
 from oddflow.cli.output import say
+from oddflow.errors import NotFound
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import REVISION
 from oddflow.ledger.verify import Verification, write_checkpoint
@@ -20,6 +21,8 @@ def verify(*, against: Path | None = None, database_url: DatabaseUrl = None) -> 
         against: A checkpoint. It also shows a cut tail, a deleted workflow and recomputed hashes.
     """
     database = Database(database_url)
+    if database.file and not database.file.exists() and not against:
+        raise NotFound(f"There is no ledger at {database.location}.")
     verification, faults = Verification(database, against), 0
     for damage in verification:
         faults += 1

@@ -2,6 +2,7 @@
 
 import hmac
 from collections.abc import Awaitable, Callable
+from urllib.parse import urlencode
 
 from fastapi import Request, Response
 
@@ -36,6 +37,8 @@ class Access:
         elif request.method not in ("GET", "HEAD") and (objection := _objection(request)):
             response = self._refuse(request, *objection)
         else:
+            others = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
+            request.scope["query_string"] = urlencode(others).encode()  # or it would be taken for a filter
             response = await proceed(request)
         if by_link:
             response.set_cookie(

@@ -182,7 +182,7 @@ def _canon_page(
 
 def _filter_query(request: Request) -> dict[str, str]:
     """A misspelt filter is kept, so that it is reported and does not silently widen the result."""
-    return {name: value for name, value in request.query_params.items() if value and name not in ("before", "token")}
+    return {name: value for name, value in request.query_params.items() if value and name != "before"}
 
 
 def _with_last_block(reader: Reader, stuck: list[Workflow]) -> list[tuple[Workflow, Verdict]]:

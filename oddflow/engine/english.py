@@ -88,6 +88,7 @@ ATTENDED = _words(
     "discussed specified searched researched kept sure applicable"
 )
 ABSENT = _words(
+    "false null "
     "none no nothing n/a tbd tbc todo unknown missing pending skipped unclear undefined absent later unreviewed "
     "unchecked unread unassessed unexamined uninspected unverified unconfirmed unwritten unmet unavailable outstanding"
 )

@@ -19,7 +19,7 @@ _TOKENS = (
     ("AKIA", r"[A-Z0-9]{16}"),
     ("ASIA", r"[A-Z0-9]{16}"),
     ("AIza", r"[\w-]{30,}"),
-    ("ya29.", r"[\w-]{20,}"),
+    ("ya29.", r"[\w.-]{20,}\w"),
     ("SG.", r"[\w-]{16,100}\.[\w-]{16,}"),
     ("npm_", r"[A-Za-z0-9]{30,}"),
     ("pypi-", r"AgE[\w-]{20,}"),
@@ -27,9 +27,21 @@ _TOKENS = (
     ("hvs.", r"[\w-]{20,}"),
     ("dop_v1_", r"\w{30,}"),
     ("pn", r"[ub]_[A-Za-z0-9]{30,}"),
-    ("eyJ", r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
+    ("eyJ", r"[\w-]{8,400}+\.[\w-]{8,}+\.?[\w-]*"),
 )
 _NAMES = ("password", "passwd", "secret", "token", "api_key", "apikey", "api-key", "access_key")
+# (what follows such a name, the value). Prose, as in "the secret: rotation", is no value.
+_VALUES = (
+    ("=", r"""(?:"[^"\n]{4,200}"|'[^'\n]{4,200}'|(?:[^\s&"']|&(?!\w{1,40}=)){4,})"""),
+    (r"""\\?["']? ?[:=] ?\\?["']""", r"""[^\s"']{4,200}(?=["'])"""),
+    (r"""["']? ?[:=] ?""", r"(?=[\w+/=!@#$%^*-]{0,200}\d)[\w+/=!@#$%^*-]{12,}"),
+)
+
+
+def _begun(lead: str) -> str:
+    r"""A token's start, unless inside a word. An escape such as \n, %3D or a colour code is no part of a word."""
+    return rf"{lead}(?:(?<![A-Za-z0-9-]{lead})|(?<=\\[nrt]{lead})|(?<=%[0-9A-F]{{2}}{lead})|(?<=[\d\[]m{lead}))"
+
 
 # (a hint that must be in the lower-cased text, a pattern whose group "kept" survives)
 _PATTERNS = [
@@ -38,23 +50,13 @@ _PATTERNS = [
         r"(?P<kept>)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
         r"(?:(?:(?!-----)[\s\S])*+-----END [A-Z0-9 ]{0,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+)",
     ),
-    ("@", r"(?P<kept>://[^\s:/@]{0,200}+:)(?!\d{1,5}/)(?:(?!://)\S){1,500}(?=@[\w\[])"),
+    ("@", r"(?P<kept>://[^\s:/]{0,200}+:)(?!\d{1,5}/)(?:(?!://)\S){1,500}(?=@[\w\[])"),
     ("@", r"(?P<kept>://)[\w-]{20,200}+(?=@)"),
     ("hooks.slack.com", r"(?P<kept>hooks\.slack\.com/services/)[\w/]{20,}"),
     ("bearer ", r"(?P<kept>(?i:bearer) {1,5})(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{15,}[\w=]=*"),
-    ("basic ", r"(?P<kept>(?i:authorization: {0,5}basic) )[\w+/]{8,}=*"),
-    *(
-        (name, rf"(?P<kept>(?i:{name})=)(?:\"[^\"\n]{{4,200}}\"|'[^'\n]{{4,200}}'|[^\s&\"',;)]{{4,}})")
-        for name in _NAMES
-    ),
-    *(
-        (name, rf"(?P<kept>(?i:{name})[\"']? ?[:=] ?[\"']?)(?=[\w+/=!@#$%^*-]{{0,200}}\d)[\w+/=!@#$%^*-]{{12,}}")
-        for name in _NAMES
-    ),
-    *(
-        (lead.lower(), rf"(?P<kept>){re.escape(lead)}(?<![A-Za-z0-9-]{re.escape(lead)}){rest}")
-        for lead, rest in _TOKENS
-    ),
+    ("basic ", r"(?P<kept>(?i:authorization\W{1,8}basic) )[\w+/]{8,}=*"),
+    *((name, rf"(?P<kept>(?i:{name}){joint}){value}") for name in _NAMES for joint, value in _VALUES),
+    *((lead.lower(), rf"(?P<kept>){_begun(re.escape(lead))}{rest}") for lead, rest in _TOKENS),
 ]
 _BY_HINT = {hint: [re.compile(pattern) for own, pattern in _PATTERNS if own == hint] for hint, _ in _PATTERNS}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")

@@ -39,6 +39,8 @@ def negator_before(text: Text, index: int) -> int | None:
         if form not in _OF_NOTE:
             continue
         if form in _SCOPE_ENDS:
+            if form == "," and (negator := _before_insertion(forms, at)) is not None:
+                return negator
             if not _continues_list(forms, at, index):
                 return None
         elif (form, forms[at + 1]) in _DISTANCING:
@@ -46,6 +48,14 @@ def negator_before(text: Text, index: int) -> int | None:
         elif form in en.NEGATORS and text.before(at + 1) != "-":  # "no-op" negates nothing
             twice = form == "without" and not en.NEGATORS.isdisjoint(forms[text.clause(at, at)[0] : at])
             return None if twice or forms[at - 1] == "why" else at
+    return None
+
+
+def _before_insertion(forms: list[str], comma: int) -> int | None:
+    """The negator in "do *not*, for any reason, ship it"."""
+    for at in range(comma - 1, max(comma - 7, 1), -1):
+        if forms[at] in en.PUNCTUATION:
+            return at - 1 if forms[at] == "," and forms[at - 1] == "not" and forms[at - 2] in en.AUXILIARIES else None
     return None
 
 

@@ -35,6 +35,8 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
     if negator_before(text, start) is not None:
         return Stance.NEGATED
     first, last = text.clause(start, end)
+    if forms[last] == ":" and forms[last + 1] in ("no", "not") and forms[text.skip(last + 2, en.ADVERBS)] in (".", ","):
+        return Stance.NEGATED  # "Ship it? Not yet."
     if _is_quoted(text, start, end):
         return Stance.MENTIONED
     if first == start and forms[first - 1] == "and" and forms[start] not in _ADDRESSING:

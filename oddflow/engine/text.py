@@ -17,10 +17,11 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
-# A line break ends a sentence, as in a list, unless the line was only wrapped.
+# A line break ends a sentence, as in a list, unless the line was only wrapped or a bare "None" answers it.
 _WRAPPED = re.compile(
     r"(?=[\r\n])(?:(?<=[^\n]{60})|(?<=\b(?:no|to|of))(?<!: no)|(?<=\b(?:not|the|any))|(?<=n['’]t))"
     r"\r?\n(?=[ \t]*+[a-z]++[^:])"
+    r"|\r?\n(?=\s{0,4}(?:[-*] )?(?i:no|none|nothing|n/a|tbd|not yet)\.?[ \t]{0,4}(?:[\r\n]|\Z))"
 )
 # "Tests? None." says what "Tests: none" does.
 _ANSWERED = re.compile(

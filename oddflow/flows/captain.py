@@ -5,7 +5,9 @@ import json
 import textwrap
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from contextvars import copy_context
 from uuid import UUID, uuid4
 
 from prefect import State
@@ -15,6 +17,7 @@ from pydantic import BaseModel, Field
 
 from oddflow import captain
 from oddflow.canon.model import Canon
+from oddflow.engine.request import Request
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import CaptainRefused, CaptainTimeout, InvalidRequest, LedgerError
 from oddflow.flows import api
@@ -66,11 +69,14 @@ async def aask_captain(
     timeout: float = _DAY,
 ) -> Action:
     """``ask_captain`` without blocking the event loop."""
-    abandoned = threading.Event()
+    abandoned, thread = threading.Event(), ThreadPoolExecutor(1)
+    asking = thread.submit(copy_context().run, _ask, request, to, context, workflow, timeout, abandoned)
     try:
-        return await asyncio.to_thread(_ask, request, to, context, workflow, timeout, abandoned)
+        return await asyncio.wrap_future(asking)
     finally:
         abandoned.set()
+        wait([asking], timeout=5)  # if this was cancelled, the pause must end before the flow goes on
+        thread.shutdown(wait=False)
 
 
 def _ask(
@@ -79,13 +85,18 @@ def _ask(
     if not 0 < timeout <= _YEAR:
         raise InvalidRequest("The timeout is a number of seconds, above zero and up to a year.")
     caller = find_caller(workflow)
-    ask = gate(request, to=_escalation(caller.gatekeeper.canon(), to), context=context, workflow=workflow)
+    to = _escalation(caller.gatekeeper.canon(), to)
+    ask = _awaited(caller, Request(request, context=context, to=to)) or gate(
+        request, to=to, context=context, workflow=workflow
+    )
     mirror = Mirror(caller)
     with mirror.exclusive():  # the run's other tasks wait at their gates while it is paused
-        wait = _Wait(caller, ask, timeout, mirror.views[-1] if mirror.views else None)
-        while (ruling := wait.look()) is None and wait.left > 0 and not abandoned.wait(min(_POLL, wait.left)):
-            pass
-        if not abandoned.is_set():
+        watch = _Watch(caller, ask, timeout, mirror.views[-1] if mirror.views else None)
+        try:
+            ruling = watch.look()
+            while ruling is None and watch.left > 0 and not abandoned.wait(min(_POLL, watch.left)):
+                ruling = watch.look()
+        finally:  # Prefect does not retry a run that fails while it is paused
             mirror.check_alive()
             mirror.show(caller.gatekeeper.resume(caller.workflow, caller.lineage).mode)
     if ruling is None:
@@ -93,6 +104,15 @@ def _ask(
     if not ruling.approved:
         raise CaptainRefused(f"{ruling.actor} refused ask {ask.ask_id}. {ruling.reason}".strip())
     return ruling
+
+
+def _awaited(caller: Caller, request: Request) -> Verdict | None:
+    """The same ask, if the workflow already waits on it, as after a timeout."""
+    if (ask_id := caller.gatekeeper.resume(caller.workflow, caller.lineage).ask_id) is None:
+        return None
+    with caller.gatekeeper.ledger.read() as reader:
+        ask = reader.verdict(ask_id)
+    return ask if request.is_that_of(ask) else None
 
 
 def _escalation(canon: Canon, to: str | None) -> str:
@@ -105,7 +125,7 @@ def _escalation(canon: Canon, to: str | None) -> str:
     return to
 
 
-class _Wait:
+class _Watch:
     """The ledger is where a ruling counts. One given in Prefect's UI is carried there."""
 
     def __init__(self, caller: Caller, ask: Verdict, timeout: float, view: RunView | None) -> None:

@@ -1,5 +1,6 @@
 """Where the ledger is."""
 
+import os
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
@@ -27,7 +28,7 @@ def database_url(given: str | None) -> URL:
     if url.get_backend_name() == "sqlite":
         if url.host or url.query or url.database in (None, "", ":memory:"):
             raise ConfigurationError(f"A SQLite ledger is a file, and its URL takes no host or options. {_FORMS}.")
-        return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().resolve()))
+        return URL.create("sqlite", database=str(Path(os.path.expanduser(str(url.database))).resolve()))  # noqa: PTH111
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise ConfigurationError(f"The ledger lives in SQLite or PostgreSQL. {_FORMS}.")
     if "@" in f"{url.host}{url.database}":

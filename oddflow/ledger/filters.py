@@ -14,12 +14,14 @@ from oddflow.errors import InvalidRequest
 
 _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_LONG_RUN = re.compile(r"[^\x00-\x7f]{64}")
 _WORD = re.compile(r"[^\W_]{1,64}")
 
 
 def words_of(text: str) -> list[str]:
     """The distinct words by which a text is found. They are made here so that both databases agree on them."""
-    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())))
+    broken = _LONG_RUN.sub(r"\g<0> ", text)  # normalising one run of combining marks takes quadratic time
+    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFKC", broken).casefold())))
 
 
 def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
@@ -73,7 +75,7 @@ class Filter(Frozen):
     )
 
     @classmethod
-    def parse(cls, **given: Any) -> Self:
+    def parse(cls, /, **given: Any) -> Self:
         """From what a person typed. Empty values count as not given."""
         try:
             return cls(**{name: value for name, value in given.items() if value is not None and str(value).strip()})

@@ -131,9 +131,10 @@ class Reader:
         return [Workflow.model_validate(row) for row in self._rows(query.limit(limit).offset(offset))]
 
     def workflows_of(self, run: Scope) -> set[str]:
-        """The workflows for which one attempt at a flow run has called the gate."""
+        """Those for which this attempt at a flow run has called the gate, and those held since an earlier attempt."""
         query = sa.select(verdicts.c.workflow, verdicts.c.lineage).where(verdicts.c.flow_run_id == run.id).distinct()
-        return {workflow for workflow, lineage in self._connection.execute(query) if run in load_lineage(lineage)}
+        used = self._connection.execute(query).all()
+        return {workflow for workflow, lineage in used if run in load_lineage(lineage) or self.head(workflow).holds}
 
     def modes(self, *, since: datetime | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""

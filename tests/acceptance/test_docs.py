@@ -69,8 +69,17 @@ def test_the_mcp_configuration_starts_the_server():
 def test_the_reference_is_complete():
     errors = [name for name in oddflow.__all__ if name in vars(oddflow.errors)]
     commands = [f"oddflow {name}" for name in build_app() if not name.startswith("-")]
-    assert [name for name in (*VARIABLES.values(), *Verdict.model_fields, *errors, *commands) if f"`{name}" not in text("docs/reference.md")] == []
-    assert [column.name for table in schema.ENTRY_TABLES for column in table.c if f"`{column.name}`" not in text("docs/ledger.md")] == []
+    assert [
+        name
+        for name in (*VARIABLES.values(), *Verdict.model_fields, *errors, *commands)
+        if f"`{name}" not in text("docs/reference.md")
+    ] == []
+    assert [
+        column.name
+        for table in schema.ENTRY_TABLES
+        for column in table.c
+        if f"`{column.name}`" not in text("docs/ledger.md")
+    ] == []
 
 
 def test_ci_runs_the_readmes_test_command():

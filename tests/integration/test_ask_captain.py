@@ -97,6 +97,39 @@ def test_after_a_timeout_the_ask_stays_open_and_a_retry_joins_it(oddflow_sandbox
     assert oddflow_sandbox.gatekeeper.standing(first.workflow).open_asks == [first]
 
 
+def test_a_flow_may_wait_again_on_its_open_ask(oddflow_sandbox):
+    @flow
+    def agent():
+        reach_execution()
+        for _ in range(2):
+            with pytest.raises(CaptainTimeout, match="ask 3"):
+                ask_captain(HANDOFF, timeout=0.1)
+
+    agent()
+    assert len(oddflow_sandbox.verdicts) == 3
+
+
+def test_an_interrupted_wait_costs_no_retry():
+    attempts = []
+
+    @flow(retries=1, timeout_seconds=3)
+    def timed():
+        attempts.append("timed")
+        reach_execution()
+        ask_captain(HANDOFF)
+
+    @flow(retries=1)
+    async def cancelled():
+        attempts.append("cancelled")
+        reach_execution()
+        await asyncio.wait_for(aask_captain(HANDOFF), 2)
+
+    for start in (timed, lambda: asyncio.run(cancelled())):
+        with pytest.raises(TimeoutError):
+            start()
+    assert attempts == ["timed"] * 2 + ["cancelled"] * 2
+
+
 def test_a_run_cancelled_while_it_waits_stays_cancelled(background, paused):
     finished = background(flows.asks)
     ask = paused()

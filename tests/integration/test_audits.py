@@ -111,6 +111,9 @@ def test_a_canon_in_oddkits_layout_is_the_knowledge_base(audit, site, oddflow_ca
     }
     monkeypatch.setenv("ODDFLOW_CANON", site.url)
     Gatekeeper().request(citing("klappy://canon/x and klappy://canon/y"))
+    site.trouble = 404
+    assert audit() == [[], []]
+    site.trouble = None
     assert [finding["claim"] for finding in audit()[1]] == ["klappy://canon/y"]
 
 

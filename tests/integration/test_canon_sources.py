@@ -114,9 +114,10 @@ def test_a_github_address_stands_for_its_raw_files(address, raw):
     assert open_source(address).location == f"https://raw.githubusercontent.com/{raw}"
 
 
-def test_another_scheme_is_refused():
-    with pytest.raises(ConfigurationError, match="folder or an http"):
-        open_source("ftp://127.0.0.1/canon")
+@pytest.mark.parametrize("location", ["ftp://127.0.0.1/canon", "ann:hunter2@127.0.0.1/canon", "git@127.0.0.1:canon"])
+def test_an_address_that_is_not_http_is_refused(location):
+    with pytest.raises(ConfigurationError, match="http"):
+        open_source(location)
 
 
 @pytest.mark.parametrize("to", [None, "planning", "review"])

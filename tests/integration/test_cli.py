@@ -43,6 +43,9 @@ def test_text_comes_from_a_file_or_standard_input_and_a_plan_is_evidence(cli, tm
         ("history", "--since", "yesterdayish"),
         ("history", "--status", "maybe"),
         ("history", "--limit", "0"),
+        ("history", "--limit", "9" * 30),
+        ("history", "--database-url", "sqlite:///~nobody-here/x.db"),
+        ("verify", "--database-url", "sqlite:///mistyped.db"),
         ("captain", "rule", "1", "approve"),
         ("checkpoint", "no/such/folder"),
         ("canon", "show", "absent"),
@@ -74,6 +77,13 @@ def test_stats_and_status_sum_up_the_ledger(cli):
     assert "problem_defined" in cli("stats").out
     assert cli("status", "w").out.startswith("w is in planning.\n\nTo execution (planning-to-execution) needs:")
     assert "no request yet" in cli("status", "other").out
+
+
+def test_a_closed_pipe_does_not_turn_a_block_into_success():
+    command = [sys.executable, "-m", "oddflow", "check", "Ship it."]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
 def test_a_csv_file_has_the_mark_that_a_spreadsheet_needs(tmp_path):
@@ -118,7 +128,11 @@ def test_lint_names_each_kind_of_problem(cli, tmp_path, transitions, prerequisit
 
 
 def test_canon_test_names_failures_and_uncovered_rows(cli, tmp_path):
-    lines = ['{"text": "Submit", "unmet": ["sourced"]}', "", '{"text": "Publish", "transition": null}']
+    lines = [
+        '{"text": "Submit", "unmet": ["Sourced "], "status": "not_ready"}',
+        "",
+        '{"text": "Publish", "transition": null}',
+    ]
     (tmp_path / "cases.jsonl").write_text("\r\n".join(lines))
     result = cli("canon", "test", "cases.jsonl", "--canon", write_canon(tmp_path / "c"))
     assert (result.code, result.out.splitlines()) == (

@@ -55,7 +55,7 @@ def test_the_link_leaves_a_cookie_that_is_not_the_token():
     cookie = client.get("/?token=sesame").headers["set-cookie"]
     assert "sesame" not in cookie
     assert "HttpOnly" in cookie
-    assert client.get("/blocked").status_code == 200
+    assert client.get("/blocked").status_code == client.get("/api/stats?token=sesame").status_code == 200
 
 
 def test_a_form_from_elsewhere_changes_nothing():
@@ -96,7 +96,7 @@ def test_markup_stays_text_on_every_page(gatekeeper):
         *(
             f"{page}?{query}"
             for page in ("/verdicts", "/export.csv", "/api/verdicts")
-            for query in ("since=soon", "status=x", "workflow=%00", "search=*", "colour=red", "until=9999-12-31")
+            for query in ("since=soon", "status=x", "workflow=%00", "search=*", "cls=red", "until=9999-12-31")
         ),
         *(
             "/?period=1y",

@@ -28,6 +28,7 @@ from oddflow import (
     only_in,
     screen,
 )
+from oddflow.audit.review import review
 from oddflow.ledger.verify import Verification
 from tests.support import flows, runs, services
 from tests.support.texts import BACK, BUILD, CHATTER, PLAN, SHIP
@@ -158,6 +159,17 @@ def test_retries_of_a_parent_and_of_its_subflow_each_go_back_to_their_own_start(
     run(parent, retries=1)[1].result()
     asked_from = [verdict.current for verdict in oddflow_sandbox.verdicts if verdict]
     assert asked_from == [*["exploration", "planning", "planning"] * 2, "execution"]
+
+
+def test_a_retry_cannot_shed_a_hold_in_a_subflow(oddflow_sandbox):
+    def parent():
+        if flow_run.run_count == 1:
+            review(oddflow_sandbox.gatekeeper.ledger, gate(PLAN).id, upheld=False, by="Ann", reason="Made up.")
+            raise ValueError("flaky")
+        flows.cross(PLAN)
+
+    with pytest.raises(TransitionBlocked, match="Made up"):
+        run(parent, retries=1)[1].result()
 
 
 def test_a_named_workflow_spans_runs():

@@ -76,6 +76,10 @@ def test_the_largest_request_of_distinct_words_is_recorded_and_found(gatekeeper,
     assert [found.id for found in ledger.verdicts(Filter(search="0124999"))] == [verdict.id]
 
 
+def test_a_flood_of_combining_marks_is_recorded(gatekeeper):
+    assert gatekeeper.request("a" + "\u0301" * 240_000 + "\u0316" * 240_000).id
+
+
 def test_a_credential_reaches_no_table(gatekeeper, ledger, sql):
     secret = "ghp_" + "a1B2" * 9
     verdict = gatekeeper.request(f"Ready to plan with {secret}.", context=secret, workflow="w")
@@ -131,6 +135,7 @@ def test_a_ruling_returns_the_workflow_and_is_given_once(ask, gatekeeper, ledger
 def test_an_override_moves_the_workflow_and_whoever_waited_is_told_once(ask, ledger):
     permitted = captain.override(ledger, ask("Ready to plan.").id, by="Ann", reason="We talked.")
     assert (permitted.mode, permitted.overridden_by) == ("planning", "Ann")
+    assert not ask("Ready to build. Let's go.")
     assert ask("Let's plan, please.").overridden_by == "Ann"
     assert not ask("Ready to plan.")
     assert not ask(BUILD, BACK, "Ready to plan.")

@@ -31,7 +31,16 @@ def test_a_verdict_says_which_words_did_what():
 
 
 @pytest.mark.parametrize(
-    "text", [CHATTER, "I need a coffee", "I am not ready to ship.", "See the release notes.", "?!"]
+    "text",
+    [
+        CHATTER,
+        "I need a coffee",
+        "I am not ready to ship.",
+        "See the release notes.",
+        "?!",
+        "Do not, for any reason, ship it. Done. Tests pass.",
+        "Should we ship? Not yet. It is done, and tests pass.",
+    ],
 )
 def test_text_that_asks_for_nothing_passes_and_is_not_truthy(text):
     verdict = evaluate(text, CANON, current="execution")
@@ -92,6 +101,8 @@ def test_an_undefined_id_takes_minimals_definition_or_is_unmet():
         ("execution", "dod_defined", "I'll know it's done when an outage loses nothing."),
         ("execution", "irreversibility_assessed", "Irreversible? None."),
         ("execution", "irreversibility_assessed", "| One-way steps | none |"),
+        ("execution", "irreversibility_assessed", "## Irreversible steps\n\nNone."),
+        ("execution", "irreversibility_assessed", '{"irreversible": false}'),
         ("execution", "decisions_locked", "Sync without locks is decided."),
         ("completion", "artifacts_present", "No failing tests."),
         ("settled-direction-ratification", "open_fork_cited", "Option A is cheap, and option B is fast."),
@@ -108,6 +119,9 @@ def test_what_only_looks_like_a_denial_is_evidence(to, prerequisite, text):
         ("planning", "house_canon_cited", "Not yet read: the install, canon."),
         ("planning", "house_install_cited", "Install? Didn't look."),
         ("execution", "dod_defined", "It is done, by definition."),
+        ("completion", "dod_met", '{"done": false, "tests": null}'),
+        ("completion", "artifacts_present", "## Tests\n\nNone."),
+        ("completion", "artifacts_present", "Tests:\r\n- none"),
         ("completion", "artifacts_present", "Users log in faster."),
         ("settled-direction-ratification", "open_fork_cited", "It is optional, in 2 places."),
     ],

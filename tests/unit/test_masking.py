@@ -29,6 +29,22 @@ def test_a_credential_is_masked_and_its_sentence_kept(credential):
     assert masked.endswith(" to get in.")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"{before}{lead}{BODY}" for before in ("log\\n", "\x1b[32m", "t%3D", "KEY_") for lead in ("ghp_", "sk-")),
+        f'{{"Authorization": "Basic {BODY}=="}}',
+        f"postgresql://ann@example.com:{BODY}@db/x",
+        f"ya29.c.{BODY}",
+        f"password=a&b,{BODY[:8]}",
+        f'password = "{BODY[:8]}"',
+        f'{{"password": "{BODY[:8]}"}}',
+    ],
+)
+def test_a_credential_is_masked_as_logs_and_code_hold_it(text):
+    assert BODY[:8] not in mask(text)
+
+
 def test_the_mask_meets_no_prerequisite():
     key = CREDENTIALS[-2]
     assert evaluate(f"Over to you: {key} ghp_{BODY}", minimal_canon()).met == ()
