@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from itertools import accumulate
 
 from nltk.stem.porter import PorterStemmer
@@ -41,17 +42,19 @@ _MOST_WORDS_KEPT = 50_000
 _stem = PorterStemmer().stem
 
 
-class _Lexicon(dict[str, tuple[str, str]]):
-    """Each token's form and stem. Stemming is most of the cost of a verdict, so it is done once per word."""
+class _Memo(dict[str, str]):
+    """A bounded cache of a function of one word. Stemming would otherwise be most of the cost of a verdict."""
 
-    def __missing__(self, token: str) -> tuple[str, str]:
-        if len(token) > _LONGEST_WORD:
-            return token, token
+    def __init__(self, work: Callable[[str], str]) -> None:
+        self._work = work
+
+    def __missing__(self, word: str) -> str:
+        if len(word) > _LONGEST_WORD:
+            return word
         if len(self) >= _MOST_WORDS_KEPT:
             self.clear()
-        form = _form(token)
-        self[token] = word = form, _stem(form.removesuffix("'ll"))
-        return word
+        self[word] = result = self._work(word)
+        return result
 
 
 def _form(token: str) -> str:
@@ -67,7 +70,8 @@ def _form(token: str) -> str:
     return re.sub(r"'(?:s|m|re|ve|d)$", "", form)
 
 
-_look_up = _Lexicon().__getitem__
+_form_of = _Memo(_form).__getitem__
+_stem_of = _Memo(lambda form: _stem(form.removesuffix("'ll"))).__getitem__
 
 
 class Text:
@@ -81,9 +85,8 @@ class Text:
         self.source = source
         unwrapped = _WRAPPED.sub(lambda gap: " " * len(gap[0]), source) if "\n" in source else source
         self._parts = _TOKEN.split(_ANSWERED.sub(":", unwrapped))  # separator, token, separator, ... separator
-        forms, stems = zip(*map(_look_up, self._parts[1::2]), (".", "."), strict=True)
-        self.forms: list[str] = list(forms)
-        self.stems: list[str] = list(stems)
+        self.forms = [*map(_form_of, self._parts[1::2]), "."]
+        self.stems = list(map(_stem_of, self.forms))
         self._offsets: list[int] = []
 
     def span(self, start: int, end: int) -> tuple[int, int]:
@@ -116,4 +119,4 @@ class Text:
 
 
 def stem_of(word: str) -> str:
-    return _look_up(word)[1]
+    return _stem_of(_form_of(word))
