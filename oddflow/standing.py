@@ -42,4 +42,6 @@ class Standing(Frozen):
                 f"To {crossing.to_mode} ({crossing.transition}){held} needs{':' if crossing.needs else ' nothing.'}",
             ]
             lines += [f"- {name}: {gap}" for name, gap in crossing.needs.items()]
-        return "\n".join(lines if self.crossings else [*lines, "Canon offers no crossing from there."])
+        if not self.crossings and not self.open_asks:
+            lines.append("Canon offers no crossing from there.")
+        return "\n".join(lines)

@@ -33,7 +33,7 @@ def verify(*, against: Path | None = None, database_url: DatabaseUrl = None) -> 
 
 def checkpoint(file: Path, /, *, database_url: DatabaseUrl = None) -> None:
     """Write the end of every chain to a file. Keep it where whoever writes the ledger cannot reach."""
-    say(f"Wrote {write_checkpoint(Database(database_url), file)} chains to {file}.")
+    say(f"Wrote {file}. Chains: {write_checkpoint(Database(database_url), file)}.")
 
 
 @db.command

@@ -7,7 +7,7 @@ import pytest
 
 from oddflow import Gatekeeper
 from tests.support.canons import PREREQUISITES, TRANSITIONS, write_canon
-from tests.support.texts import BUILD, CHATTER, PLAN
+from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
 
 
 @pytest.mark.parametrize("command", [("check",), ("gate", "--workflow", "w")])
@@ -77,6 +77,12 @@ def test_stats_and_status_sum_up_the_ledger(cli):
     assert "problem_defined" in cli("stats").out
     assert cli("status", "w").out.startswith("w is in planning.\n\nTo execution (planning-to-execution) needs:")
     assert "no request yet" in cli("status", "other").out
+
+
+def test_a_workflow_that_awaits_a_ruling_is_not_called_a_dead_end(cli):
+    for text in (PLAN, BUILD, HANDOFF):
+        cli("gate", text, "--workflow", "w")
+    assert cli("status", "w").out == "w is in captain-escalation.\nAsk 3 awaits the captain's ruling.\n"
 
 
 def test_a_closed_pipe_does_not_turn_a_block_into_success():

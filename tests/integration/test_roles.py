@@ -1,0 +1,56 @@
+"""The PostgreSQL privileges that the manual asks for are enough, and no more than that."""
+
+import uuid
+
+import psycopg
+import pytest
+
+from oddflow import Gatekeeper, captain
+from oddflow.audit.review import review, waive
+from tests.support.texts import BUILD, HANDOFF, PLAN
+
+READ = ("SELECT ON ALL TABLES IN SCHEMA public",)
+WRITE = (
+    *READ,
+    "INSERT ON ALL TABLES IN SCHEMA public",
+    "UPDATE ON workflows",
+    "USAGE ON ALL SEQUENCES IN SCHEMA public",
+)
+
+
+@pytest.fixture
+def role(postgres, cli):
+    """Gives the URL by which a new role with some privileges reaches the one ledger."""
+    url = postgres.new_database()
+    assert cli("db", "upgrade", "--database-url", url).code == 0
+
+    def create(privileges):
+        name = f"role_{uuid.uuid4().hex}"
+        with psycopg.connect(url) as owner:
+            owner.execute(f"CREATE ROLE {name} LOGIN")
+            for privilege in privileges:
+                owner.execute(f"GRANT {privilege} TO {name}")
+        return url.replace("//oddflow@", f"//{name}@")
+
+    return create
+
+
+def test_the_gates_role_writes_every_entry_but_cannot_drop_the_triggers(role, cli):
+    url = role(WRITE)
+    gatekeeper = Gatekeeper(url)
+    *_, ask = (gatekeeper.request(text, workflow="w") for text in (PLAN, BUILD, HANDOFF))
+    captain.rule(gatekeeper.ledger, ask.id, approved=True, by="Ann")
+    review(gatekeeper.ledger, ask.id, upheld=False, by="Ann", reason="No subagent ran.")
+    waive(gatekeeper.ledger, 1, by="Ann", reason="One did.")
+    assert cli("verify", "--database-url", url).out.startswith("Intact: 7 entries")
+    with psycopg.connect(url) as connection, pytest.raises(psycopg.errors.InsufficientPrivilege):
+        connection.execute("DROP FUNCTION oddflow_refuse CASCADE")
+
+
+def test_an_auditor_needs_only_select(role, cli):
+    Gatekeeper(role(WRITE)).request(PLAN, workflow="w")
+    reading = ("--database-url", role(READ))
+    for command in (["history"], ["show", "1"], ["stats"], ["status", "w"], ["verify"], ["audit", "queue"]):
+        assert cli(*command, *reading).code == 0
+    refused = cli("gate", PLAN, *reading)
+    assert (refused.code, "permission denied" in refused.err) == (2, True)
