@@ -3,17 +3,19 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from prefect import flow
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import FlowFilter
 from prefect.deployments import run_deployment
 from prefect.flow_runs import resume_flow_run
 from prefect.workers.process import ProcessWorker
 
-from oddflow import Gatekeeper, TransitionBlocked
+from oddflow import Gatekeeper, TransitionBlocked, gate
 from oddflow.ledger.records import Audit, Finding
 from tests.support import flows, runs
 from tests.support.services import ROOT, running, until
@@ -42,15 +44,15 @@ def production(prefect_server, postgres, tmp_path_factory):
     sweep = client.read_deployment_by_name("oddflow-sweep/every-minute")
     assert [schedule.schedule.interval.total_seconds() for schedule in sweep.schedules] == [60]
     client.pause_deployment(sweep.id)  # so that the tests can tell what events did from what the sweep does
-    for flow in (flows.cross, flows.asks, flows.suspends, flows.delegates):
-        entrypoint = f"{flows.__name__}.{flow.name}"
+    for deployed in (flows.cross, flows.asks, flows.suspends, flows.delegates):
+        entrypoint = f"{flows.__name__}.{deployed.name}"
         client.create_deployment(
-            client.create_flow(flow),
+            client.create_flow(deployed),
             "test",
             entrypoint=entrypoint,
             work_pool_name=pool.name,
             pull_steps=[],
-            parameter_openapi_schema=flow.parameters.model_dump_for_openapi(),
+            parameter_openapi_schema=deployed.parameters.model_dump_for_openapi(),
         )
     with ExitStack() as stack:
         for name in ("one", "two"):
@@ -82,8 +84,20 @@ def start(name, **options):
 
 
 def test_twenty_crossings_at_once_give_twenty_audits_each_in_a_run_of_its_own(gatekeeper):
+    together = threading.Barrier(20, timeout=300)
+
+    @flow
+    def crosses_with_the_others():
+        together.wait()
+        gate(PLAN)
+
     with ThreadPoolExecutor(20) as pool:
-        list(pool.map(flows.cross, [PLAN] * 20))
+        started = []
+        for number in range(1, 21):  # Prefect's server, on SQLite, turns away runs that are created at once
+            started.append(pool.submit(crosses_with_the_others))
+            until(lambda number=number: number == 20 or together.n_waiting == number)
+        for future in started:
+            future.result()
     ids = sorted(verdict.id for verdict in gatekeeper.ledger.verdicts())
     until(lambda: len(entries(gatekeeper, Audit)) >= 20, timeout=800, interval=1)
     spawned = runs.client().read_flow_runs(flow_filter=FlowFilter(name={"any_": ["oddflow-audit"]}))

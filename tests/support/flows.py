@@ -36,5 +36,5 @@ def suspends():
 @flow
 def delegates():
     gate(PLAN)
-    run_deployment("cross/test", {"text": BUILD}, poll_interval=1)
+    run_deployment("cross/test", parameters={"text": BUILD}, poll_interval=1)
     gate(SHIP)
