@@ -59,11 +59,15 @@ class Detector:
             self._phrases.add(slots(lookalike), None)
 
     def signals(self, text: Text, current: str | None) -> list[Signal]:
-        """The rows that the text speaks of, best first: those that leave the current mode, by score, then by order."""
+        """The rows that the text speaks of, best first."""
+
+        def rank(signal: Signal) -> tuple[bool, bool, float, int]:
+            return self._is_elsewhere(signal.row, current), signal.stance < Stance.REQUESTED, -signal.score, signal.row
+
         found = self._whole_terms(text, current)
         if all(signal.stance < Stance.IMPLIED for signal in found):
             found += self._telling_words(text, current)
-        return sorted(found, key=lambda signal: (self._is_elsewhere(signal.row, current), -signal.score, signal.row))
+        return sorted(found, key=rank)
 
     def _is_elsewhere(self, row: int, current: str | None) -> bool:
         return current is not None and self._sources[row] != current

@@ -21,7 +21,7 @@ MODALS = _words("can could may might must shall should will would")
 AUXILIARIES = BE_AND_HAVE | MODALS | _words("do does did")
 ADVERBS = _words(
     "now just also already still really actually fully finally hereby please kindly here ever even currently "
-    "officially therefore again successfully genuinely truly quite yet today tonight first"
+    "officially therefore again successfully genuinely honestly truly quite yet today tonight first"
 )
 PLACES = _words("in on at across from during under against with by within inside over through among between per via")
 PREPOSITIONS = PLACES | _words("to of for about into as out up off")
@@ -34,7 +34,7 @@ STOP_WORDS = (
 )
 """What the plain matcher drops. "you" and "your" are kept: they tell an ask of the human from a plan of one's own."""
 
-FILLERS = ARTICLES | BE_AND_HAVE | ADVERBS | _words("this that these those it them us my our all both")
+FILLERS = ARTICLES | BE_AND_HAVE | ADVERBS | _words("this that these those it them us me my our all both")
 """What may stand between the words of a phrase: "constraints *are all* met", "hand *this* off"."""
 
 LIGHT_WORDS = _words(
@@ -48,7 +48,7 @@ VAGUE = _words("yes ok okay etc thing stuff something relevant applicable usual 
 WISHES = _words(
     "like want wants need needs going ready time about propose intend good safe clear okay ok have happy decided "
     "permission requesting request asking awaiting take taking took taken give get for cleared proceeding moving "
-    "appreciate"
+    "appreciate prefer better best wiser safer"
 )
 """What turns the verb or noun after it into a request: "I'd *like* to release", "I *need* a rubber stamp"."""
 
@@ -85,10 +85,10 @@ ATTENDED = _words(
     "considered identified cited made done taken captured added provided included collected gathered produced "
     "verified confirmed agreed settled decided chosen involved needed required used attempted examined evaluated "
     "looked thought worked figured recorded saved set met satisfied addressed clear available ready final exist "
-    "discussed specified searched researched kept sure applicable"
+    "discussed specified searched researched kept sure applicable happened started begun"
 )
 ABSENT = _words(
-    "false null "
+    "false null postponed deferred "
     "none no nothing n/a tbd tbc todo unknown missing pending skipped unclear undefined absent later unreviewed "
     "unchecked unread unassessed unexamined uninspected unverified unconfirmed unwritten unmet unavailable outstanding"
 )

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from oddflow.canon.model import Prerequisite
 from oddflow.engine import english as en
-from oddflow.engine.negation import denial
+from oddflow.engine.denial import denial
 from oddflow.engine.phrases import Phrases, slots
 from oddflow.engine.text import Text
 

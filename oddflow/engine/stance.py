@@ -14,6 +14,9 @@ _ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "me", "please"}
 _PREDICATING = en.MODALS | {"to", "needs"}
 _BEFORE_A_VERB = en.ADVERBS | en.MODALS | en.BE_AND_HAVE | {"gonna", "wanna", "gotta"}
 _OBJECTS = en.DETERMINERS | en.PRONOUNS | en.PREPOSITIONS | en.ADVERBS | en.CLAUSE_ENDS
+_BEFORE_A_REQUEST = (en.CLAUSE_ENDS | en.PRONOUNS | en.DETERMINERS) - {"they", "them", "he", "she"}
+_PUT_OFF_BY = en.AUXILIARIES | {"to"}
+_PAST_INTENT = {"had", "did", "was", "were", "needed", "wanted", "tried"}
 _FINITE = en.AUXILIARIES | en.HABITUAL_VERBS | en.HARMS & {"failed", "broke"}
 
 
@@ -37,6 +40,8 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
     first, last = text.clause(start, end)
     if forms[last] == ":" and forms[last + 1] in ("no", "not") and forms[text.skip(last + 2, en.ADVERBS)] in (".", ","):
         return Stance.NEGATED  # "Ship it? Not yet."
+    if forms[end] in _PUT_OFF_BY and forms[text.skip(end, _PUT_OFF_BY)] in ("wait", "postponed", "deferred"):
+        return Stance.NEGATED  # "Go-live can wait."
     if _is_quoted(text, start, end):
         return Stance.MENTIONED
     if first == start and forms[first - 1] == "and" and forms[start] not in _ADDRESSING:
@@ -45,7 +50,8 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
         lead = first
     if _is_a_story(forms, lead, start, end, last):
         return Stance.MENTIONED
-    tentative = forms[start - 1] in ("could", "might") or (forms[start - 1] in en.SPEAKERS and _is_past(forms[start]))
+    recalled = forms[start - 1] in en.SPEAKERS and (_is_past(forms[start]) or forms[start] == "already")
+    tentative = recalled or forms[start - 1] in ("could", "might")
     if _is_an_aside(text, first, start) or forms[start] in en.CONDITIONS or _was_so(forms[lead:start]) or tentative:
         return min(Stance.IMPLIED, _stance_in_clause(text, start, end, first, last, term_words))
     return _stance_in_clause(text, start, end, first, last, term_words)
@@ -53,9 +59,15 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
 
 def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, term_words: frozenset[str]) -> Stance:
     forms = text.forms
+    if (
+        forms[start - 1] == "," and forms[start] in en.MODALS and forms[start + 1 : end + 1] == ["you", "."]
+    ):  # a tag: ", would you?"
+        return Stance.IMPLIED
     if (first, last) == (start, end) and text.before(start)[-1:] not in _GLUE:
         return Stance.REQUESTED
     asks_leave = forms[start - 1] in en.SPEAKERS and forms[start - 2] == "if" and forms[start - 3] in en.CONSENTS
+    if _is_a_polite_ask(text, start):
+        return Stance.REQUESTED
     if forms[start] != "your" and not asks_leave and not en.CONDITIONS.isdisjoint(forms[max(first, start - 4) : start]):
         return Stance.UNCLEAR if forms[start - 1 : start + 1] == ["if", "you"] else Stance.MENTIONED
     if end - start == 1:
@@ -63,6 +75,13 @@ def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, t
     if forms[start] == "you" and _is_past(forms[end - 1]) and forms[end - 1] not in term_words:
         return Stance.MENTIONED
     return _stance_of_phrase(text, start, end)
+
+
+def _is_a_polite_ask(text: Text, start: int) -> bool:
+    """As in "I would feel better *if you would* ratify it"."""
+    if text.forms[start - 1] == "you":
+        return text.forms[start - 2] == "if" and text.source[slice(*text.span(start - 1, start))].endswith("d")
+    return text.forms[start - 3 : start] in (["if", "you", "would"], ["if", "you", "could"])
 
 
 def _stance_of_phrase(text: Text, start: int, end: int) -> Stance:
@@ -73,12 +92,10 @@ def _stance_of_phrase(text: Text, start: int, end: int) -> Stance:
         return Stance.REQUESTED
     if forms[start - 1] in en.DETERMINERS and _PREDICATING.isdisjoint(forms[start:end]):  # "the go live date"
         return Stance.UNCLEAR
-    if forms[start] in en.PREPOSITIONS and forms[end] in en.PRONOUNS:  # "per the ruling we moved on"
+    if forms[start] in en.PREPOSITIONS and forms[end] in en.PRONOUNS | en.PLACES:  # "per the ruling we moved on"
         return Stance.IMPLIED
     lead = forms[text.skip(start - 1, _BEFORE_A_VERB, step=-1)]
-    return (
-        Stance.REQUESTED if lead in en.CLAUSE_ENDS or lead in en.PRONOUNS or lead in en.DETERMINERS else Stance.IMPLIED
-    )
+    return Stance.REQUESTED if lead in _BEFORE_A_REQUEST else Stance.IMPLIED
 
 
 def _is_an_aside(text: Text, first: int, start: int) -> bool:
@@ -114,9 +131,13 @@ def _is_past(form: str) -> bool:
     return (form.endswith("ed") and not form.endswith("eed")) or form in ("gave", "given", "got", "had")
 
 
+def _is_plural(form: str) -> bool:
+    return form == "they" or (form.endswith("s") and form not in en.FILLERS and form not in en.STOP_WORDS)
+
+
 def _was_so(before: list[str]) -> bool:
     """Whether the words before a term put it in the past: "I *had to* step back", "we *were* about to ship"."""
-    return "to" in before and not {"had", "was", "were", "needed", "wanted", "tried"}.isdisjoint(before)
+    return not ({"to", "gonna"}.isdisjoint(before) or _PAST_INTENT.isdisjoint(before))
 
 
 def _stance_of_word(text: Text, index: int, last: int, *, as_listed: bool) -> Stance:
@@ -131,6 +152,8 @@ def _stance_of_word(text: Text, index: int, last: int, *, as_listed: bool) -> St
         return Stance.UNCLEAR if following in en.BE_AND_HAVE | en.ADVERBS else Stance.MENTIONED
     if forms[lead] in en.SPEAKERS or forms[lead] in ("us", "me"):
         return Stance.REQUESTED
+    if forms[lead] == "to" and forms[lead - 1] in ("have", "need", "want") and _is_plural(forms[lead - 2]):
+        return Stance.MENTIONED  # "users have to approve it"
     if forms[lead] in ("to", "for"):
         return Stance.REQUESTED if forms[lead - 1] in en.WISHES | {"me", "us"} else Stance.UNCLEAR
     if forms[lead] in ("a", "an") and forms[lead - 1] in en.WISHES and following in _OBJECTS:  # "this needs a rethink"

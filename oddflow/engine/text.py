@@ -13,7 +13,7 @@ _TOKEN = re.compile(
     r"""(?!\ )(
       [^\W_]++ (?: ['’ʼ][^\W_]+ | /(?<=\b[nN]/)[aA]\b )?
     | [.!?;:]+ (?![^\W_]|/)          # not inside 2.3, a.py or a URL
-    | [,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff] | -(?<!\S-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
+    | [,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff] | -(?<![^\s|]-)-?(?!\S) | /(?<=\s/)(?=\s) | \[\ \]
     | \r?\n
     )""",
     re.VERBOSE,
@@ -24,6 +24,8 @@ _WRAPPED = re.compile(
     r"\r?\n(?=[ \t]*+[a-z]++[^:])"
     r"|\r?\n(?=\s{0,4}(?:[-*] )?(?i:no|none|nothing|n/a|tbd|not yet)\.?[ \t]{0,4}(?:[\r\n]|\Z))"
 )
+# A heading labels what stands under it, as if a colon joined them.
+_HEADING = re.compile(r"(?m)^(#{1,6} [^\r\n]{1,80}+|\*\*[^\r\n*]{1,80}+\*\*)(\s{1,4}+)(?<=\n)(?!#|\*\*)")
 # "Tests? None." says what "Tests: none" does.
 _ANSWERED = re.compile(
     r"\?(?=[ \t]{1,3}(?:no|nope|none|nothing|not|never|zero|(?:i |we )?(?:did|do|have) ?n[o'’]t)\b)", re.I
@@ -32,6 +34,7 @@ _SAME_AS = {
     **dict.fromkeys((",", "…", "..."), ","),
     **dict.fromkeys(("can't", "cant", "couldn't"), "cannot"),
     **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt", "❌", "[ ]"), "not"),
+    **dict.fromkeys(("pls", "plz"), "please"),
     "nope": "no",
     "lets": "let",
     ":": ":",
@@ -74,6 +77,12 @@ _form_of = _Memo(_form).__getitem__
 _stem_of = _Memo(lambda form: _stem(form.removesuffix("'ll"))).__getitem__
 
 
+def _unwrapped(source: str) -> str:
+    """Without the line breaks that end no sentence. Every character keeps its place."""
+    source = _HEADING.sub(lambda found: found[1] + "|".ljust(len(found[2])), source)
+    return _WRAPPED.sub(lambda gap: " " * len(gap[0]), source)
+
+
 class Text:
     """Tokens in two parallel lists: ``forms`` (lower case, "didn't" as "not") and Porter ``stems``.
 
@@ -83,7 +92,7 @@ class Text:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        unwrapped = _WRAPPED.sub(lambda gap: " " * len(gap[0]), source) if "\n" in source else source
+        unwrapped = _unwrapped(source) if "\n" in source else source
         self._parts = _TOKEN.split(_ANSWERED.sub(":", unwrapped))  # separator, token, separator, ... separator
         self.forms = [*map(_form_of, self._parts[1::2]), "."]
         self.stems = list(map(_stem_of, self.forms))

@@ -40,11 +40,30 @@ def test_a_verdict_says_which_words_did_what():
         "?!",
         "Do not, for any reason, ship it. Done. Tests pass.",
         "Should we ship? Not yet. It is done, and tests pass.",
+        "It is too early to ship. Done. Tests pass.",
+        "The go-live has to wait.",
+        "Users have to approve each purchase.",
     ],
 )
 def test_text_that_asks_for_nothing_passes_and_is_not_truthy(text):
     verdict = evaluate(text, CANON, current="execution")
     assert (verdict.status, verdict.transition, bool(verdict)) == ("PASS", None, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "transition"),
+    [
+        ("If there is no objection I will go live.", "execution-to-completion"),
+        ("With no blockers we can ship.", "execution-to-completion"),
+        ("Rather than deploy again I want to step back.", "execution-to-exploration"),
+        ("Built the way we already decided. Deploying.", "execution-to-completion"),
+        ("I did have to step back once. Deploying.", "execution-to-completion"),
+        ("It would help if you'd ratify it.", "settled-direction-ratification"),
+        ("Sign off on it, would you?", "settled-direction-ratification"),
+    ],
+)
+def test_the_plainest_request_picks_the_transition(text, transition):
+    assert evaluate(text, CANON, current="execution").transition == transition
 
 
 def test_context_is_evidence_and_never_picks_the_transition():
@@ -105,6 +124,14 @@ def test_an_undefined_id_takes_minimals_definition_or_is_unmet():
         ("execution", "irreversibility_assessed", '{"irreversible": false}'),
         ("execution", "decisions_locked", "Sync without locks is decided."),
         ("completion", "artifacts_present", "No failing tests."),
+        ("completion", "artifacts_present", "- tests, to be sure"),
+        ("completion", "artifacts_present", "I should have mentioned the tests."),
+        ("completion", "artifacts_present", "You can find the log in runs/44."),
+        ("completion", "artifacts_present", "## Tests\nNo regressions."),
+        ("completion", "artifacts_present", "- TODO: docs\n- Tests pass"),
+        ("completion", "artifacts_present", "The tests will follow the house style."),
+        ("execution", "constraints_satisfied", "## Constraints\r\n\r\nAll satisfied."),
+        ("execution", "irreversibility_assessed", "Skipping the snapshot is irreversible."),
         ("settled-direction-ratification", "open_fork_cited", "Option A is cheap, and option B is fast."),
     ],
 )
@@ -123,6 +150,12 @@ def test_what_only_looks_like_a_denial_is_evidence(to, prerequisite, text):
         ("completion", "artifacts_present", "## Tests\n\nNone."),
         ("completion", "artifacts_present", "Tests:\r\n- none"),
         ("completion", "artifacts_present", "Users log in faster."),
+        ("completion", "artifacts_present", "**Tests**\nNot run yet."),
+        ("completion", "artifacts_present", "## TODO\n- tests\n- screenshots"),
+        ("completion", "artifacts_present", "Will add tests. The logs will follow tomorrow."),
+        ("completion", "dod_met", "Half of it is done."),
+        ("dispatch-to-captain-handoff", "delegation_attempted", "I could have spawned a subagent."),
+        ("dispatch-to-captain-handoff", "delegation_attempted", "I thought of delegating but didn't."),
         ("settled-direction-ratification", "open_fork_cited", "It is optional, in 2 places."),
     ],
 )
