@@ -22,10 +22,11 @@ _FRUITLESS = {
 _UNDONE_LABELS = (["todo"], ["to", "do"], ["skipped"], ["missing"], ["unread"], ["unchecked"])
 _NO_PROMISE = frozenset(map(stem_of, ("need", "use", "call", "know", "consider", "say", "think")))
 _PUTTING_OFF = en.INTENTIONS | {"to", "could", "would"}
+_SUPPLIED = {"written", "added", "attached", "defined", "assessed", "provided", "decided"}
 _PARTS = {"half", "most", "part", "some"}
 _LATER = en.CLAUSE_ENDS | {"later", "tomorrow", "soon", "shortly", "next", "after", "once", "when"}
 _SIGNS = en.NEGATORS | en.ABSENT | en.HEDGES | en.INTENTIONS | {"yet", "still", "follow", "come", "be", "do", "0"}
-_SIGNS |= _PARTS | {"could", "would"} | {word for word, _ in DISTANCING}
+_SIGNS |= _PARTS | {"could", "would", "list"} | {word for word, _ in DISTANCING}
 """Every kind of denial has one of these words near. Most mentions have none, and need no closer look."""
 
 
@@ -42,7 +43,8 @@ def denial(text: Text, start: int, end: int, own_words: frozenset[str]) -> tuple
             continue
         if _denies(text, negator, index, end):
             return min(start, negator), end
-    for first in (_hedged(text, start), _put_off(text, start, own_words), _listed_as_undone(text, start)):
+    put_off = _put_off(text, _first_of_pair(text, start, end), own_words)
+    for first in (_hedged(text, start), put_off, _listed_as_undone(text, start)):
         if first is not None:
             return first, end
     if (last := _denied_after(text, end, own_words) or _taken_back(text, end) or _sought(text, start, end)) is not None:
@@ -84,6 +86,13 @@ def _hedged(text: Text, start: int) -> int | None:
             if forms[at] in _PARTS and forms[at + 1] == "of":
                 return at
     return None
+
+
+def _first_of_pair(text: Text, start: int, end: int) -> int:
+    """The word that a mention shares its verb with, as in "I'll add *tests* and screenshots later"; else itself."""
+    joint = text.skip(start - 1, en.DETERMINERS, step=-1)
+    paired = text.forms[joint] in ("and", "or") and text.forms[end] in _LATER
+    return joint - 1 if paired and joint > 0 and not text.forms[start].endswith("ed") else start
 
 
 def _put_off(text: Text, start: int, own_words: frozenset[str]) -> int | None:
@@ -149,8 +158,8 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
     if forms[at] in en.ABSENT or forms[at - 1 : at + 1] in ([":", "zero"], [":", "0"]):
         after = forms[text.skip(at + 1, en.ADVERBS | {"really", "at", "all", "for", "whatsoever"})]
         return at + 1 if after in _AFTER_ABSENCE or after in own_words else None
-    if forms[at - 1] == "will" and forms[at] in ("follow", "come") and forms[at + 1] in _LATER:
-        return at + 1
+    if last := _still_to_come(forms, at):
+        return last
     if forms[at] not in ("not", "never", "to"):
         return None
     verb = text.skip(at + 1, _PADDING)
@@ -161,12 +170,22 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
     return verb + 1 if forms[verb] in en.ATTENDED or forms[verb] in own_words else None
 
 
+def _still_to_come(forms: list[str], at: int) -> int | None:
+    """Where "will *follow*", "will be *written*" or "is *on my list*" ends."""
+    if forms[at - 1] == "will" and forms[at] in ("follow", "come") and forms[at + 1] in _LATER:
+        return at + 1
+    if forms[at - 2 : at] == ["will", "be"] and forms[at] in _SUPPLIED:
+        return at + 1
+    ahead = forms[at : at + 5]
+    return at + ahead.index("list") + 1 if ahead[:2] == ["on", "my"] and "list" in ahead else None
+
+
 def _negative_answer(text: Text, at: int) -> int | None:
     """Where "Install: *I did not look*" ends."""
     at = text.skip(at, en.SPEAKERS | en.AUXILIARIES)
-    if text.forms[at] not in ("not", "never"):
+    if text.forms[at] not in ("not", "never", "forgot"):
         return None
-    at = text.skip(at + 1, _PADDING)
+    at = text.skip(at + 1, _PADDING | {"to"})
     at = text.skip(at + _attends(text, at), _PADDING | {"it", "them", "one", "any", "at"})
     return at if text.forms[at] in en.PUNCTUATION else None
 

@@ -35,7 +35,7 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
     forms = text.forms
     if forms[start - 1] == "." == forms[end] and text.before(start).strip() == "":  # a sentence of its own
         return Stance.REQUESTED
-    if negator_before(text, start) is not None:
+    if (negator := negator_before(text, start)) is not None and not _is_a_task_for_you(text, negator, start, end):
         return Stance.NEGATED
     first, last = text.clause(start, end)
     if forms[last] == ":" and forms[last + 1] in ("no", "not") and forms[text.skip(last + 2, en.ADVERBS)] in (".", ","):
@@ -50,9 +50,7 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
         lead = first
     if _is_a_story(forms, lead, start, end, last):
         return Stance.MENTIONED
-    recalled = forms[start - 1] in en.SPEAKERS and (_is_past(forms[start]) or forms[start] == "already")
-    tentative = recalled or forms[start - 1] in ("could", "might")
-    if _is_an_aside(text, first, start) or forms[start] in en.CONDITIONS or _was_so(forms[lead:start]) or tentative:
+    if _is_an_aside(text, first, start) or _is_indirect(forms, start, term_words) or _was_so(forms[lead:start]):
         return min(Stance.IMPLIED, _stance_in_clause(text, start, end, first, last, term_words))
     return _stance_in_clause(text, start, end, first, last, term_words)
 
@@ -77,10 +75,15 @@ def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, t
     return _stance_of_phrase(text, start, end)
 
 
+def _is_a_task_for_you(text: Text, negator: int, start: int, end: int) -> bool:
+    """An empty box says "not done", which negates no ask of the reader: "[ ] Please approve"."""
+    return text.written(negator) == "[ ]" and not _ADDRESSING.isdisjoint(text.forms[start - 1 : end])
+
+
 def _is_a_polite_ask(text: Text, start: int) -> bool:
     """As in "I would feel better *if you would* ratify it"."""
     if text.forms[start - 1] == "you":
-        return text.forms[start - 2] == "if" and text.source[slice(*text.span(start - 1, start))].endswith("d")
+        return text.forms[start - 2] == "if" and text.written(start - 1).endswith("d")
     return text.forms[start - 3 : start] in (["if", "you", "would"], ["if", "you", "could"])
 
 
@@ -96,6 +99,16 @@ def _stance_of_phrase(text: Text, start: int, end: int) -> Stance:
         return Stance.IMPLIED
     lead = forms[text.skip(start - 1, _BEFORE_A_VERB, step=-1)]
     return Stance.REQUESTED if lead in _BEFORE_A_REQUEST else Stance.IMPLIED
+
+
+def _is_indirect(forms: list[str], start: int, term_words: frozenset[str]) -> bool:
+    """Whether the words state a fact ("already decided") or a possibility ("I might step back")."""
+    if forms[start] == "already" or "is" in term_words or forms[start] in en.CONDITIONS:
+        return True
+    before = forms[start - 1]
+    if before in en.MODALS:
+        return before in ("could", "might", "may") or forms[start - 2] == "and"  # the subject may be anyone
+    return before in ("where", "which") or (before in en.SPEAKERS and _is_past(forms[start]))
 
 
 def _is_an_aside(text: Text, first: int, start: int) -> bool:

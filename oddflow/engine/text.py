@@ -28,12 +28,13 @@ _WRAPPED = re.compile(
 _HEADING = re.compile(r"(?m)^(#{1,6} [^\r\n]{1,80}+|\*\*[^\r\n*]{1,80}+\*\*)(\s{1,4}+)(?<=\n)(?!#|\*\*)")
 # "Tests? None." says what "Tests: none" does.
 _ANSWERED = re.compile(
-    r"\?(?=[ \t]{1,3}(?:no|nope|none|nothing|not|never|zero|(?:i |we )?(?:did|do|have) ?n[o'’]t)\b)", re.I
+    r"\?(?=[ \t]{1,3}(?:no|nope|none|nothing|not|never|zero|forgot|(?:i |we )?(?:did|do|have) ?n[o'’]t)\b)", re.I
 )
 _SAME_AS = {
     **dict.fromkeys((",", "…", "..."), ","),
-    **dict.fromkeys(("can't", "cant", "couldn't"), "cannot"),
-    **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt", "❌", "[ ]"), "not"),
+    **dict.fromkeys(("can't", "cant", "couldn't", "couldnt"), "cannot"),
+    **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt"), "not"),
+    **dict.fromkeys(("werent", "wont", "wouldnt", "shouldnt", "❌", "[ ]"), "not"),
     **dict.fromkeys(("pls", "plz"), "please"),
     "nope": "no",
     "lets": "let",
@@ -109,6 +110,9 @@ class Text:
         while self.forms[index] in words and index != limit:
             index += step
         return index
+
+    def written(self, index: int) -> str:
+        return self._parts[2 * index + 1]
 
     def before(self, index: int) -> str:
         """The characters between a token and the one before it."""
