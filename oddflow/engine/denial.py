@@ -24,6 +24,8 @@ _NO_PROMISE = frozenset(map(stem_of, ("need", "use", "call", "know", "consider",
 _PUTTING_OFF = en.INTENTIONS | {"to", "could", "would"}
 _SUPPLIED = {"written", "added", "attached", "defined", "assessed", "provided", "decided"}
 _PARTS = {"half", "most", "part", "some"}
+_WHOLE = {"done", "finished", "complete", "completed"}
+"""Only these are denied by being said of a part. "Part of it is irreversible" affirms."""
 _LATER = en.CLAUSE_ENDS | {"later", "tomorrow", "soon", "shortly", "next", "after", "once", "when"}
 _SIGNS = en.NEGATORS | en.ABSENT | en.HEDGES | en.INTENTIONS | {"yet", "still", "follow", "come", "be", "do", "0"}
 _SIGNS |= _PARTS | {"could", "would", "list"} | {word for word, _ in DISTANCING}
@@ -81,7 +83,7 @@ def _hedged(text: Text, start: int) -> int | None:
     forms = text.forms
     if forms[start - 1] in en.HEDGES:
         return start - 1
-    if forms[start - 1] in en.BE_AND_HAVE:
+    if forms[start - 1] in en.BE_AND_HAVE and forms[start] in _WHOLE:
         for at in range(text.clause(start, start, reach=5)[0], start):
             if forms[at] in _PARTS and forms[at + 1] == "of":
                 return at
@@ -143,8 +145,8 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
         return end + 1
     if forms[end - 1] in en.CONDITIONS:  # "done when nothing is missing"
         return None
-    if forms[end] in ("i'll", "we'll") and _attends(text, verb := text.skip(end + 1, en.ADVERBS)):  # "tests I'll add"
-        return verb + 1
+    if forms[end] in ("i'll", "we'll") and _attends(text, end + 1) and forms[end + 2] in _LATER:
+        return end + 2  # "tests I'll add later", but not "the policy we'll use is"
     at = end
     while forms[at] not in _LINKS and forms[at] not in en.ABSENT and forms[at] not in ("not", "never", "to"):
         if at == end + 4 or forms[at] in en.RELATIVES or (forms[at] in en.CLAUSE_ENDS and forms[at] != "and"):
