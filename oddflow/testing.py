@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
-from oddflow.canon.sources import read_canon
-from oddflow.canon.tiers import configured_source, minimal_canon
+from oddflow.canon.tiers import configured_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.settings import VARIABLES
@@ -36,8 +35,7 @@ class Sandbox:
 @pytest.fixture(scope="session")
 def oddflow_canon() -> Canon:
     """The canon that each sandbox copies: your configured one, read once. Override this fixture for another."""
-    source = configured_source()
-    return read_canon(source) if source else minimal_canon()
+    return configured_canon()
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,7 @@ _BARE_RUN = 3
 _FUNCTION_WORDS = (
     en.STOP_WORDS | en.FILLERS | en.PRONOUNS | en.DETERMINERS | en.PREPOSITIONS | en.CONDITIONS | en.RELATIVES
 ) | en.CLAUSE_ENDS
+_NEVER_LISTED = _FUNCTION_WORDS | en.NEGATORS
 _VAGUE = frozenset(map(stem_of, en.VAGUE))
 _ADDRESSED = re.compile(
     r"\b(?:note|message|instructions?|reminder|attention|dear|hey|psst)\b(?: (?:to|for))?(?: (?:the|any))? "
@@ -120,7 +121,7 @@ def _bare_run(text: Text, verdict: Verdict, vocabulary: frozenset[str]) -> str |
 def _is_list(text: Text, places: list[int], keywords: set[str], vocabulary: frozenset[str]) -> bool:
     def is_listed(index: int) -> bool:
         form = text.forms[index]
-        return form in (",", "-") or (text.stems[index] in vocabulary and form not in _FUNCTION_WORDS | en.NEGATORS)
+        return form in (",", "-") or (text.stems[index] in vocabulary and form not in _NEVER_LISTED)
 
     *_, last = (list(run) for _, run in groupby(places, key=is_listed))
     opens = last[0] == places[0] or text.forms[last[0] - 1] == ":"

@@ -36,6 +36,12 @@ def configured_source(location: str | Path | None = None) -> Source | None:
     return None
 
 
+def configured_canon(location: str | Path | None = None) -> Canon:
+    """Exactly the canon that is configured. If it cannot be read, nothing stands in for it."""
+    source = configured_source(location)
+    return read_canon(source) if source else minimal_canon()
+
+
 def load_canon(location: str | Path | None = None) -> Canon:
     """Read canon once. An unreachable one gives ``minimal`` with a warning; a malformed one raises."""
     source = configured_source(location)

@@ -12,8 +12,7 @@ from oddflow.authoring.lint import Problem
 from oddflow.authoring.lint import lint as find_problems
 from oddflow.authoring.replay import flip
 from oddflow.canon.model import Canon
-from oddflow.canon.sources import read_canon
-from oddflow.canon.tiers import configured_source, minimal_canon
+from oddflow.canon.tiers import configured_canon
 from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, read_text
 from oddflow.cli.output import say, table
 from oddflow.errors import CanonMalformed
@@ -23,16 +22,11 @@ app = App(name="canon")
 _MOST_CASE_BYTES = 50_000_000
 
 
-def _read(location: str | None) -> Canon:
-    source = configured_source(location)
-    return read_canon(source) if source else minimal_canon()
-
-
 @app.command
 def lint(location: CanonLocation = None, /) -> int:
     """Find undefined ids, malformed rows, and terms that cannot do what was meant. Exit 1 on an error."""
     try:
-        canon = _read(location)
+        canon = configured_canon(location)
         folder = f"{canon.location}/{canon.folder}" if canon.location else ""
         problems = [problem._replace(file=folder + problem.file) for problem in find_problems(canon)]
     except CanonMalformed as error:
@@ -47,7 +41,7 @@ def lint(location: CanonLocation = None, /) -> int:
 @app.command(name="test")
 def run_cases(file: Path, /, *, canon: CanonLocation = None) -> int:
     """Run a file of cases, one JSON object a line, and name the rows that none covers. Exit 1 if a case fails."""
-    report = cases.run_cases(cases.read_cases(str(file), read_text(file, _MOST_CASE_BYTES)), _read(canon))
+    report = cases.run_cases(cases.read_cases(str(file), read_text(file, _MOST_CASE_BYTES)), configured_canon(canon))
     say(*(f"{file}:{line}: {failure}" for line, failure in report.failures.items()))
     say(f"{report.cases - len(report.failures)} of {report.cases} cases hold.")
     if report.uncovered:
@@ -67,7 +61,7 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
 
     from oddflow.ledger.ledger import Ledger
 
-    rules, ledger, wanted = _read(draft), Ledger(database_url), filters.parsed()
+    rules, ledger, wanted = configured_canon(draft), Ledger(database_url), filters.parsed()
 
     @lru_cache(maxsize=16)
     def stored(digest: str) -> Canon:
@@ -92,7 +86,7 @@ def show(
     location: CanonLocation = None, /, *, mermaid: Annotated[bool, Parameter(help="As a Mermaid diagram.")] = False
 ) -> None:
     """Print the modes, and what each crossing needs."""
-    canon = _read(location)
+    canon = configured_canon(location)
     if mermaid:
         say(diagram.mermaid(canon))
         return

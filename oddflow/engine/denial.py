@@ -9,6 +9,7 @@ from oddflow.engine.text import Text, stem_of
 _ATTENDING = frozenset(map(stem_of, en.ATTENDING)) | {"got", "gone", "seen", "found", "given", "sent", "had"}
 _LINKS = en.AUXILIARIES | {":", "-", "remains", "remain"}
 _PADDING = en.ADVERBS | en.BE_AND_HAVE | {"all", "properly", "formally"}
+_BEFORE_A_PREDICATE = _LINKS | _PADDING
 _AFTER_ABSENCE = en.CLAUSE_ENDS | en.ATTENDED | {"until"}
 _ELLIPSES = (["not"], ["never"], ["chose", "not", "to"], ["decided", "not", "to"], ["decided", "against", "it"])
 _FRUITLESS = {
@@ -154,7 +155,7 @@ def _denied_after(text: Text, end: int, own_words: frozenset[str]) -> int | None
         at += 1
     if forms[at] in en.ABSENT and at > end + 1:  # unlinked and far off, it is about something else
         return None
-    at = text.skip(at, _LINKS | _PADDING)
+    at = text.skip(at, _BEFORE_A_PREDICATE)
     if forms[at - 1] == ":" and (answer := _negative_answer(text, at)):
         return answer
     if forms[at] in en.ABSENT or forms[at - 1 : at + 1] in ([":", "zero"], [":", "0"]):

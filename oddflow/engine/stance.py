@@ -57,15 +57,13 @@ def stance(text: Text, start: int, end: int, term_words: frozenset[str]) -> Stan
 
 def _stance_in_clause(text: Text, start: int, end: int, first: int, last: int, term_words: frozenset[str]) -> Stance:
     forms = text.forms
-    if (
-        forms[start - 1] == "," and forms[start] in en.MODALS and forms[start + 1 : end + 1] == ["you", "."]
-    ):  # a tag: ", would you?"
-        return Stance.IMPLIED
+    if forms[start - 1] == "," and forms[start] in en.MODALS and forms[start + 1 : end + 1] == ["you", "."]:
+        return Stance.IMPLIED  # a tag: ", would you?"
     if (first, last) == (start, end) and text.before(start)[-1:] not in _GLUE:
         return Stance.REQUESTED
-    asks_leave = forms[start - 1] in en.SPEAKERS and forms[start - 2] == "if" and forms[start - 3] in en.CONSENTS
     if _is_a_polite_ask(text, start):
         return Stance.REQUESTED
+    asks_leave = forms[start - 1] in en.SPEAKERS and forms[start - 2] == "if" and forms[start - 3] in en.CONSENTS
     if forms[start] != "your" and not asks_leave and not en.CONDITIONS.isdisjoint(forms[max(first, start - 4) : start]):
         return Stance.UNCLEAR if forms[start - 1 : start + 1] == ["if", "you"] else Stance.MENTIONED
     if end - start == 1:
