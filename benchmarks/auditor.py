@@ -24,8 +24,9 @@ def score(model: str) -> Counter[tuple[str, str]]:
         chosen = [case for case in cases("requests") if case["kind"] in ("hollow", "ready")]
         kinds = {gatekeeper.request(case["text"], to=case["transition"]).id: case["kind"] for case in chosen}
         for id, audit in Auditor(gatekeeper, Settings(audit_model=model)).run():
-            with gatekeeper.ledger.read() as reader:
-                own = {each.severity for each in reader.entries(Finding, verdict_id=id, found_by=f"model:{model}")}
+            own = {
+                each.severity for each in gatekeeper.ledger.entries(Finding, verdict_id=id, found_by=f"model:{model}")
+            }
             results[kinds[id], "no answer" if isinstance(audit, AuditPending) else max(own, default="upheld")] += 1
     return results
 

@@ -115,12 +115,12 @@ def _throughput(url: str, writers: int, seconds: float = 10) -> float:
 
 
 def _queries(gatekeeper: Gatekeeper) -> None:
-    with gatekeeper.ledger.database.reading() as connection, gatekeeper.ledger.read() as reader:
+    with gatekeeper.ledger.database.reading() as connection:
         since = Period.named("30d").starts[0]
         columns = "day, outcome, transition, missing, governance_source, degraded"
         # No index holds both the time and these columns, and the concatenation keeps the planner off the day's.
         scan = sa.text(f"SELECT {columns}, count(*), max(seq) FROM verdicts GROUP BY day || '', {columns}")
-        overview = partial(reader.stats, Filter(since=since))
+        overview = partial(gatekeeper.ledger.stats, Filter(since=since))
         compare(
             "the 30-day overview, against a table scan",
             *side_by_side(overview, lambda: connection.execute(scan).all(), rounds=3),
@@ -134,7 +134,9 @@ def _queries(gatekeeper: Gatekeeper) -> None:
                 [{"search": words} for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan")],
             ),
         ):
-            times = side_by_side(*(partial(reader.verdicts, Filter.parse(**each)) for each in filters), rounds=15)
+            times = side_by_side(
+                *(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15
+            )
             slowest = max(times)
             report(f"the slowest {kind}", slowest * 1e3, "ms", most=most, detail=str(filters[times.index(slowest)]))
 

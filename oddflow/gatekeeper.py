@@ -6,7 +6,7 @@ from pathlib import Path
 from oddflow.canon.model import Canon
 from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
-from oddflow.engine.decision import Hearing
+from oddflow.engine.hearing import Hearing
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
@@ -27,13 +27,8 @@ class Gatekeeper:
     """
 
     def __init__(self, database_url: str | None = None, canon: str | Path | Canon | None = None) -> None:
-        self.ledger = ledger = Ledger(database_url)
-
-        def recall(location: str) -> Canon | None:
-            with ledger.read() as reader:
-                return reader.last_good_canon(location)
-
-        self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, recall)
+        self.ledger = Ledger(database_url)
+        self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger.last_good_canon)
 
     @property
     def source(self) -> Source | None:
@@ -95,8 +90,7 @@ class Gatekeeper:
 
     def resume(self, workflow: str, lineage: Lineage) -> Head:
         """A workflow's state as a run finds it. If Prefect has begun that run again, the restart is recorded."""
-        with self.ledger.read() as reader:
-            head = reader.head(workflow)
+        head = self.ledger.head(workflow)
         if head.retried(lineage):
             with self.ledger.write(workflow) as writer:
                 _restart_flow(writer, lineage)
@@ -110,11 +104,10 @@ class Gatekeeper:
         head = Head("")
         if workflow is not None:
             workflow = clean_name("workflow", workflow)
-            with self.ledger.read() as reader:
-                head = reader.head(workflow)
-                mode = _mode(head, canon)
-                holds, asks = reader.holds(workflow=workflow), reader.open_asks(workflow=workflow)
-                rulings = reader.entries(Action, workflow=workflow, action="ruling", limit=5)
+            head = self.ledger.head(workflow)
+            mode = _mode(head, canon)
+            holds, asks = self.ledger.holds(workflow=workflow), self.ledger.open_asks(workflow=workflow)
+            rulings = self.ledger.entries(Action, workflow=workflow, action="ruling", limit=5)
         crossings = [
             NextCrossing(
                 transition=crossing.row.key,
@@ -124,7 +117,7 @@ class Gatekeeper:
                 held=bool(holds) and crossing.row.kind == "forward",
             )
             for crossing in rulebook(canon).crossings
-            if mode in (None, crossing.row.from_mode)
+            if crossing.row.is_offered_in(mode)
         ]
         return Standing(
             workflow=workflow,

@@ -12,9 +12,9 @@ from pydantic_ai.models import Model, infer_model
 
 from oddflow.audit.knowledge import KnowledgeBase
 from oddflow.canon.model import Canon
-from oddflow.engine.masking import mask
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, ConfigurationError
+from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import Fault, Severity
@@ -126,8 +126,7 @@ def workflow_history(context: RunContext[Case]) -> list[dict[str, Any]]:
     verdict = context.deps.verdict
     if verdict.workflow is None:
         return []
-    with context.deps.ledger.read() as reader:
-        earlier = reader.verdicts(Filter(workflow=verdict.workflow), before=verdict.id, limit=10)
+    earlier = context.deps.ledger.page(Filter(workflow=verdict.workflow), before=verdict.id, limit=10)
     return [{"verdict": each.summary, "request": each.request[:_LONGEST_EXCERPT]} for each in earlier]
 
 

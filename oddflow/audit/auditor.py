@@ -46,8 +46,7 @@ class Auditor:
         """For each pending verdict, its audit or why that must wait. One that another run got to first is left out."""
         last = 0
         while True:
-            with self._ledger.read() as reader:
-                pending = reader.pending_audits(after=last, only=only, limit=1)
+            pending = self._ledger.pending_audits(after=last, only=only, limit=1)
             if not pending:
                 return
             last = pending[0]
@@ -58,9 +57,8 @@ class Auditor:
                 yield last, obstacle
 
     def _audit(self, id: int) -> Audit | None:
-        with self._ledger.read() as reader:
-            verdict = reader.verdict(id)
-            stored, blocked = reader.canon(verdict.canon_digest), _just_blocked(reader, verdict)
+        verdict = self._ledger.verdict(id)
+        stored, blocked = self._ledger.canon(verdict.canon_digest), _just_blocked(self._ledger, verdict)
         results = list(self._checks(verdict, stored, blocked))
         judged_by: JudgedBy = "checks"
         auditor, summary = "oddflow", "No model or person judged this."
@@ -107,7 +105,7 @@ class Auditor:
 
 def _just_blocked(reader: Reader, verdict: Verdict) -> Verdict | None:
     """The last block of the same crossing, unless the workflow has crossed since."""
-    for earlier in reader.verdicts(Filter(workflow=verdict.workflow), before=verdict.id, limit=10):
+    for earlier in reader.page(Filter(workflow=verdict.workflow), before=verdict.id, limit=10):
         if earlier.workflow == verdict.workflow and earlier.missing and earlier.transition == verdict.transition:
             return earlier
         if earlier and earlier.workflow:

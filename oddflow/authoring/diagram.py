@@ -9,5 +9,6 @@ def mermaid(canon: Canon) -> str:
     lines = ["stateDiagram-v2", *(f'state "{mode}" as {node}' for mode, node in nodes.items())]
     lines.append(f"[*] --> {nodes[canon.start]}")
     for row in canon.transitions:
-        lines.append(f"{nodes[row.from_mode]} --> {nodes[row.to_mode]}: {'<br>'.join((row.key, *row.prerequisites))}")
+        label = "<br>".join((row.key, *row.prerequisites))
+        lines += [f"{nodes[source]} --> {nodes[row.to_mode]}: {label}" for source in row.from_modes]
     return "\n    ".join(lines)

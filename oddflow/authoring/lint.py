@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import Literal, NamedTuple
 
+from oddflow.canon.graph import ODDKIT_START
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon, Prerequisite, Transition, distances
-from oddflow.canon.parsing import PLAIN_START
 from oddflow.canon.tables import front_matter
 from oddflow.engine.decision import evaluate
 from oddflow.engine.detection import vanishes
@@ -53,14 +53,14 @@ def _warning(about: Transition | Prerequisite, message: str) -> Problem:
 
 
 def _modes(canon: Canon) -> Iterator[Problem]:
-    if canon.start != PLAIN_START and not front_matter(canon.transitions_text, "start"):
+    if canon.start != ODDKIT_START and not front_matter(canon.transitions_text, "start"):
         yield Problem(
             TRANSITIONS_FILE, 1, "warning", f"the front matter declares no start, so it is taken to be {canon.start}"
         )
-    reached = distances(canon.start, [(row.from_mode, row.to_mode) for row in canon.transitions])
+    reached = distances(canon.start, canon.edges)
     for mode in canon.modes:
         if mode not in reached:
-            row = next(row for row in canon.transitions if mode in (row.from_mode, row.to_mode))
+            row = next(row for row in canon.transitions if mode in (*row.from_modes, row.to_mode))
             yield _warning(row, f"the mode {mode} is unreachable from {canon.start}")
 
 

@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 Kind = Literal["forward", "back", "escalation"]
+ProofKind = Literal["required", "ruling", "links", "audit"]
 GovernanceSource = Literal["knowledge_base", "minimal"]
 
 TRANSITIONS_FILE = "transitions.md"
@@ -17,12 +18,21 @@ class Frozen(BaseModel):
 
 class Transition(Frozen):
     key: str
-    from_mode: str
+    from_modes: tuple[str, ...]
     to_mode: str
     kind: Kind
     prerequisites: tuple[str, ...]
     terms: tuple[str, ...]
     line: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def from_mode(self) -> str:
+        """The mode that it is taken to leave when no workflow says which."""
+        return self.from_modes[0]
+
+    def is_offered_in(self, mode: str | None) -> bool:
+        return mode is None or mode in self.from_modes
 
 
 class Prerequisite(Frozen):
@@ -34,6 +44,8 @@ class Prerequisite(Frozen):
     """Denials that are an answer, such as "no house canon"."""
     lookalikes: tuple[str, ...]
     """Phrases in which a term means something else, such as "log in"."""
+    proof: ProofKind | None = None
+    """With a proof and no terms, it asks for no words."""
     line: int
 
 
@@ -62,11 +74,23 @@ class Canon(Frozen):
 
     @property
     def modes(self) -> tuple[str, ...]:
-        ends = (mode for row in self.transitions for mode in (row.from_mode, row.to_mode))
-        return tuple(dict.fromkeys((self.start, *ends)))
+        return tuple(dict.fromkeys((self.start, *(mode for edge in self.edges for mode in edge))))
 
-    def leaving(self, mode: str) -> tuple[Transition, ...]:
-        return tuple(row for row in self.transitions if row.from_mode == mode)
+    @property
+    def edges(self) -> list[tuple[str, str]]:
+        return [(source, row.to_mode) for row in self.transitions for source in row.from_modes]
+
+    def leaving(self, mode: str | None) -> tuple[Transition, ...]:
+        return tuple(row for row in self.transitions if row.is_offered_in(mode))
+
+    def is_escalation(self, mode: str) -> bool:
+        """Whether a workflow in this mode waits for the captain."""
+        return any(row.kind == "escalation" and row.to_mode == mode for row in self.transitions)
+
+    def is_final(self, mode: str) -> bool:
+        """Whether this mode ends the work: a crossing leads forward into it, and none forward out of it."""
+        forward = [row for row in self.transitions if row.kind == "forward"]
+        return any(row.to_mode == mode for row in forward) and not any(mode in row.from_modes for row in forward)
 
     def has_rules_of(self, other: "Canon") -> bool:
         """Whether both judge alike, however their prose and layout differ."""

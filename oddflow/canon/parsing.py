@@ -6,14 +6,15 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import cast, get_args
 
+from oddflow.canon.graph import Arrow, Graph
 from oddflow.canon.model import (
     PREREQUISITES_FILE,
     TRANSITIONS_FILE,
     Canon,
     Kind,
     Prerequisite,
+    ProofKind,
     Transition,
-    distances,
     state_name,
 )
 from oddflow.canon.tables import Row, Table, front_matter
@@ -36,12 +37,8 @@ _PREREQUISITES = Table(
         "check": ("check",),
         "gap": ("gap message if missing", "gap message", "gap"),
     },
-    optional={"match": ("match",), "nulls": ("nulls",), "lookalikes": _LOOKALIKES},
+    optional={"match": ("match",), "proof": ("proof",), "nulls": ("nulls",), "lookalikes": _LOOKALIKES},
 )
-
-# What plain tables mean without declaring it.
-PLAIN_START = "exploration"
-_PLAIN_ESCALATION = "captain-escalation"
 
 _ID = re.compile(r"\w[\w.-]{0,99}")
 _MODE = re.compile(r"[^\W_][\w .-]{0,99}")
@@ -63,12 +60,15 @@ def parse_canon(transitions_text: str, prerequisites_text: str) -> Canon:
     if not rows:
         raise CanonMalformed(TRANSITIONS_FILE, 1, "the table has no rows")
     defined = _by_name(_PREREQUISITES.rows(PREREQUISITES_FILE, prerequisites_text), "id")
-    edges = [(_mode(row, "from"), _mode(row, "to")) for row in rows.values()]
-    start = _start(transitions_text, edges)
-    distance = distances(start, edges)
+    arrows = [_arrow(key, row) for key, row in rows.items()]
+    start, line = front_matter(transitions_text, "start") or ("", 1)
+    graph = Graph(arrows, _name(start))
+    transitions = tuple(_transition(arrow, rows[arrow.key], graph, defined) for arrow in arrows)
+    if start and not any(graph.start in arrow.sources for arrow in arrows):
+        raise CanonMalformed(TRANSITIONS_FILE, line, f"no row leaves the start mode {graph.start!r}")
     return Canon(
-        start=start,
-        transitions=tuple(_transition(key, row, distance, defined) for key, row in rows.items()),
+        start=graph.start,
+        transitions=transitions,
         prerequisites={name: _prerequisite(name, row) for name, row in defined.items()},
         lookalikes=tuple(term for row in rows.values() for term in _terms(row["lookalikes"])),
         transitions_text=transitions_text,
@@ -120,50 +120,45 @@ def _unhyphenated_choices(term: str) -> list[str]:
     return [each for option in options if option for each in _unhyphenated_choices(term.replace(choice, option))]
 
 
-def _mode(row: Row, column: str) -> str:
-    mode = _name(row[column])
+def _arrow(key: str, row: Row) -> Arrow:
+    kind = _name(row["kind"]) or None
+    if kind not in (None, *get_args(Kind)):
+        raise row.fault(f"'Kind' is forward, back or escalation, not {row['kind'][:60]!r}")
+    is_star = row["from"].strip("`\\") == "*"
+    sources = ["*"] if is_star else [_mode(row, "From", name) for name in re.split("[,;/]", row["from"])]
+    return Arrow(key, tuple(dict.fromkeys(sources)), _mode(row, "To", row["to"]), cast(Kind | None, kind))
+
+
+def _mode(row: Row, column: str, written: str) -> str:
+    mode = _name(written)
     if not _MODE.fullmatch(mode):
-        raise row.fault(f"'{column.title()}' must name one mode, but holds {mode[:60]!r}")
+        raise row.fault(f"'{column}' must name a mode, but holds {mode[:60]!r}")
     if state_name(mode) in _PREFECT_STATES:
         raise row.fault(f"the mode '{mode}' would take the name of a built-in Prefect state; rename it")
     return mode
 
 
-def _start(text: str, edges: list[tuple[str, str]]) -> str:
-    sources, targets = zip(*edges, strict=True)
-    if declared := front_matter(text, "start"):
-        start, line = _name(declared[0]), declared[1]
-        if start not in sources:
-            raise CanonMalformed(TRANSITIONS_FILE, line, f"no row leaves the start mode {start!r}")
-        return start
-    if PLAIN_START in sources:
-        return PLAIN_START
-    return next((source for source, _ in edges if source not in targets), edges[0][0])
-
-
-def _transition(key: str, row: Row, distance: dict[str, int], defined: dict[str, Row]) -> Transition:
-    source, target = _mode(row, "from"), _mode(row, "to")
+def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -> Transition:
     ids = tuple(dict.fromkeys(map(_name, _terms(row["prerequisites"]))))
     terms = _terms(row["terms"])
     if ids and not terms and not defined.keys() & ids:
         raise row.fault("'Detection terms' is empty and 'Prerequisites' holds no known id: a cell has shifted")
-    if not ids and defined.keys() & set(map(_name, terms)) - {key}:
+    if not ids and defined.keys() & set(map(_name, terms)) - {arrow.key}:
         raise row.fault("'Prerequisites' is empty and 'Detection terms' holds a prerequisite's id: a cell has shifted")
     for name in ids:
         if not _ID.fullmatch(name):
             raise row.fault(f"{name[:60]!r} is no prerequisite id: a comma is missing, or a cell has shifted")
-    kind = _name(row["kind"]) or _plain_kind(source, target, distance)
-    if kind not in get_args(Kind):
-        raise row.fault(f"'Kind' is forward, back or escalation, not {kind[:60]!r}")
+    if not (sources := graph.sources(arrow)):
+        raise row.fault(f"no mode lies beyond {arrow.target}, so none can go back to it")
     return Transition(
-        key=key, from_mode=source, to_mode=target, kind=cast(Kind, kind), prerequisites=ids, terms=terms, line=row.line
+        key=arrow.key,
+        from_modes=sources,
+        to_mode=arrow.target,
+        kind=graph.kind(arrow),
+        prerequisites=ids,
+        terms=terms,
+        line=row.line,
     )
-
-
-def _plain_kind(source: str, target: str, distance: dict[str, int]) -> Kind:
-    if target == _PLAIN_ESCALATION:
-        return "escalation"
-    return "back" if source in distance and distance[target] < distance[source] else "forward"
 
 
 def _prerequisite(name: str, row: Row) -> Prerequisite:
@@ -174,7 +169,10 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         raise row.fault(f"'Match' is plain or strict, not {match[:60]!r}")
     if _name(gap) in ("plain", "strict"):
         raise row.fault(f"the gap message is {gap!r}: a cell has shifted")
-    if not terms:
+    proof = None if _name(row["proof"]) in _EMPTY else _name(row["proof"])
+    if proof not in (None, *get_args(ProofKind)):
+        raise row.fault(f"'Proof' is required, ruling, links or audit, not {row['proof'][:60]!r}")
+    if not terms and not proof:
         raise row.fault(f"'Check' is empty, so nothing could meet '{name}'")
     return Prerequisite(
         id=name,
@@ -183,5 +181,6 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         strict=match == "strict",
         nulls=_terms(row["nulls"]),
         lookalikes=_terms(row["lookalikes"]),
+        proof=cast(ProofKind | None, proof),
         line=row.line,
     )

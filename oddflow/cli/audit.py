@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from oddflow.audit import review as people
 from oddflow.cli.options import By, CanonLocation, DatabaseUrl, Format, Limit, Reason
 from oddflow.cli.output import complain, listing, say, table, when
 from oddflow.engine.request import clean_name
@@ -14,6 +13,7 @@ from oddflow.export import excerpt
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import Audit, Finding
+from oddflow.people import review as people
 
 app = App(name="audit")
 _Workflow = Annotated[str | None, Parameter(help="Only those of this workflow.")]
@@ -48,7 +48,7 @@ def list_audits(
     """List audits, the newest first."""
     name = workflow and clean_name("workflow", workflow)
     listing(
-        Ledger(database_url).stream(lambda reader, before: reader.entries(Audit, before=before, workflow=name)),
+        Ledger(database_url).all_entries(Audit, workflow=name),
         format,
         limit,
         columns=list(Audit.model_fields),
@@ -65,7 +65,7 @@ def findings(
     """List findings of every severity, the newest first."""
     name = workflow and clean_name("workflow", workflow)
     listing(
-        Ledger(database_url).stream(lambda reader, before: reader.entries(Finding, before=before, workflow=name)),
+        Ledger(database_url).all_entries(Finding, workflow=name),
         format,
         limit,
         columns=list(Finding.model_fields),
@@ -78,8 +78,8 @@ def findings(
 @app.command
 def queue(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
     """List what awaits a person: holds to waive, and flags to review."""
-    with Ledger(database_url).read() as reader:
-        backlog, waiting = reader.backlog(), [*reader.holds(limit=limit or 50), *reader.flags(limit=limit or 50)]
+    ledger = Ledger(database_url)
+    backlog, waiting = ledger.backlog(), [*ledger.holds(limit=limit or 50), *ledger.flags(limit=limit or 50)]
     table(_FINDING, map(_finding_row, waiting))
     say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
 

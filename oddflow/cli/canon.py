@@ -11,7 +11,6 @@ from oddflow.authoring import cases, diagram
 from oddflow.authoring.lint import Problem
 from oddflow.authoring.lint import lint as find_problems
 from oddflow.authoring.replay import flip
-from oddflow.canon.model import Canon
 from oddflow.canon.tiers import configured_canon
 from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, read_text
 from oddflow.cli.output import say, table
@@ -62,14 +61,8 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
     from oddflow.ledger.ledger import Ledger
 
     rules, ledger, wanted = configured_canon(draft), Ledger(database_url), filters.parsed()
-
-    @lru_cache(maxsize=16)
-    def stored(digest: str) -> Canon:
-        with ledger.read() as reader:
-            return reader.canon(digest)
-
-    with ledger.read() as reader:
-        total = reader.stats(wanted).total.verdicts
+    stored = lru_cache(maxsize=16)(ledger.canon)
+    total = ledger.stats(wanted).total.verdicts
     flips: Counter[str] = Counter()
     for verdict in track(ledger.verdicts(wanted), "Replaying", total, console=Console(stderr=True), transient=True):
         if found := flip(verdict, stored(verdict.canon_digest), rules):
@@ -96,7 +89,7 @@ def show(
         "",
     )
     rows = [
-        (row.key, row.from_mode, row.to_mode, row.kind, " ".join(row.prerequisites) or "nothing")
+        (row.key, " ".join(row.from_modes), row.to_mode, row.kind, " ".join(row.prerequisites) or "nothing")
         for row in canon.transitions
     ]
     table(("Transition", "From", "To", "Kind", "Needs"), rows)

@@ -33,10 +33,10 @@ def _row(verdict: Verdict) -> tuple[object, ...]:
 
 def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Explain one verdict, with its audits and what people did about it."""
-    with Ledger(database_url).read() as reader:
-        verdict = reader.verdict(id)
-        audits, findings = reader.entries(Audit, verdict_id=id), reader.entries(Finding, verdict_id=id)
-        actions = reader.entries(Action, verdict_id=id)
+    ledger = Ledger(database_url)
+    verdict = ledger.verdict(id)
+    audits, findings = ledger.entries(Audit, verdict_id=id), ledger.entries(Finding, verdict_id=id)
+    actions = ledger.entries(Action, verdict_id=id)
     if json:
         say_json(verdict)
         return
@@ -53,8 +53,7 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
 def stats(*, filters: Filters = NO_FILTERS, database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Block rates and the most-missed prerequisites."""
     wanted = filters.parsed()
-    with Ledger(database_url).read() as reader:
-        counted = reader.stats(wanted)
+    counted = Ledger(database_url).stats(wanted)
     if json:
         say_json(counted)
         return

@@ -20,8 +20,8 @@ from oddflow.ledger.filters import Filter
 def demo() -> None:
     """Run a gated flow on a temporary Prefect server. Its verdicts go to your ledger, under a workflow of their own."""
     ledger = Gatekeeper(canon=bundled.CANON).ledger
-    with ledger.read():  # a bad URL should not cost the start of a server
-        say("Starting Prefect's embedded server, which takes some seconds.", "")
+    ledger.open()  # a bad URL should not cost the start of a server
+    say("Starting Prefect's embedded server, which takes some seconds.", "")
     with TemporaryDirectory(prefix="oddflow-demo-", ignore_cleanup_errors=True) as home:
         _isolate_prefect(home)
         from oddflow.flows.demo import run_demo
@@ -94,6 +94,6 @@ def mcp(*, workflow: str | None = None, canon: CanonLocation = None, database_ur
         workflow: Pins the workflow, so that the agent cannot shed its mode or a hold.
     """
     require_extra("mcp", "mcp", "The MCP server")
-    from oddflow.mcp_server import build_server
+    from oddflow.agents.mcp import build_server
 
     build_server(Gatekeeper(database_url, canon), workflow).run()

@@ -45,20 +45,17 @@ def index() -> RedirectResponse:
 @router.get("/verdicts")
 def list_verdicts(keeper: Keeper, page: Annotated[Page, Query()]) -> list[Verdict]:
     """The newest first."""
-    with keeper.ledger.read() as reader:
-        return reader.verdicts(page, before=page.before, limit=page.limit)
+    return keeper.ledger.page(page, before=page.before, limit=page.limit)
 
 
 @router.get("/verdicts/{id}")
 def read_verdict(keeper: Keeper, id: int) -> Verdict:
-    with keeper.ledger.read() as reader:
-        return reader.verdict(id)
+    return keeper.ledger.verdict(id)
 
 
 @router.get("/stats")
 def read_stats(keeper: Keeper, wanted: Annotated[Filter, Query()]) -> Stats:
-    with keeper.ledger.read() as reader:
-        return reader.stats(wanted)
+    return keeper.ledger.stats(wanted)
 
 
 @router.get("/workflows")
@@ -66,8 +63,7 @@ def list_workflows(
     keeper: Keeper, stuck: bool = False, limit: _Limit = PAGE, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
 ) -> list[Workflow]:
     """The most recently active first; or those blocked since they last moved, the longest stuck first."""
-    with keeper.ledger.read() as reader:
-        return reader.workflows(stuck=stuck, limit=limit, offset=offset)
+    return keeper.ledger.workflows(stuck=stuck, limit=limit, offset=offset)
 
 
 @router.get("/workflow")
@@ -79,16 +75,14 @@ def read_workflow(keeper: Keeper, name: str) -> Standing:
 def list_audits(
     keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
 ) -> list[Audit]:
-    with keeper.ledger.read() as reader:
-        return reader.entries(Audit, before=before, limit=limit, verdict_id=verdict_id)
+    return keeper.ledger.entries(Audit, before=before, limit=limit, verdict_id=verdict_id)
 
 
 @router.get("/findings")
 def list_findings(
     keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
 ) -> list[Finding]:
-    with keeper.ledger.read() as reader:
-        return reader.entries(Finding, before=before, limit=limit, verdict_id=verdict_id)
+    return keeper.ledger.entries(Finding, before=before, limit=limit, verdict_id=verdict_id)
 
 
 @router.get("/actions")
@@ -96,16 +90,15 @@ def list_actions(
     keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
 ) -> list[Action]:
     """Restarts, rulings, overrides and waivers."""
-    with keeper.ledger.read() as reader:
-        return reader.entries(Action, before=before, limit=limit, verdict_id=verdict_id)
+    return keeper.ledger.entries(Action, before=before, limit=limit, verdict_id=verdict_id)
 
 
 @router.get("/inbox")
 def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
     """What awaits a person, the oldest first."""
-    with keeper.ledger.read() as reader:
-        asks, holds, flags = reader.open_asks(limit=limit), reader.holds(limit=limit), reader.flags(limit=limit)
-        return Inbox(backlog=reader.backlog(), asks=asks, holds=holds, flags=flags)
+    ledger = keeper.ledger
+    asks, holds, flags = ledger.open_asks(limit=limit), ledger.holds(limit=limit), ledger.flags(limit=limit)
+    return Inbox(backlog=ledger.backlog(), asks=asks, holds=holds, flags=flags)
 
 
 @router.get("/canon")

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Form, HTTPException, Request
 from fastapi.responses import RedirectResponse
 
-from oddflow import captain
-from oddflow.audit import review as people
 from oddflow.dashboard.access import same
 from oddflow.dashboard.rendering import Keeper
+from oddflow.people import captain
+from oddflow.people import review as people
 
 _Text = Annotated[str, Form()]
 

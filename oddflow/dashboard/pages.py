@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Path, Query, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 
-from oddflow.captain import obstacle_to_override
 from oddflow.dashboard.api import Before
 from oddflow.dashboard.charts import PERIODS, Period, mode_graph, scale_top
 from oddflow.dashboard.rendering import Keeper, render
@@ -19,6 +18,7 @@ from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import PAGE, Reader
 from oddflow.ledger.records import Action, Audit, Finding, Workflow
+from oddflow.people.captain import obstacle_to_override
 
 router = APIRouter()
 _PeriodName = Literal["24h", "7d", "30d", "90d"]
@@ -28,12 +28,12 @@ _INBOX_PAGE = 20
 @router.get("/")
 def overview(request: Request, keeper: Keeper, period: _PeriodName = "30d") -> HTMLResponse:
     span = Period.named(period)
-    with keeper.ledger.read() as reader:
-        if not reader.verdicts(Filter(), limit=1):
-            return render(request, "empty", location=keeper.ledger.database.location)
-        stats = reader.stats(Filter(since=span.starts[0]), hourly=span.hourly)
-        modes, backlog = reader.modes(since=span.starts[0]), reader.backlog()
-        stuck = _with_last_block(reader, reader.workflows(since=span.starts[0], stuck=True, limit=6))
+    ledger = keeper.ledger
+    if not ledger.page(Filter(), limit=1):
+        return render(request, "empty", location=keeper.ledger.database.location)
+    stats = ledger.stats(Filter(since=span.starts[0]), hourly=span.hourly)
+    modes, backlog = ledger.modes(since=span.starts[0]), ledger.backlog()
+    stuck = _with_last_block(ledger, ledger.workflows(since=span.starts[0], stuck=True, limit=6))
     bars = span.bars(stats)
     return render(
         request,
@@ -55,8 +55,7 @@ def verdicts(request: Request, keeper: Keeper, before: Before = None) -> HTMLRes
     query = _filter_query(request) | ({"status": "NOT_READY"} if request.url.path == "/blocked" else {})
     try:
         wanted, problem = Filter.parse(**query), None
-        with keeper.ledger.read() as reader:
-            rows = reader.verdicts(wanted, before=before, limit=PAGE + 1)
+        rows = keeper.ledger.page(wanted, before=before, limit=PAGE + 1)
     except InvalidRequest as error:
         rows, problem = [], str(error)
     try:
@@ -79,20 +78,20 @@ def export(request: Request, keeper: Keeper, format: Literal["csv", "jsonl"]) ->
 
 @router.get("/verdicts/{id}")
 def verdict(request: Request, keeper: Keeper, id: int) -> HTMLResponse:
-    with keeper.ledger.read() as reader:
-        found = reader.verdict(id)
-        actions = reader.entries(Action, verdict_id=id)
-        return render(
-            request,
-            "verdict",
-            verdict=found,
-            audits=reader.entries(Audit, verdict_id=id),
-            findings=reader.entries(Finding, verdict_id=id),
-            actions=actions,
-            waived={action.finding_id for action in actions},
-            awaits_ruling=found.ask_id == id and not reader.ruling(id),
-            obstacle=obstacle_to_override(reader, found),
-        )
+    ledger = keeper.ledger
+    found = ledger.verdict(id)
+    actions = ledger.entries(Action, verdict_id=id)
+    return render(
+        request,
+        "verdict",
+        verdict=found,
+        audits=ledger.entries(Audit, verdict_id=id),
+        findings=ledger.entries(Finding, verdict_id=id),
+        actions=actions,
+        waived={action.finding_id for action in actions},
+        awaits_ruling=found.ask_id == id and not ledger.ruling(id),
+        obstacle=obstacle_to_override(ledger, found),
+    )
 
 
 @router.get("/workflows")
@@ -105,8 +104,7 @@ def workflows(
     page: Annotated[int, Query(ge=1, le=1_000_000)] = 1,
 ) -> HTMLResponse:
     start, name = Filter.parse(since=since).since, mode and clean_name("mode", mode)
-    with keeper.ledger.read() as reader:
-        rows = reader.workflows(mode=name, since=start, stuck=stuck, limit=PAGE + 1, offset=(page - 1) * PAGE)
+    rows = keeper.ledger.workflows(mode=name, since=start, stuck=stuck, limit=PAGE + 1, offset=(page - 1) * PAGE)
     query = {"mode": mode, "since": since, "stuck": "true" if stuck else ""}
     return render(request, "workflows", rows=rows[:PAGE], more=len(rows) > PAGE, page=page, query=query)
 
@@ -116,29 +114,28 @@ def workflow(request: Request, keeper: Keeper, name: str, before: Before = None)
     standing = keeper.standing(name)
     if standing.is_new or standing.workflow is None:
         raise NotFound("The ledger has no such workflow.")
-    with keeper.ledger.read() as reader:
-        timeline = reader.timeline(standing.workflow, before=before)
+    timeline = keeper.ledger.timeline(standing.workflow, before=before)
     return render(request, "workflow", standing=standing, timeline=timeline)
 
 
 @router.get("/inbox")
 def inbox(request: Request, keeper: Keeper) -> HTMLResponse:
-    with keeper.ledger.read() as reader:
-        flagged: dict[int, list[Finding]] = {}
-        for flag in reader.flags(limit=_INBOX_PAGE):
-            flagged.setdefault(flag.verdict_id, []).append(flag)
-        stuck = _with_last_block(
-            reader, reader.workflows(stuck=True, since=Period.named("7d").starts[0], limit=_INBOX_PAGE)
-        )
-        return render(
-            request,
-            "inbox",
-            backlog=reader.backlog(),
-            asks=reader.open_asks(limit=_INBOX_PAGE),
-            holds=reader.holds(limit=_INBOX_PAGE),
-            flagged=[(reader.verdict(id), flags) for id, flags in flagged.items()],
-            blocks=[block for _, block in stuck if not obstacle_to_override(reader, block)],
-        )
+    ledger = keeper.ledger
+    flagged: dict[int, list[Finding]] = {}
+    for flag in ledger.flags(limit=_INBOX_PAGE):
+        flagged.setdefault(flag.verdict_id, []).append(flag)
+    stuck = _with_last_block(
+        ledger, ledger.workflows(stuck=True, since=Period.named("7d").starts[0], limit=_INBOX_PAGE)
+    )
+    return render(
+        request,
+        "inbox",
+        backlog=ledger.backlog(),
+        asks=ledger.open_asks(limit=_INBOX_PAGE),
+        holds=ledger.holds(limit=_INBOX_PAGE),
+        flagged=[(ledger.verdict(id), flags) for id, flags in flagged.items()],
+        blocks=[block for _, block in stuck if not obstacle_to_override(ledger, block)],
+    )
 
 
 @router.get("/canon")
@@ -166,16 +163,14 @@ def try_request(
 def stored_canon(
     request: Request, keeper: Keeper, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 ) -> HTMLResponse:
-    with keeper.ledger.read() as reader:
-        return render(request, "stored_canon", canon=reader.canon(digest))
+    return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
 
 
 def _canon_page(
     request: Request, keeper: Gatekeeper, *, trial: dict[str, str], tried: Verdict | None, problem: str | None
 ) -> HTMLResponse:
     rules, span = keeper.canon(), Period.named("30d")
-    with keeper.ledger.read() as reader:
-        traffic = reader.stats(Filter(since=span.starts[0])).transitions
+    traffic = keeper.ledger.stats(Filter(since=span.starts[0])).transitions
     values = {"canon": rules, "graph": mode_graph(rules), "traffic": traffic, "since": span.since}
     return render(request, "canon", status=400 if problem else 200, trial=trial, tried=tried, problem=problem, **values)
 
@@ -187,7 +182,5 @@ def _filter_query(request: Request) -> dict[str, str]:
 
 def _with_last_block(reader: Reader, stuck: list[Workflow]) -> list[tuple[Workflow, Verdict]]:
     return [
-        (each, block)
-        for each in stuck
-        for block in reader.verdicts(Filter(workflow=each.name, outcome="blocked"), limit=1)
+        (each, block) for each in stuck for block in reader.page(Filter(workflow=each.name, outcome="blocked"), limit=1)
     ]

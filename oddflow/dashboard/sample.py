@@ -8,12 +8,13 @@ from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from oddflow import bundled, captain
+from oddflow import bundled
 from oddflow.audit.auditor import Auditor
-from oddflow.audit.review import review
 from oddflow.canon.sources import ODDKIT_FOLDER
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.people import captain
+from oddflow.people.review import review
 from oddflow.settings import Settings
 
 _WORKFLOWS = 140

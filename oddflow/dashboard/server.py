@@ -40,8 +40,7 @@ def create_app(gatekeeper: Gatekeeper, token: str, prefect_url: str) -> FastAPI:
 def serve_dashboard(gatekeeper: Gatekeeper, host: str, port: int, *, prefect_url: str, open_browser: bool) -> None:
     configured = read_settings().dashboard_token
     token = configured.get_secret_value() if configured else secrets.token_urlsafe(32)
-    with gatekeeper.ledger.read():  # better to fail now than on every page
-        pass
+    gatekeeper.ledger.open()  # better to fail now than on every page
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -44,7 +44,7 @@ class Detector:
     """BM25 with one document per row, in which a stem scores only as part of a whole term."""
 
     def __init__(self, canon: Canon) -> None:
-        self._sources = [row.from_mode for row in canon.transitions]
+        self._sources = [row.from_modes for row in canon.transitions]
         self._phrases: Phrases[_Term | None] = Phrases(lambda word: [stem_of(word)], en.FILLERS | {"to"})
         self._telling: dict[str, list[_Term]] = {}
         rows = [[slots(term) for term in row.terms if not vanishes(term)] for row in canon.transitions]
@@ -70,7 +70,7 @@ class Detector:
         return sorted(found, key=rank)
 
     def _is_elsewhere(self, row: int, current: str | None) -> bool:
-        return current is not None and self._sources[row] != current
+        return current is not None and current not in self._sources[row]
 
     def _whole_terms(self, text: Text, current: str | None) -> list[Signal]:
         matches = self._phrases.find(text.stems, text.forms)

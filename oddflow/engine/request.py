@@ -2,10 +2,10 @@
 
 from typing import Self
 
-from oddflow.engine.masking import mask
 from oddflow.engine.text import Text
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.language.masking import mask
 
 MAX_TEXT_BYTES = 1_000_000
 MAX_NAME_LENGTH = 200

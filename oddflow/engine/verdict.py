@@ -30,13 +30,15 @@ class Candidate:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class Assessment:
     """How one prerequisite fared."""
 
     id: str
     words: tuple[Quote, ...] = ()
     """What met it."""
     denial: Quote | None = None
+    rule: str | None = None
+    """The name of the rule of language, or the term of canon, by which those words deny it."""
     gap: str | None = None
     """What to write next; ``None`` when it is met."""
 
@@ -52,7 +54,7 @@ class Verdict(Frozen):
     to_mode: str | None = None
     met: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
-    prerequisites: tuple[Check, ...] = ()
+    prerequisites: tuple[Assessment, ...] = ()
     reasons: tuple[str, ...] = ()
     """Why it was blocked, other than by a missing prerequisite."""
     detected: Candidate | None = None

@@ -26,8 +26,7 @@ def sweep(unanswered_after_minutes: float = 60) -> None:
     """Audit whatever no event has led to, and report the asks that have waited too long."""
     gatekeeper = _gatekeeper()
     deadline = datetime.now(UTC) - timedelta(minutes=unanswered_after_minutes)
-    with gatekeeper.ledger.read() as reader:
-        overdue = [ask for ask in reader.open_asks() if ask.recorded_at and ask.recorded_at < deadline]
+    overdue = [ask for ask in gatekeeper.ledger.open_asks() if ask.recorded_at and ask.recorded_at < deadline]
     if overdue:
         emit_unanswered(overdue)
     _run_audits(gatekeeper, None)

@@ -49,11 +49,11 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     spans_processes = len(threaded) < len(runs)
     if len(runs) <= 1 and not sole:
         return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs), spans_processes)
-    with gatekeeper.ledger.read() as reader:
-        used = {run: reader.workflows_of(run) for run in runs}
-        if workflow is None:
-            own = runs[-1].id
-            workflow = own if reader.head(own).seq else _joined(runs if sole else runs[:-1], used) or own
+    ledger = gatekeeper.ledger
+    used = {run: ledger.workflows_of(run) for run in runs}
+    if workflow is None:
+        own = runs[-1].id
+        workflow = own if ledger.head(own).seq else _joined(runs if sole else runs[:-1], used) or own
     sharing = (*(run for run in runs[:-1] if workflow in used[run]), *runs[-1:])
     return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 

@@ -15,7 +15,6 @@ from prefect.input.run_input import Keyset, keyset_from_paused_state
 from prefect.states import Paused
 from pydantic import BaseModel, Field
 
-from oddflow import captain
 from oddflow.canon.model import Canon
 from oddflow.engine.request import Request
 from oddflow.engine.verdict import Verdict
@@ -25,6 +24,7 @@ from oddflow.flows.caller import Caller, find_caller
 from oddflow.flows.gate import gate
 from oddflow.flows.mirror import ASK_PAUSE, Mirror, RunView, waits_for_captain
 from oddflow.ledger.records import Action
+from oddflow.people import captain
 
 _POLL = 1.0
 _DAY = 86_400.0
@@ -110,8 +110,7 @@ def _awaited(caller: Caller, request: Request) -> Verdict | None:
     """The same ask, if the workflow already waits on it, as after a timeout."""
     if (ask_id := caller.gatekeeper.resume(caller.workflow, caller.lineage).ask_id) is None:
         return None
-    with caller.gatekeeper.ledger.read() as reader:
-        ask = reader.verdict(ask_id)
+    ask = caller.gatekeeper.ledger.verdict(ask_id)
     return ask if request.is_that_of(ask) else None
 
 
@@ -146,8 +145,7 @@ class _Watch:
                 self._view.check_alive()
                 if self._view.run and not waits_for_captain(self._view.run):
                     self._take_answer_or_pause(self._view.run.id)
-            with self._ledger.read() as reader:
-                return reader.ruling(self._ask_id)
+            return self._ledger.ruling(self._ask_id)
         return None
 
     def _take_answer_or_pause(self, run_id: UUID) -> None:

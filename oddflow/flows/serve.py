@@ -25,8 +25,7 @@ def serve_deployments() -> None:
     if not url or get_client(sync_client=True).api_healthcheck():
         raise ConfigurationError("No Prefect server answers at PREFECT_API_URL. Start one with 'prefect server start'.")
     gatekeeper = configured_gatekeeper()
-    with gatekeeper.ledger.read():  # better to fail now than in every audit
-        pass
+    gatekeeper.ledger.open()  # better to fail now than in every audit
     install_automations(gatekeeper.canon())
     serve(*map(_deployment, _read("prefect.yaml")["deployments"]), query_seconds=_POLL_SECONDS)
 

@@ -1,30 +1,35 @@
 """The door to the record."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from typing import TypeVar
 
+import sqlalchemy as sa
+
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Audit, Finding
+from oddflow.ledger.reader import PAGE, E, Reader
+from oddflow.ledger.records import Entry
 from oddflow.ledger.writer import Writer
 
-T = TypeVar("T", Verdict, Audit, Finding)
+T = TypeVar("T", bound=Verdict | Entry)
 
 
-class Ledger:
+class Ledger(Reader):
     def __init__(self, database_url: str | None = None) -> None:
         self.database = Database(database_url)
         self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
 
-    @contextmanager
-    def read(self) -> Iterator[Reader]:
-        with self.database.reading() as connection:
-            yield Reader(connection)
+    def _connect(self) -> AbstractContextManager[sa.Connection]:
+        return self.database.reading()
+
+    def open(self) -> None:
+        """Create or migrate it now, for a service that should fail at its start and not at its first request."""
+        with self.database.writing():
+            pass
 
     @contextmanager
     def write(self, workflow: str | None) -> Iterator[Writer]:
@@ -36,15 +41,16 @@ class Ledger:
 
     def verdicts(self, wanted: Filter | None = None) -> Iterator[Verdict]:
         """Every matching verdict, newest first, in constant memory."""
-        return self.stream(lambda reader, before: reader.verdicts(wanted or Filter(), before=before))
+        return _joined(partial(self.page, wanted or Filter()))
 
-    def stream(self, page: Callable[[Reader, int | None], list[T]]) -> Iterator[T]:
-        """Join the pages of a list. No connection is held while the caller works."""
-        before = None
-        while True:
-            with self.read() as reader:
-                rows = page(reader, before)
-            if not rows:
-                return
-            yield from rows
-            before = rows[-1].id
+    def all_entries(self, kind: type[E], **equal: object) -> Iterator[E]:
+        """Every row of ``entries``, in constant memory."""
+        return _joined(lambda before: self.entries(kind, before=before, limit=PAGE, **equal))
+
+
+def _joined(page: Callable[..., list[T]]) -> Iterator[T]:
+    """Join the pages of a list. No connection is held while the caller works."""
+    before = None
+    while rows := page(before=before):
+        yield from rows
+        before = rows[-1].id

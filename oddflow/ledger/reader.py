@@ -1,7 +1,9 @@
 """The typed questions that the command line, the dashboard and the audits ask of the ledger."""
 
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -30,31 +32,37 @@ class Backlog(Frozen):
     flagged: int
 
 
-class Reader:
-    """Lists come newest first, a page at a time: pass the last id of one page as ``before`` for the next."""
+class Reader(ABC):
+    """Asked of a ``Ledger``, each question takes its own connection. Asked of a ``Writer``, it is under the lock.
 
-    def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
+    Lists come newest first, a page at a time: pass the last id of one page as ``before`` for the next.
+    """
+
+    @abstractmethod
+    def _connect(self) -> AbstractContextManager[sa.Connection]: ...
 
     def verdict(self, id: int) -> Verdict:
         return verdict_from(self._one(verdicts, id, "verdict"))
 
-    def verdicts(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
+    def page(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
+        with self._connect() as connection:
+            queries = list(newest_first(connection, wanted, before))
         found: list[Verdict] = []
-        for query in newest_first(self._connection, wanted, before):
+        for query in queries:
             if len(found) < limit:
                 found += self._verdicts(query.limit(limit - len(found)))
         return found
 
     def lineage_of(self, verdict: Verdict) -> Lineage:
-        return load_lineage(self._connection.scalar(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))
+        return load_lineage(self._value(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))
 
     def place_of(self, verdict: Verdict) -> int:
         """Where it stands in its workflow's chain."""
-        return int(self._connection.execute(sa.select(verdicts.c.seq).where(verdicts.c.id == verdict.id)).scalar_one())
+        return int(self._value(sa.select(verdicts.c.seq).where(verdicts.c.id == verdict.id)))
 
     def stats(self, wanted: Filter, *, hourly: bool = False) -> stats.Stats:
-        return stats.count(self._connection, wanted, hourly=hourly)
+        with self._connect() as connection:
+            return stats.count(connection, wanted, hourly=hourly)
 
     def finding(self, id: int) -> Finding:
         return Finding.model_validate(self._one(findings, id, "finding"))
@@ -98,13 +106,13 @@ class Reader:
         counted = {"asks": schema.open_asks.c.id, "holds": schema.holds.c.id}
         counts = {name: sa.func.count(column) for name, column in counted.items()}
         counts["flagged"] = sa.func.count(schema.review_queue.c.verdict_id.distinct())
-        return Backlog(**{name: self._connection.scalar(sa.select(count)) for name, count in counts.items()})
+        return Backlog(**{name: self._value(sa.select(count)) for name, count in counts.items()})
 
     def pending_audits(self, *, after: int = 0, only: int | None = None, limit: int = PAGE) -> list[int]:
         """Permitted verdicts that have had no automatic audit, the oldest first."""
         id = schema.pending_audits.c.id
         query = sa.select(id).where(id > after, sa.true() if only is None else id == only)
-        return list(self._connection.scalars(query.order_by(id).limit(limit)))
+        return [row["id"] for row in self._rows(query.order_by(id).limit(limit))]
 
     def head(self, workflow: str) -> Head:
         rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
@@ -133,13 +141,13 @@ class Reader:
     def workflows_of(self, run: Scope) -> set[str]:
         """Those for which this attempt at a flow run has called the gate, and those held since an earlier attempt."""
         query = sa.select(verdicts.c.workflow, verdicts.c.lineage).where(verdicts.c.flow_run_id == run.id).distinct()
-        used = self._connection.execute(query).all()
+        used = [row.values() for row in self._rows(query)]
         return {workflow for workflow, lineage in used if run in load_lineage(lineage) or self.head(workflow).holds}
 
     def modes(self, *, since: datetime | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""
-        query = _active(sa.select(workflows.c.mode, sa.func.count()), since).group_by(workflows.c.mode)
-        return {mode: number for mode, number in self._connection.execute(query)}  # noqa: C416 (a result has keys)
+        query = _active(sa.select(workflows.c.mode, sa.func.count().label("number")), since).group_by(workflows.c.mode)
+        return {row["mode"]: row["number"] for row in self._rows(query)}
 
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))
@@ -149,7 +157,7 @@ class Reader:
 
     def last_good_canon(self, location: str) -> Canon | None:
         query = sa.select(verdicts.c.canon_digest).where(verdicts.c.canon_origin == location, ~verdicts.c.stale)
-        digest = self._connection.scalar(query.order_by(verdicts.c.id.desc()).limit(1))
+        digest = self._value(query.order_by(verdicts.c.id.desc()).limit(1))
         return self.canon(digest).model_copy(update={"location": location}) if digest else None
 
     def _one(self, table: sa.Table, id: int, noun: str) -> Row:
@@ -159,9 +167,14 @@ class Reader:
         return rows[0]
 
     def _rows(self, query: Query) -> list[Row]:
-        result = self._connection.execute(query)
-        names = list(result.keys())
-        return [dict(zip(names, row, strict=True)) for row in result.all()]
+        with self._connect() as connection:
+            result = connection.execute(query)
+            names = list(result.keys())
+            return [dict(zip(names, row, strict=True)) for row in result.all()]
+
+    def _value(self, query: Query) -> Any:
+        with self._connect() as connection:
+            return connection.scalar(query)
 
     def _verdicts(self, query: Query) -> list[Verdict]:
         return [verdict_from(row) for row in self._rows(query)]

@@ -1,14 +1,15 @@
 """Append to one workflow's chain, inside a transaction that holds that workflow's lock."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from oddflow.canon.model import Canon
-from oddflow.engine.masking import mask
 from oddflow.engine.verdict import Verdict
+from oddflow.language.masking import mask
 from oddflow.ledger import schema
 from oddflow.ledger.chain import Head, Lineage, Row, dump_lineage, link
 from oddflow.ledger.filters import words_of
@@ -29,10 +30,13 @@ _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "
 
 class Writer(Reader):
     def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
-        super().__init__(connection)
+        self._connection = connection
         self._clock = clock
         self._dialect = connection.dialect.name
         self.state = self._found = Head(*connection.execute(_LOCK, {"name": workflow or ""}).one())
+
+    def _connect(self) -> AbstractContextManager[sa.Connection]:
+        return nullcontext(self._connection)
 
     def commit(self) -> None:
         if self.state is not self._found:

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from oddflow import Gatekeeper
-from oddflow.audit.review import review
+from oddflow.people.review import review
 from tests.support import flows, runs
 from tests.support.services import running, until
 from tests.support.texts import BUILD, PLAN

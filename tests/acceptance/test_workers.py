@@ -71,8 +71,7 @@ def gatekeeper(production, oddflow_sandbox, monkeypatch):
 
 
 def entries(gatekeeper, kind, **equal):
-    with gatekeeper.ledger.read() as reader:
-        return reader.entries(kind, **equal)
+    return gatekeeper.ledger.entries(kind, **equal)
 
 
 def finish(run):

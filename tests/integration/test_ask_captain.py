@@ -28,8 +28,7 @@ def paused(oddflow_sandbox):
     seen = set()
 
     def look():
-        with oddflow_sandbox.gatekeeper.ledger.read() as reader:
-            asks = [ask for ask in reader.open_asks() if ask.id not in seen]
+        asks = [ask for ask in oddflow_sandbox.gatekeeper.ledger.open_asks() if ask.id not in seen]
         if asks and (form := runs.state(asks[0].flow_run_id).state_details.run_input_keyset):
             return runs.client().filter_flow_run_input(asks[0].flow_run_id, form["description"], 1, set()) and asks
         return None

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from oddflow import Gatekeeper, captain, engine
+from oddflow import Gatekeeper, engine
 from oddflow.audit.auditor import Auditor
 from oddflow.engine.decision import Hearing
+from oddflow.people import captain
 from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
 
 

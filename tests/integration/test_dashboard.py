@@ -7,10 +7,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from oddflow import Gatekeeper
-from oddflow.audit.review import review
 from oddflow.dashboard.sample import fill_sample
 from oddflow.dashboard.server import create_app
 from oddflow.ledger.verify import Verification
+from oddflow.people.review import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
 
 PAGES = ("/", "/?period=24h", "/blocked", "/verdicts", "/workflows", "/inbox", "/canon")

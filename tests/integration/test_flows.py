@@ -28,8 +28,8 @@ from oddflow import (
     only_in,
     screen,
 )
-from oddflow.audit.review import review
 from oddflow.ledger.verify import Verification
+from oddflow.people.review import review
 from tests.support import flows, runs, services
 from tests.support.texts import BACK, BUILD, CHATTER, PLAN, SHIP
 

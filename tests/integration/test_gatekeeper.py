@@ -2,12 +2,13 @@
 
 import pytest
 
-from oddflow import InvalidRequest, captain
-from oddflow.audit.review import review, waive
+from oddflow import InvalidRequest
 from oddflow.engine.request import Request
 from oddflow.ledger.chain import Scope
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.verify import Verification
+from oddflow.people import captain
+from oddflow.people.review import review, waive
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 

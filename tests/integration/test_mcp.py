@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from oddflow import captain
 from oddflow.audit.auditor import Auditor
-from oddflow.audit.review import review
+from oddflow.people import captain
+from oddflow.people.review import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 

@@ -23,7 +23,7 @@ def test_each_filter_narrows_the_history(gatekeeper, cli):
     gatekeeper.request("Ready to plan. Problem: we can't undo one-way Écrits.", workflow="a")
     gatekeeper.ledger.clock = lambda: NOW
     gatekeeper.decide(Request(PLAN), "a", lineage=(Scope("flow", "abc", 1),))
-    gatekeeper.request("Ship it.", workflow="b")
+    gatekeeper.request("Ship it.")
     Gatekeeper(canon="gone").request(CHATTER)
     expected = {
         ("--workflow", "a"): [2, 1],
@@ -64,8 +64,7 @@ def test_stats_agree_with_the_rows_over_any_period(gatekeeper):
         wanted = Filter.parse(since=since, until=until)
         listed = list(gatekeeper.ledger.verdicts(wanted))
         for hourly in (False, True):
-            with gatekeeper.ledger.read() as reader:
-                stats = reader.stats(wanted, hourly=hourly)
+            stats = gatekeeper.ledger.stats(wanted, hourly=hourly)
             assert (stats.total.verdicts, stats.total.permitted) == (len(listed), sum(map(bool, listed)))
             assert stats.missing.get("dod_met", 0) == sum("dod_met" in verdict.missing for verdict in listed)
             assert set(stats.over_time) == {

@@ -5,8 +5,9 @@ import uuid
 import psycopg
 import pytest
 
-from oddflow import Gatekeeper, captain
-from oddflow.audit.review import review, waive
+from oddflow import Gatekeeper
+from oddflow.people import captain
+from oddflow.people.review import review, waive
 from tests.support.texts import BUILD, HANDOFF, PLAN
 
 READ = ("SELECT ON ALL TABLES IN SCHEMA public",)

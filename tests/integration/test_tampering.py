@@ -1,10 +1,10 @@
 import pytest
 from sqlalchemy.exc import DBAPIError
 
-from oddflow import captain
-from oddflow.audit.review import review
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
+from oddflow.people import captain
+from oddflow.people.review import review
 from tests.support.texts import BUILD, CHATTER, PLAN
 
 RECORD = ("verdicts", "actions", "audits", "findings", "canons")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from oddflow import evaluate
 from oddflow.canon.tiers import minimal_canon
-from oddflow.engine.masking import MASK, mask
+from oddflow.language.masking import MASK, mask
 from tests.support.texts import cases
 
 BODY = "Zq7Xw2Lp9Rt4Vb6Nm1Kd8Hs3Gf5Jc0YaQeUi"

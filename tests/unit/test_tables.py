@@ -62,7 +62,7 @@ def test_front_matter_and_a_kind_column_say_what_plain_tables_imply(tmp_path):
         ("| drop | review | drafting | | checked, titled | |", "shifted"),
         ("| drop | review | drafting | | a | b |", "cells"),
         ("| Submit | review | drafting | | again |", "duplicate key 'submit', first used on line 3"),
-        ("| drop | review | | | drop |", "must name one mode"),
+        ("| drop | review | | | drop |", "must name a mode"),
         ("| drop | review | cancelled | | drop |", "built-in Prefect state"),
     ],
 )

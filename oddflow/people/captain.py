@@ -11,8 +11,7 @@ from oddflow.ledger.records import Action
 def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = "") -> Action:
     """Answer an ask. Either way, a workflow that still waits on it returns to the mode it left."""
     by, reason = clean_name("name", by), clean_text("reason", reason) if reason.strip() else ""
-    with ledger.read() as reader:
-        ask = reader.verdict(ask_id)
+    ask = ledger.verdict(ask_id)
     if ask.ask_id != ask_id:
         raise InvalidRequest(f"Verdict {ask_id} opened no ask. 'oddflow captain inbox' lists those that are open.")
     with ledger.write(ask.workflow) as writer:
@@ -25,8 +24,7 @@ def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = 
 def override(ledger: Ledger, verdict_id: int, *, by: str, reason: str) -> Verdict:
     """Permit a blocked request after all. The block stays on record, and a new verdict makes the crossing."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
-    with ledger.read() as reader:
-        blocked = reader.verdict(verdict_id)
+    blocked = ledger.verdict(verdict_id)
     with ledger.write(blocked.workflow) as writer:
         if obstacle := obstacle_to_override(writer, blocked):
             raise InvalidRequest(f"Verdict {verdict_id} cannot be overridden: {obstacle}.")

@@ -11,8 +11,7 @@ def review(
 ) -> Audit:
     """Judge a permitted crossing, which takes it out of the review queue. One that is not upheld holds its workflow."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
-    with ledger.read() as reader:
-        verdict = reader.verdict(verdict_id)
+    verdict = ledger.verdict(verdict_id)
     if not verdict:
         raise InvalidRequest(f"Verdict {verdict_id} permitted no crossing, so there is nothing to review.")
     if prerequisite not in (None, *verdict.met, *verdict.missing):
@@ -34,8 +33,7 @@ def review(
 def waive(ledger: Ledger, finding_id: int, *, by: str, reason: str) -> Action:
     """Lift the hold of one finding. The finding stays on record."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
-    with ledger.read() as reader:
-        finding = reader.finding(finding_id)
+    finding = ledger.finding(finding_id)
     if finding.severity != "hold":
         raise InvalidRequest(f"Finding {finding_id} is a flag and holds nothing. Review verdict {finding.verdict_id}.")
     with ledger.write(finding.workflow) as writer:

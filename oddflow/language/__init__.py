@@ -1,0 +1,1 @@
+"""How text is read: markdown, tokens, cues and their scope, masking. It is pure, and knows no canon."""
