@@ -137,8 +137,8 @@ class Postgres:
     def url(self, name):
         return f"postgresql://oddflow@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         name = f"ledger_{uuid.uuid4().hex}"
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)

@@ -1,0 +1,61 @@
+"""A ledger that the first release wrote opens whole, verifies, matches its old checkpoint and can be worked in."""
+
+from oddflow import Gatekeeper
+from oddflow.ledger.records import Action, Audit, Finding
+from tests.support.texts import BUILD, PLAN, SHIP
+
+
+def as_before(now, then):
+    """What is read now, without the fields that later releases added."""
+    if isinstance(then, dict):
+        return {name: as_before(now[name], value) for name, value in then.items()}
+    if isinstance(then, list):
+        return [as_before(*pair) for pair in zip(now, then, strict=True)]
+    return now
+
+
+def test_it_holds_every_kind_of_entry(released):
+    held = released.held
+    assert {action["action"] for action in held["Action"]} == {"restart", "ruling", "override", "waiver"}
+    assert {audit["outcome"] for audit in held["Audit"]} == {"unjudged", "upheld", "flagged", "faulted"}
+    assert {verdict["outcome"] for verdict in held["verdicts"]} == {"permitted", "blocked", "no_crossing"}
+    assert all(held.values())
+
+
+def test_it_opens_whole(released):
+    ledger = Gatekeeper().ledger
+    lists = {
+        "verdicts": ledger.verdicts(),
+        **{kind.__name__: ledger.all_entries(kind) for kind in (Action, Audit, Finding)},
+        "workflows": ledger.workflows(),
+        "open_asks": ledger.open_asks(),
+        "holds": ledger.holds(),
+        "flags": ledger.flags(),
+    }
+    read = {name: [record.model_dump(mode="json") for record in records] for name, records in lists.items()}
+    assert as_before(read | {"pending_audits": ledger.pending_audits()}, released.held) == released.held
+
+
+def test_it_verifies_against_its_old_checkpoint(released, cli):
+    entries = sum(len(released.held[kind]) for kind in ("verdicts", "Action", "Audit", "Finding"))
+    assert cli("verify", "--against", released.checkpoint).out.startswith(f"Intact: {entries} entries")
+
+
+def test_its_workflows_go_on_from_where_they_were(released, cli):
+    gatekeeper = Gatekeeper()
+    assert gatekeeper.request(BUILD, workflow="overridden")
+    assert gatekeeper.request(SHIP, workflow="approved")
+    assert gatekeeper.request(PLAN, workflow="keyed", key="first").id <= released.held["verdicts"][0]["id"]
+    assert not gatekeeper.request(BUILD, workflow="held")
+    assert not gatekeeper.request(SHIP, workflow="asking")
+    (hold,), (ask,) = gatekeeper.standing("held").holds, gatekeeper.standing("asking").open_asks
+    assert cli("audit", "waive", hold.id, "--by", "Cy", "--reason", "She did.").code == 0
+    assert cli("captain", "rule", ask.id, "approve", "--by", "Cy").code == 0
+    assert gatekeeper.request(BUILD, workflow="held")
+    assert gatekeeper.request(SHIP, workflow="asking")
+    assert cli("audit", "run").code == 0
+    assert cli("verify", "--against", released.checkpoint).code == 0
+
+
+def test_its_requests_are_found(released, cli):
+    assert "Philomena" in cli("history", "--search", "philomena", "--format", "jsonl").out
