@@ -11,6 +11,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     database_url: str | None = Field(None, repr=False)
+    config: str | None = None
     canon: str | None = Field(None, repr=False)
     canon_token: SecretStr | None = None
     canon_refresh: float = Field(5, gt=0, le=86_400)
