@@ -33,6 +33,7 @@ _COMMANDS = {
     "People": {
         "audit": ("audit:app", "Run audits, review flags and waive holds."),
         "captain": ("captain:app", "Rule on asks and override blocks."),
+        "people": ("people:app", "Add, list and remove the people who may use the dashboard."),
     },
     "Services": {
         "dashboard": ("running:dashboard", "Serve the dashboard."),

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0001"
+REVISION = "0002"
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -102,6 +102,7 @@ actions = _entries(
     sa.Column("approved", sa.Boolean),
     sa.Column("mode", _NAME),
     sa.Column("lineage", sa.Text),
+    sa.Column("authenticated_by", _NAME),
     sa.Index("actions_by_verdict", "verdict_id", "action"),
     _partial("actions_by_finding", "finding_id", where="finding_id IS NOT NULL"),
 )
@@ -113,6 +114,7 @@ audits = _entries(
     sa.Column("auditor", sa.Text, nullable=False),
     sa.Column("outcome", _NAME, nullable=False),
     sa.Column("note", sa.Text, nullable=False),
+    sa.Column("authenticated_by", _NAME),
     sa.Index("audits_by_verdict", "verdict_id", "judged_by"),
 )
 
@@ -159,6 +161,22 @@ workflows = sa.Table(
     sa.Column("movers", sa.Text),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("name", _NAME, primary_key=True),
+    sa.Column("role", _NAME, nullable=False),
+    sa.Column("token_hash", _NAME, nullable=False),
+    sa.Column("added_at", Moment, nullable=False),
+)
+
+announced = sa.Table(
+    "announced",
+    metadata,
+    sa.Column("kind", _NAME, primary_key=True),
+    sa.Column("entry_id", _ID, primary_key=True),
 )
 
 # The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
