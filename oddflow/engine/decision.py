@@ -1,16 +1,25 @@
 """The decision, with nothing run and nothing recorded."""
 
+from collections.abc import Mapping
+
 from oddflow.canon.model import Canon
 from oddflow.engine.hearing import Hearing
+from oddflow.engine.proving import given, with_proofs
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
 
 
 def evaluate(
-    request: str, canon: Canon, *, context: str | None = None, current: str | None = None, to: str | None = None
+    request: str,
+    canon: Canon,
+    *,
+    context: str | None = None,
+    current: str | None = None,
+    to: str | None = None,
+    proofs: Mapping[str, bool] | None = None,
 ) -> Verdict:
-    """The pure decision. Nothing is recorded.
+    """The pure decision. Nothing is recorded, and no proof is run.
 
     Args:
         request: What the agent wrote. It picks the transition and supplies evidence.
@@ -18,14 +27,17 @@ def evaluate(
         context: Further evidence, such as a plan. It never picks the transition.
         current: The workflow's mode. Without one, any transition may be asked for.
         to: A mode or transition key that settles the target, whatever the text says.
+        proofs: Results to assume, by prerequisite. One that needs a proof and has no result here is unmet.
     """
     mode = None if current is None else clean_name("current mode", current).lower()
-    return Hearing(Request(request, context=context, to=to), canon).verdict(mode)
+    verdict = Hearing(Request(request, context=context, to=to), canon).verdict(mode)
+    return with_proofs(verdict, canon, given(proofs, canon) if proofs else ())
 
 
 def judge_again(verdict: Verdict, canon: Canon) -> Verdict:
-    """What a canon makes of a recorded request. If it lacks the mode that was asked for, that is a block."""
+    """What a canon makes of a recorded request and its recorded proofs. A mode that it lacks is a block."""
     if verdict.to is not None and not rulebook(canon).knows(verdict.to):
         return verdict.model_copy(update={"reasons": ()}).blocked(f"Canon has no mode or transition {verdict.to!r}.")
     request = Request.recorded(verdict)
-    return Hearing(request, canon).verdict(verdict.current)
+    words = Hearing(request, canon).verdict(verdict.current)
+    return with_proofs(words, canon, verdict.proofs, expected=verdict.configured_proofs or ())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from oddflow.canon.model import Frozen, GovernanceSource, Kind
+from oddflow.canon.model import Frozen, GovernanceSource, Kind, ProofKind
 
 Status = Literal["PASS", "NOT_READY"]
 Outcome = Literal["permitted", "blocked", "no_crossing"]
@@ -43,6 +43,41 @@ class Assessment:
     """What to write next; ``None`` when it is met."""
 
 
+@dataclass(frozen=True, slots=True)
+class Proof:
+    """A fact that was looked into for a prerequisite, and what came of it."""
+
+    prerequisite: str
+    kind: Literal["command", "function", "given"] | ProofKind
+    """The operator's, a stated result, or a built-in one. ``required`` means that the operator supplied none."""
+    ran: str
+    """The command line, or the name of the function or check."""
+    result: Literal["passed", "failed", "error"]
+    """``error``: it gave no answer, as after an exception or a timeout."""
+    cause: str = ""
+    """Why it did not pass, such as "exit code 1". It quotes nothing, so it may go wherever the outcome goes."""
+    seconds: float = 0.0
+    output: str = ""
+    """The masked end of what it printed, returned or raised."""
+    commit: str | None = None
+    changes: str | None = None
+    """A digest of what differed from that commit, if anything did."""
+
+    @property
+    def passed(self) -> bool:
+        return self.result == "passed"
+
+    @property
+    def summary(self) -> str:
+        if self.kind == "required":
+            return self.cause
+        ending = "gave no answer" if self.result == "error" else self.result
+        return f"The proof ({self.ran}) {ending}{f': {self.cause}' if self.cause else ''}."
+
+    def explain(self) -> str:
+        return f"{self.summary}\n{self.output}".rstrip()
+
+
 class Verdict(Frozen):
     """Truthy only when a crossing was permitted."""
 
@@ -55,6 +90,11 @@ class Verdict(Frozen):
     met: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     prerequisites: tuple[Assessment, ...] = ()
+    proved: tuple[str, ...] = ()
+    """Those of ``met`` that a proof bore out."""
+    not_run: tuple[str, ...] = ()
+    """The prerequisites that have or need a proof, which was not run."""
+    proofs: tuple[Proof, ...] = ()
     reasons: tuple[str, ...] = ()
     """Why it was blocked, other than by a missing prerequisite."""
     detected: Candidate | None = None
@@ -73,6 +113,8 @@ class Verdict(Frozen):
     stale: bool = False
     warning: str | None = None
     engine_version: int
+    configured_proofs: dict[str, str] | None = None
+    """What ``oddflow.toml`` named for each prerequisite at the time, so that an audit can tell if that changed."""
 
     # Set once it is on record.
     id: int | None = None
@@ -92,6 +134,11 @@ class Verdict(Frozen):
     def mode(self) -> str | None:
         """The workflow's mode after this verdict."""
         return self.to_mode if self else self.current
+
+    @property
+    def said(self) -> tuple[str, ...]:
+        """Those of ``met`` that rest on words alone."""
+        return tuple(name for name in self.met if name not in self.proved)
 
     @property
     def degraded(self) -> bool:
@@ -127,8 +174,9 @@ class Verdict(Frozen):
             return f"PASS: {crossing}" + (f", by an override from {self.overridden_by}." if self.overridden_by else ".")
         lines = [f"NOT_READY: {crossing}.", *self.reasons]
         if self.missing:
+            failed = any(not proof.passed for proof in self.proofs)
             lines += [
-                "Ask again with the whole request, and add:",
-                *(f"- {id}: {gap}" for id, gap in self.gaps.items()),
+                "Mend this, then ask again:" if failed else "Ask again with the whole request, and add:",
+                *(f"- {id}: {gap}".replace("\n", "\n  ") for id, gap in self.gaps.items()),
             ]
         return "\n".join(lines)

@@ -94,11 +94,12 @@ def verdict_columns(verdict: Verdict) -> dict[str, Any]:
     """What has no column of its own goes into ``detail``, so nothing is stored twice."""
     return {name: getattr(verdict, name) for name in _PLAIN} | {
         "missing": ",".join(verdict.missing),
+        "proved": ",".join(verdict.proved) or None,
         "degraded": verdict.degraded,
         "detail": verdict.model_dump_json(exclude=_PLAIN),
     }
 
 
 def verdict_from(row: Row) -> Verdict:
-    missing = row["missing"].split(",") if row["missing"] else ()
-    return Verdict.model_validate({**json.loads(row["detail"]), **row, "missing": missing})
+    ids = {name: row[name].split(",") if row[name] else () for name in ("missing", "proved")}
+    return Verdict.model_validate({**json.loads(row["detail"]), **row, **ids})

@@ -77,6 +77,7 @@ verdicts = _entries(
     sa.Column("request", sa.Text, nullable=False),
     sa.Column("context", sa.Text),
     sa.Column("detail", sa.Text, nullable=False),
+    sa.Column("proved", _NAME),
     # Covers the overview, which then never reads the table.
     sa.Index("verdicts_by_day", "day", "outcome", "transition", "missing", "governance_source", "degraded"),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
@@ -89,6 +90,7 @@ verdicts = _entries(
     _partial("verdicts_by_key", "key", "workflow", where="key IS NOT NULL"),
     sa.Index("verdicts_by_gaps", "missing", "id"),
     _partial("verdicts_degraded", "id", where="degraded"),
+    _partial("verdicts_proved", "id", where="proved IS NOT NULL"),
     _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
 )
 

@@ -1,0 +1,95 @@
+"""What the results of proofs make of a verdict on words. Nothing is run here."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from oddflow.canon.model import Canon, ProofKind
+from oddflow.engine.verdict import Proof, Verdict
+from oddflow.errors import InvalidRequest
+
+T = TypeVar("T")
+_NOT_RUN = "Its proof was not run: only the gate runs one, once nothing else stands in the way."
+
+
+def demanded(canon: Canon, prerequisite: str) -> ProofKind | None:
+    """What canon's Proof column says."""
+    defined = canon.prerequisites.get(prerequisite)
+    return defined.proof if defined else None
+
+
+def given(results: Mapping[str, bool], canon: Canon) -> list[Proof]:
+    """Results that someone states, for trying canon out."""
+    proofs = []
+    for name, passed in by_id(results, canon).items():
+        if not isinstance(passed, bool):
+            raise InvalidRequest(f"Nothing is run here, so give the result for {name} as True or False.")
+        proofs.append(Proof(name, "given", "a stated result", "passed" if passed else "failed"))
+    return proofs
+
+
+def by_id(proofs: Mapping[str, T], canon: Canon) -> dict[str, T]:
+    """A proof under a misspelt id would never count. Only a stand-in for the real canon may lack the id."""
+    if not isinstance(proofs, Mapping):
+        raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
+    named = {str(name).strip().lower(): proof for name, proof in proofs.items()}
+    for name in named:
+        if not canon.warning and not any(name in row.prerequisites for row in canon.transitions):
+            raise InvalidRequest(f"There is a proof for {name!r}, but no transition of canon has such a prerequisite.")
+    return named
+
+
+def with_proofs(
+    verdict: Verdict, canon: Canon, proofs: Iterable[Proof] = (), expected: Collection[str] = ()
+) -> Verdict:
+    """A proof only tightens: it can leave a prerequisite unmet, and never meets one whose words are missing.
+
+    Args:
+        verdict: What the words alone come to.
+        canon: The canon that judged them.
+        proofs: Results, fresh or recorded. Those that have no bearing under this canon are left out.
+        expected: The ids for which the operator has a proof, so that the verdict can say if it was not run.
+    """
+    checks, proved, not_run, used = [], [], [], []
+    proofs = tuple(proofs)
+    for check in verdict.prerequisites:
+        kind, gap = demanded(canon, check.id), check.gap
+        own = [proof for proof in proofs if proof.prerequisite == check.id and _bears_on(proof, kind)]
+        used += own
+        if failures := [proof.explain() for proof in own if not proof.passed]:
+            gap = "\n".join([gap or _asks(canon, check.id), *failures])
+        elif kind and not any(_answers(proof, kind) for proof in own):
+            gap = gap or f"{_asks(canon, check.id)} {_NOT_RUN}"
+            not_run.append(check.id)
+        elif own and not gap:
+            proved.append(check.id)
+        elif not own and check.id in expected:
+            not_run.append(check.id)
+        checks.append(replace(check, gap=gap) if gap != check.gap else check)
+    if not used and not not_run:
+        return verdict
+    verdict = verdict.model_copy(
+        update={
+            "prerequisites": tuple(checks),
+            "met": tuple(check.id for check in checks if not check.gap),
+            "missing": tuple(check.id for check in checks if check.gap),
+            "proofs": tuple(used),
+            "proved": tuple(proved),
+            "not_run": tuple(not_run),
+        }
+    )
+    return verdict.blocked() if verdict.missing else verdict
+
+
+def _asks(canon: Canon, prerequisite: str) -> str:
+    defined = canon.prerequisites.get(prerequisite)
+    return defined.gap if defined else "Its proof must pass."
+
+
+def _bears_on(proof: Proof, kind: ProofKind | None) -> bool:
+    return proof.kind in ("command", "function", "given", kind)
+
+
+def _answers(proof: Proof, kind: ProofKind) -> bool:
+    """The operator's own proof cannot stand in for a built-in one."""
+    return kind == "required" or proof.kind in ("given", kind)
