@@ -6,6 +6,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
     from oddflow.engine.verdict import Verdict
 
 
@@ -79,6 +81,24 @@ class CaptainRefused(OddflowError):
 
 class CaptainTimeout(OddflowError):
     """No ruling came in time. The ask stays in the captain's inbox."""
+
+
+_PLAIN_WORDS = {
+    "missing": "it must be given",
+    "extra_forbidden": "there is none of that name",
+    "literal_error": "write {expected}",
+    "bool_parsing": "write true or false",
+    "int_parsing": "write a whole number",
+    "greater_than_equal": "write {ge} or more",
+    "less_than_equal": "write {le} or less",
+    "string_too_long": "write at most {max_length} characters",
+    "value_error": "{error}",
+}
+
+
+def in_plain_words(fault: ErrorDetails) -> str:
+    """What to tell a person of a value that pydantic refused. Its own messages are written for programmers."""
+    return _PLAIN_WORDS.get(fault["type"], "it cannot be read").format_map(fault.get("ctx", {}))
 
 
 def require_extra(extra: str, module: str, purpose: str) -> None:

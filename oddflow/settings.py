@@ -20,6 +20,8 @@ class Settings(BaseModel):
     audit_model: str | None = None
     alert_block: str | None = None
     dashboard_token: SecretStr | None = None
+    dashboard_url: str = "http://127.0.0.1:8420"
+    dashboard_user_header: str | None = None
 
 
 VARIABLES = {name: f"ODDFLOW_{name.upper()}" for name in Settings.model_fields}

@@ -6,11 +6,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
-from pydantic_core import PydanticCustomError
 
 from oddflow.canon.model import Frozen, GovernanceSource
 from oddflow.engine.verdict import Outcome, Status
-from oddflow.errors import InvalidRequest
+from oddflow.errors import InvalidRequest, in_plain_words
 
 _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -35,18 +34,18 @@ def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
             moment += timedelta(days=1)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
-        raise PydanticCustomError("time", "write a time ago (30m, 12h, 2d, 1w), a date or an ISO 8601 time") from None
+        raise ValueError("write a time ago (30m, 12h, 2d, 1w), a date or an ISO 8601 time") from None
 
 
 def _printable(text: str) -> str:
     if not text.isprintable():
-        raise PydanticCustomError("name", "it holds characters that no name has")
+        raise ValueError("it holds characters that no name has")
     return text
 
 
 def _searchable(text: str) -> str:
     if not words_of(text):
-        raise PydanticCustomError("search", "it holds no word to look for")
+        raise ValueError("it holds no word to look for")
     return text
 
 
@@ -64,7 +63,7 @@ class Filter(Frozen):
     status: Annotated[Status, _Upper] | None = Field(None, description="The verdict's status.")
     outcome: Annotated[Outcome, _Lower] | None = Field(None, description="Tells the two kinds of PASS apart.")
     transition: Annotated[_Name, _Lower] | None = Field(None, description="A transition's key.")
-    missing: Annotated[_Name, _Lower] | None = Field(None, description="A prerequisite that was missing.")
+    missing: Annotated[_Name, _Lower] | None = Field(None, description="Missing prerequisites, with commas between.")
     governance_source: Annotated[GovernanceSource, _Lower] | None = Field(None, description="The tier that judged.")
     degraded: bool | None = Field(None, description="Judged by a stale copy or a stand-in for the configured canon.")
     digest: Annotated[_Name, _Lower] | None = Field(None, description="A canon's digest, or the start of it.")
@@ -81,4 +80,4 @@ class Filter(Frozen):
             return cls(**{name: value for name, value in given.items() if value is not None and str(value).strip()})
         except ValidationError as error:
             fault = error.errors()[0]
-            raise InvalidRequest(f"Bad filter {str(fault['loc'][0])[:40]!r}: {fault['msg']}.") from None
+            raise InvalidRequest(f"Bad filter {str(fault['loc'][0])[:40]!r}: {in_plain_words(fault)}.") from None

@@ -36,7 +36,8 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
     if wanted.degraded is not None:
         conditions.append(sa.literal_column("degraded" if wanted.degraded else "NOT degraded"))
     if wanted.missing:
-        lists = [gaps for gaps in connection.scalars(_GAP_LISTS) if gaps and wanted.missing in gaps.split(",")]
+        ids = {id.strip() for id in wanted.missing.split(",")}
+        lists = [gaps for gaps in connection.scalars(_GAP_LISTS) if gaps and ids <= set(gaps.split(","))]
         conditions.append(broad(_v.missing).in_(lists) if lists else sa.false())
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
@@ -54,11 +55,9 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
 def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) -> Iterator[Query]:
     """Queries whose rows, in turn, are the matches after the verdict ``before``. Each follows an index's order."""
     query = matching(connection, sa.select(verdicts), wanted)
-    if (wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run):
+    if _goes_by_time(wanted):
         if before is not None:
-            other = verdicts.alias()
-            moment = sa.select(other.c.recorded_at).where(other.c.id == before).scalar_subquery()
-            query = query.where(sa.tuple_(_v.recorded_at, _v.id) < sa.tuple_(moment, sa.literal(before, sa.BigInteger)))
+            query = query.where(sa.tuple_(_v.recorded_at, _v.id) < _time_and_id(before))
         yield query.order_by(_v.recorded_at.desc(), _v.id.desc())
         return
     key = verdict_words.c.rowid if wanted.search else _v.id
@@ -72,6 +71,24 @@ def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) 
         yield query.where(key + 0 < edge).order_by((key + 0).desc())
     else:
         yield query.order_by(key.desc())
+
+
+def back_from(connection: sa.Connection, wanted: Filter, id: int) -> Query:
+    """The ids of the matches that ``newest_first`` gives ahead of a verdict and with it, the nearest first."""
+    query = matching(connection, sa.select(_v.id), wanted)
+    if _goes_by_time(wanted):
+        return query.where(sa.tuple_(_v.recorded_at, _v.id) >= _time_and_id(id)).order_by(_v.recorded_at, _v.id)
+    return query.where(_v.id >= id).order_by(_v.id)
+
+
+def _goes_by_time(wanted: Filter) -> bool:
+    return bool(wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run)
+
+
+def _time_and_id(id: int) -> sa.Tuple:
+    other = verdicts.alias()
+    moment = sa.select(other.c.recorded_at).where(other.c.id == id).scalar_subquery()
+    return sa.tuple_(moment, sa.literal(id, sa.BigInteger))
 
 
 def _has_words(connection: sa.Connection, words: list[str]) -> sa.ColumnElement[bool]:

@@ -39,7 +39,7 @@ class Stats(Frozen):
     transitions: dict[str, Tally]
     """The highest block rate first."""
     missing: dict[str, int]
-    """The most missed first."""
+    """How many blocks lacked each prerequisite, the most missed first."""
     minimal: int
     degraded: int
 
@@ -55,8 +55,8 @@ def count(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Stats:
             over_time[bucket][outcome] += number
             if transition:
                 transitions[transition][outcome] += number
-            for gap in filter(None, gaps.split(",")):
-                missing[gap] += number
+            if gaps and outcome == "blocked":  # an override repeats the gaps of the block that it lifts
+                missing.update(dict.fromkeys(gaps.split(","), number))
     rates = {key: Tally(**tally) for key, tally in sorted(transitions.items())}
     return Stats(
         total=Tally(**total),
