@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger import schema
-from oddflow.ledger.chain import Head, link
+from oddflow.ledger.chain import link
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import words_of
+from oddflow.workflow.head import Head
 
 
 class History:

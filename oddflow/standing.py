@@ -1,8 +1,13 @@
 """Where a workflow is, and what it may do next."""
 
+from typing import Self
+
 from oddflow.canon.model import Frozen, Kind
+from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.records import Action, Finding
+from oddflow.workflow.rules import obstacles_ahead
+from oddflow.workflow.situation import Situation
 
 
 class NextCrossing(Frozen):
@@ -12,6 +17,7 @@ class NextCrossing(Frozen):
     needs: dict[str, str]
     """What to write for each prerequisite."""
     held: bool
+    """Whether a hold or an open ask stops it for now."""
 
 
 class Standing(Frozen):
@@ -25,6 +31,31 @@ class Standing(Frozen):
     rulings: list[Action]
     """The last few, the newest first."""
 
+    @classmethod
+    def of(cls, situation: Situation, holds: list[Finding], rulings: list[Action]) -> Self:
+        workflow = situation.head.name or None
+        mode = situation.mode if workflow else None
+        crossings = [
+            NextCrossing(
+                transition=row.key,
+                to_mode=row.to_mode,
+                kind=row.kind,
+                needs={prerequisite.id: prerequisite.gap for prerequisite in crossing.prerequisites},
+                held=row.kind == "forward" and bool(obstacles_ahead(situation, situation.mode, row.to_mode)),
+            )
+            for crossing in rulebook(situation.canon).crossings
+            if (row := crossing.row).is_offered_in(mode) and not situation.awaited
+        ]
+        return cls(
+            workflow=workflow,
+            mode=mode,
+            is_new=not situation.head.seq,
+            crossings=crossings,
+            holds=holds,
+            open_asks=list(situation.asks),
+            rulings=rulings,
+        )
+
     def explain(self) -> str:
         if self.workflow is None:
             lines = ["There is no workflow, so there is no current mode."]
@@ -35,8 +66,9 @@ class Standing(Frozen):
         lines += [finding.hold_reason for finding in self.holds]
         lines += [f"Ask {ask.id} awaits the captain's ruling." for ask in self.open_asks]
         lines += [ruling.sentence for ruling in self.rulings]
+        until = "the hold is waived" if self.holds else "the captain has ruled"
         for crossing in self.crossings:
-            held = ", once the hold is waived," if crossing.held else ""
+            held = f", once {until}," if crossing.held else ""
             lines += [
                 "",
                 f"To {crossing.to_mode} ({crossing.transition}){held} needs{':' if crossing.needs else ' nothing.'}",

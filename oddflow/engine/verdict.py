@@ -126,6 +126,8 @@ class Verdict(Frozen):
     """For a permitted escalation, the ask that awaits the captain. An ask has the id of the verdict that opened it."""
     overridden_by: str | None = None
     """The person whose override permitted it, whatever is missing."""
+    repeats: int | None = None
+    """If that override had served before, the verdict that it first permitted."""
 
     def __bool__(self) -> bool:
         return self.outcome == "permitted"
@@ -159,6 +161,10 @@ class Verdict(Frozen):
     def blocked(self, *reasons: str) -> "Verdict":
         reasons = (*self.reasons, *reasons)
         return self.model_copy(update={"status": "NOT_READY", "outcome": "blocked", "reasons": reasons})
+
+    def not_on_offer(self, reason: str) -> "Verdict":
+        """It lists no gaps, since filling them cannot help."""
+        return self.model_copy(update=dict.fromkeys(("met", "missing", "prerequisites", "reasons"), ())).blocked(reason)
 
     def overridden(self, person: str) -> "Verdict":
         return self.model_copy(

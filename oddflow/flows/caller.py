@@ -17,7 +17,7 @@ from oddflow.errors import ConfigurationError
 from oddflow.flows import api
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.gatekeeper import Gatekeeper
-from oddflow.ledger.chain import Lineage, Scope
+from oddflow.workflow.attempts import Lineage, Scope
 
 C = TypeVar("C", FlowRunContext, TaskRunContext)
 

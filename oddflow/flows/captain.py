@@ -98,7 +98,7 @@ def _ask(
                 ruling = watch.look()
         finally:  # Prefect does not retry a run that fails while it is paused
             mirror.check_alive()
-            mirror.show(caller.gatekeeper.resume(caller.workflow, caller.lineage).mode)
+            mirror.show(caller.gatekeeper.situation(caller.workflow, caller.lineage).mode)
     if ruling is None:
         raise CaptainTimeout(f"Nobody ruled on ask {ask.ask_id} within {timeout:g} s. It stays in the captain's inbox.")
     if not ruling.approved:
@@ -108,10 +108,8 @@ def _ask(
 
 def _awaited(caller: Caller, request: Request) -> Verdict | None:
     """The same ask, if the workflow already waits on it, as after a timeout."""
-    if (ask_id := caller.gatekeeper.resume(caller.workflow, caller.lineage).ask_id) is None:
-        return None
-    ask = caller.gatekeeper.ledger.verdict(ask_id)
-    return ask if request.is_that_of(ask) else None
+    ask = caller.gatekeeper.situation(caller.workflow, caller.lineage).awaited
+    return ask if ask and request.is_that_of(ask) else None
 
 
 def _escalation(canon: Canon, to: str | None) -> str:

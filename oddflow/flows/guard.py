@@ -12,6 +12,7 @@ from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError, WrongMode
 from oddflow.flows.caller import find_caller
 from oddflow.flows.mirror import Mirror
+from oddflow.workflow.rules import obstacle_to_work
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -57,10 +58,7 @@ def _check(name: str, modes: list[str], workflow: str | None) -> None:
     with mirror.exclusive():
         if not mirror.is_recent:
             mirror.check_alive()
-        head = caller.gatekeeper.resume(caller.workflow, caller.lineage)
-        mirror.show(head.mode)
-    retried = head.retried(caller.lineage)  # a task may have left its own mode before it failed
-    if head.mode not in modes and not (retried and retried[1] in modes):
-        known = caller.gatekeeper.canon().modes
-        advice = "Pass the gate first." if set(modes) & set(known) else f"Canon's modes are {', '.join(known)}."
-        raise WrongMode(f"{name} runs only in {' or '.join(modes)}, and the workflow is in {head.mode}. {advice}")
+        situation = caller.gatekeeper.situation(caller.workflow, caller.lineage)
+        mirror.show(situation.mode)
+    if obstacle := obstacle_to_work(situation, modes):
+        raise WrongMode(f"{name}, which runs only in {' or '.join(modes)}, cannot run now. {obstacle}")

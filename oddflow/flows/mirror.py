@@ -18,7 +18,7 @@ from prefect.states import Running
 from oddflow.canon.model import state_name
 from oddflow.flows import api
 from oddflow.flows.caller import Caller
-from oddflow.ledger.chain import Scope
+from oddflow.workflow.attempts import Scope
 
 ASK_PAUSE = "oddflow-ask-"
 """How the key of our own pause begins."""

@@ -12,16 +12,24 @@ from oddflow.canon.parsing import parse_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import NotFound
 from oddflow.ledger import schema, stats
-from oddflow.ledger.chain import Head, Lineage, Row, Scope, load_lineage
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Workflow, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, timestamp, verdicts, workflows
 from oddflow.ledger.selection import newest_first
+from oddflow.workflow.attempts import Lineage, Scope, load_lineage
+from oddflow.workflow.head import Head, Row
+from oddflow.workflow.situation import Hold, Overridden, Situation
 
 E = TypeVar("E", Action, Audit, Finding)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
 _TABLES: dict[type[Action | Audit | Finding], sa.Table] = {Action: actions, Audit: audits, Finding: findings}
+_OVERRIDDEN = (
+    sa.select(verdicts)
+    .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))
+    .order_by(verdicts.c.id.desc())
+    .limit(PAGE)
+)
 
 
 class Backlog(Frozen):
@@ -117,6 +125,21 @@ class Reader(ABC):
     def head(self, workflow: str) -> Head:
         rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
         return Head(**rows[0]) if rows else Head(workflow)
+
+    def situation(self, head: Head, canon: Canon, lineage: Lineage = ()) -> Situation:
+        """What the rules need to know of a workflow. Its head says what there is to read, which is mostly nothing."""
+        name, by_minimal = head.name, canon.governance_source == "minimal"
+        holds = self.holds(workflow=name, limit=head.holds) if head.holds else ()
+        overridden = self._rows(_OVERRIDDEN.params(workflow=name)) if head.overrides else ()
+        return Situation(
+            canon,
+            head,
+            lineage,
+            holds=tuple(Hold(finding.hold_reason, self.verdict(finding.verdict_id)) for finding in holds),
+            asks=tuple(self.open_asks(workflow=name, limit=head.asks)) if head.asks else (),
+            overridden=tuple(Overridden(verdict_from(row), load_lineage(row["lineage"])) for row in overridden),
+            governed_by=self.canon(head.governed_by) if by_minimal and head.governed_by else None,
+        )
 
     def workflows(
         self,

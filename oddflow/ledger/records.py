@@ -7,7 +7,7 @@ from typing import Any, Literal
 from oddflow.canon.model import Frozen
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger import schema
-from oddflow.ledger.chain import Row
+from oddflow.workflow.head import Row
 
 Severity = Literal["flag", "hold"]
 JudgedBy = Literal["checks", "model", "person"]

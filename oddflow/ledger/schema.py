@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0003"
+REVISION = "0004"
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -78,6 +78,7 @@ verdicts = _entries(
     sa.Column("context", sa.Text),
     sa.Column("detail", sa.Text, nullable=False),
     sa.Column("proved", _NAME),
+    sa.Column("finished", sa.Boolean),
     # Covers the overview, which then never reads the table.
     sa.Index("verdicts_by_day", "day", "outcome", "transition", "missing", "governance_source", "degraded"),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
@@ -91,6 +92,9 @@ verdicts = _entries(
     sa.Index("verdicts_by_gaps", "missing", "id"),
     _partial("verdicts_degraded", "id", where="degraded"),
     _partial("verdicts_proved", "id", where="proved IS NOT NULL"),
+    _partial("verdicts_governed", "id", where="canon_origin IS NOT NULL"),
+    _partial("verdicts_overridden", "workflow", "id", where="overridden_by IS NOT NULL"),
+    _partial("verdicts_by_run_and_workflow", "flow_run_id", "workflow", "id", where="flow_run_id IS NOT NULL"),
     _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
 )
 
@@ -161,6 +165,8 @@ workflows = sa.Table(
     sa.Column("ask_id", _ID),
     sa.Column("override_id", _ID),
     sa.Column("movers", sa.Text),
+    sa.Column("asks", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
 )

@@ -13,9 +13,10 @@ import sqlalchemy as sa
 
 from oddflow.canon.parsing import digest_of
 from oddflow.errors import InvalidRequest, LedgerError
-from oddflow.ledger.chain import Head, Row, link
+from oddflow.ledger.chain import link
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import ENTRY_TABLES, Query, canons, verdicts, workflows
+from oddflow.workflow.head import Head, Row
 
 _OPENING, _CLOSING = "oddflow checkpoint 1", "end"
 _BATCH = 50  # a row can hold 2 MB

@@ -11,11 +11,14 @@ from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.language.masking import mask
 from oddflow.ledger import schema
-from oddflow.ledger.chain import Head, Lineage, Row, dump_lineage, link
+from oddflow.ledger.chain import link
 from oddflow.ledger.filters import words_of
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, verdict_columns
 from oddflow.ledger.schema import actions, audits, canons, findings, timestamp, verdicts, workflows
+from oddflow.workflow.attempts import Lineage, dump_lineage
+from oddflow.workflow.head import Head, Row
+from oddflow.workflow.rules import Restart
 
 # Built once: making a statement costs more than running it.
 _LOCK = sa.text(
@@ -44,10 +47,6 @@ class Writer(Reader):
             self._connection.execute(_SAVE_HEAD, {"which": head.pop("name"), **head})
             self._connection.commit()
 
-    def discard(self) -> None:
-        """Leave what was appended uncommitted."""
-        self.state = self._found
-
     def verdict_with_key(self, key: str) -> Verdict | None:
         query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == (self.state.name or None))
         return next(iter(self._verdicts(query)), None)
@@ -68,9 +67,18 @@ class Writer(Reader):
             }
         )
         origin = (canon.location or "") if canon and canon.governance_source == "knowledge_base" else None
-        columns = {"day": moment.date().isoformat(), "canon_origin": origin, "lineage": dump_lineage(lineage)}
+        columns = {
+            "day": moment.date().isoformat(),
+            "canon_origin": origin,
+            "lineage": dump_lineage(lineage),
+            "finished": canon.is_final(verdict.mode) if canon and verdict.mode else None,
+        }
         self._append(verdicts, id, moment, verdict_columns(verdict) | columns)
         return verdict
+
+    def add_restart(self, restart: Restart, lineage: Lineage) -> None:
+        reason = f"{restart.run.kind.capitalize()} run {restart.run.id} began again."
+        self.add_action("restart", actor="prefect", reason=reason, mode=restart.mode, lineage=lineage)
 
     def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
         """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved`` and ``mode`` apply."""

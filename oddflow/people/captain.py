@@ -6,6 +6,7 @@ from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action
+from oddflow.workflow import rules
 
 
 def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = "") -> Action:
@@ -17,7 +18,7 @@ def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = 
     with ledger.write(ask.workflow) as writer:
         if earlier := writer.ruling(ask_id):
             raise InvalidRequest(f"{earlier.actor} has already ruled on ask {ask_id}.")
-        mode = ask.from_mode if writer.state.ask_id == ask_id else None
+        mode = rules.mode_after_ruling(writer.state, ask)
         return writer.add_action("ruling", actor=by, reason=reason, verdict_id=ask_id, approved=approved, mode=mode)
 
 
@@ -34,15 +35,6 @@ def override(ledger: Ledger, verdict_id: int, *, by: str, reason: str) -> Verdic
 
 
 def obstacle_to_override(reader: Reader, verdict: Verdict) -> str | None:
-    if verdict.outcome != "blocked":
-        return "it blocked nothing"
-    if verdict.workflow is None:
-        return "it belongs to no workflow, so there is nothing to move"
-    if verdict.from_mode != verdict.current:
-        return f"it names no crossing that canon offers from {verdict.current}"
-    head = reader.head(verdict.workflow)
-    if (head.moved_seq or 0) > reader.place_of(verdict):
-        return "its workflow has moved since"
-    if head.holds and verdict.kind == "forward":
-        return "a finding holds its workflow, and must be waived first"
-    return None
+    head = reader.head(verdict.workflow or "")
+    situation = reader.situation(head, reader.canon(verdict.canon_digest))
+    return rules.obstacle_to_override(situation, verdict, moved_since=(head.moved_seq or 0) > reader.place_of(verdict))

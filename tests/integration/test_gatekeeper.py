@@ -4,11 +4,11 @@ import pytest
 
 from oddflow import InvalidRequest
 from oddflow.engine.request import Request
-from oddflow.ledger.chain import Scope
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.verify import Verification
 from oddflow.people import captain
 from oddflow.people.review import review, waive
+from oddflow.workflow.attempts import Scope
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 

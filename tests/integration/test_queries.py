@@ -7,8 +7,8 @@ import pytest
 
 from oddflow import Gatekeeper
 from oddflow.engine.request import Request
-from oddflow.ledger.chain import Scope
 from oddflow.ledger.filters import Filter
+from oddflow.workflow.attempts import Scope
 from tests.support.texts import CHATTER, PLAN
 
 NOW = datetime.now(UTC)

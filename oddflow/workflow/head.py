@@ -1,0 +1,102 @@
+"""What a workflow's entries add up to.
+
+Writing and verifying both use ``Head.after``, so the stored state can always be checked against the record. A change
+to it must leave old entries adding up to what their migration stores, and it must read no text that can be erased.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from oddflow.workflow.attempts import Lineage, Scope, load_lineage
+
+Row = Mapping[Any, Any]
+
+
+class Head(NamedTuple):
+    """A row of ``workflows``. Entries without a workflow share the head whose name is empty."""
+
+    name: str
+    seq: int = 0
+    hash: str | None = None
+    updated_at: str | None = None
+    mode: str | None = None
+    entered_at: str | None = None
+    blocked: int = 0
+    """How many requests were blocked since it last moved. A workflow that is finished counts none."""
+    blocked_since: str | None = None
+    holds: int = 0
+    governed_by: str | None = None
+    """The digest of the last configured canon that judged it."""
+    moved_seq: int | None = None
+    ask_id: int | None = None
+    """The ask by which it entered its mode."""
+    override_id: int | None = None
+    """The overridden verdict by which it entered its mode."""
+    movers: str | None = None
+    """JSON: for each run that enclosed the last move, its attempt and the mode before its first move."""
+    asks: int = 0
+    """How many of its asks await a ruling."""
+    overrides: int = 0
+
+    def retried(self, lineage: Lineage) -> tuple[Scope, str] | None:
+        """The outermost run whose earlier attempt made the last move, and the mode in which that run began."""
+        movers = json.loads(self.movers) if self.movers and lineage else {}
+        for scope in lineage:
+            if scope.id in movers and movers[scope.id][0] < scope.attempt:
+                return scope, movers[scope.id][1]
+        return None
+
+    def after(self, table: str, row: Row) -> "Head":
+        head = self._replace(seq=row["seq"], hash=row["hash"], updated_at=row["recorded_at"])
+        if not self.name:
+            return head
+        if table == "verdicts":
+            return head._after_verdict(row)
+        if table == "actions":
+            return head._after_action(row)
+        return head._replace(holds=self.holds + (row.get("severity") == "hold"))
+
+    def _after_verdict(self, row: Row) -> "Head":
+        head = self if row["canon_origin"] is None else self._replace(governed_by=row["canon_digest"])
+        if row["outcome"] == "permitted":
+            asks = self.asks + (row["ask_id"] == row["id"])
+            return head._moved(row, row["from_mode"], row["to_mode"])._replace(ask_id=row["ask_id"], asks=asks)
+        if self.moved_seq is None:  # until it moves, it is wherever canon starts
+            head = head._replace(
+                mode=json.loads(row["detail"])["current"], entered_at=self.entered_at or self.updated_at
+            )
+        if row["outcome"] == "blocked" and not row.get("finished"):
+            return head._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
+        return head
+
+    def _after_action(self, row: Row) -> "Head":
+        match row["action"]:
+            case "restart":
+                return self._moved(row, row["mode"], row["mode"])
+            case "ruling" if row["mode"]:  # it undoes the run's own escalation, so a retry may still restart
+                return self._moved(row, row["mode"], row["mode"])._replace(movers=self.movers, asks=self.asks - 1)
+            case "ruling":
+                return self._replace(asks=self.asks - 1)
+            case "override":  # the verdict that it permitted is the entry before it
+                return self._replace(override_id=row["verdict_id"], overrides=self.overrides + 1)
+            case "waiver":
+                return self._replace(holds=self.holds - 1)
+        return self
+
+    def _moved(self, row: Row, source: str, target: str) -> "Head":
+        known = json.loads(self.movers or "{}")
+        movers = {
+            scope.id: [scope.attempt, known[scope.id][1] if scope.id in known else source]
+            for scope in load_lineage(row["lineage"])
+        }
+        return self._replace(
+            mode=target,
+            entered_at=self.updated_at,
+            moved_seq=self.seq,
+            movers=json.dumps(movers) if movers else None,
+            blocked=0,
+            blocked_since=None,
+            ask_id=None,
+            override_id=None,
+        )
