@@ -23,6 +23,13 @@ class Transition(Frozen):
     kind: Kind
     prerequisites: tuple[str, ...]
     terms: tuple[str, ...]
+    """Words that ask for it, such as "ship"."""
+    claims: tuple[str, ...] = ()
+    """Statements that amount to asking, such as "all tests pass", unless the agent then goes on working."""
+    hints: tuple[str, ...] = ()
+    """Words that ask for it if the message asks for nothing else, such as "want me to fix"."""
+    waits: tuple[str, ...] = ()
+    """Words by which the agent says that it waits for the captain. No request with them goes forward."""
     line: int
 
     @computed_field  # type: ignore[prop-decorator]
@@ -40,12 +47,29 @@ class Prerequisite(Frozen):
     terms: tuple[str, ...]
     gap: str
     strict: bool
-    nulls: tuple[str, ...]
+    none_is_an_answer: bool = False
+    """Whether to say that there is none meets it. To say that nobody looked never does."""
+    nulls: tuple[str, ...] = ()
     """Denials that are an answer, such as "no house canon"."""
-    lookalikes: tuple[str, ...]
+    lookalikes: tuple[str, ...] = ()
     """Phrases in which a term means something else, such as "log in"."""
+    refuters: tuple[str, ...] = ()
+    """Admissions that leave it unmet whatever else is said, such as "tests fail"."""
+    menders: tuple[str, ...] = ()
+    """Words that take back an earlier admission, such as "now pass"."""
     proof: ProofKind | None = None
     """With a proof and no terms, it asks for no words."""
+    line: int
+
+
+class Allowance(Frozen):
+    """What an agent may do in one mode."""
+
+    tools: tuple[str, ...]
+    """Kinds of tool, and tools by name."""
+    writable: tuple[str, ...]
+    """Paths that may be written whatever the tools, such as that of a plan."""
+    guidance: str
     line: int
 
 
@@ -55,8 +79,14 @@ class Canon(Frozen):
     start: str
     transitions: tuple[Transition, ...] = Field(repr=False)
     prerequisites: dict[str, Prerequisite] = Field(repr=False)
+    allowances: dict[str, Allowance] = Field(repr=False)
+    """By mode. It is empty if canon has no table of modes."""
     lookalikes: tuple[str, ...] = Field(repr=False)
     """Phrases in which a detection term asks for nothing, such as "release notes"."""
+    word_lists: dict[str, tuple[str, ...]] = Field(repr=False)
+    """The words that a name in braces stands for in a term."""
+    denials: tuple[str, ...] = Field(repr=False)
+    """Words of denial beside the English ones, such as "nicht"."""
     transitions_text: str = Field(repr=False)
     prerequisites_text: str = Field(repr=False)
     digest: str
@@ -94,13 +124,10 @@ class Canon(Frozen):
 
     def has_rules_of(self, other: "Canon") -> bool:
         """Whether both judge alike, however their prose and layout differ."""
-        layout = {"__all__": {"line", "gap"}}
-        rules = {"start", "transitions", "prerequisites", "lookalikes"}
-        mine, theirs = (
-            canon.model_dump(include=rules, exclude={"transitions": layout, "prerequisites": layout})
-            for canon in (self, other)
-        )
-        return mine == theirs
+        layout = {"__all__": {"line", "gap", "guidance"}}
+        tables = dict.fromkeys(("transitions", "prerequisites", "allowances"), layout)
+        rules = {"start", "lookalikes", "word_lists", "denials", *tables}
+        return self.model_dump(include=rules, exclude=tables) == other.model_dump(include=rules, exclude=tables)
 
 
 def distances(start: str, edges: list[tuple[str, str]]) -> dict[str, int]:

@@ -2,14 +2,16 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import cast, get_args
 
+from oddflow.canon import lists
 from oddflow.canon.graph import Arrow, Graph
 from oddflow.canon.model import (
     PREREQUISITES_FILE,
     TRANSITIONS_FILE,
+    Allowance,
     Canon,
     Kind,
     Prerequisite,
@@ -17,11 +19,13 @@ from oddflow.canon.model import (
     Transition,
     state_name,
 )
-from oddflow.canon.tables import Row, Table, front_matter
+from oddflow.canon.tables import Row, Table, front_matter, words_of
 from oddflow.errors import CanonMalformed
 
-_LOOKALIKES = ("look alikes", "lookalikes")
-_TRANSITIONS = Table(
+FRONT_MATTER = ("start", "denials", "intended-leaks")
+_LOOKALIKES = {"lookalikes": ("look alikes", "lookalikes")}
+_OBJECTIONS = {"nulls": ("nulls",), "refuters": ("refuted by",), "menders": ("mended by",), **_LOOKALIKES}
+TRANSITIONS = Table(
     required={
         "key": ("transition key", "transition", "key"),
         "from": ("from",),
@@ -29,17 +33,27 @@ _TRANSITIONS = Table(
         "prerequisites": ("prerequisites",),
         "terms": ("detection terms", "terms"),
     },
-    optional={"kind": ("kind",), "lookalikes": _LOOKALIKES},
+    optional={"kind": ("kind",), **_LOOKALIKES},
+    lists={"terms": ("terms",), "claims": ("claims",), "hints": ("hints",), "waits": ("waits",), **_LOOKALIKES},
 )
-_PREREQUISITES = Table(
+PREREQUISITES = Table(
     required={
         "id": ("prerequisite", "id"),
-        "check": ("check",),
+        "terms": ("check",),
         "gap": ("gap message if missing", "gap message", "gap"),
     },
-    optional={"match": ("match",), "proof": ("proof",), "nulls": ("nulls",), "lookalikes": _LOOKALIKES},
+    optional={"match": ("match",), "proof": ("proof",), **_OBJECTIONS},
+    lists={"terms": ("terms",), **_OBJECTIONS},
+)
+MODES = Table(
+    required={"mode": ("mode",), "tools": ("tools",)},
+    optional={"writable": ("writable paths", "writable"), "guidance": ("guidance",)},
+    may_be_absent=True,
 )
 
+_ODDKIT_HEADING = "prerequisite overlays"
+_NONE_IS_AN_ANSWER = "none is an answer"
+_LIST_NAME = re.compile(r"\{[\w-]+\}")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 _MODE = re.compile(r"[^\W_][\w .-]{0,99}")
 _MARKUP = " `*\"'“”‘’"
@@ -56,21 +70,26 @@ def parse_canon(transitions_text: str, prerequisites_text: str) -> Canon:
     """Parse both files, or raise ``CanonMalformed`` with file, line and cause."""
     transitions_text = _normal(TRANSITIONS_FILE, transitions_text)
     prerequisites_text = _normal(PREREQUISITES_FILE, prerequisites_text)
-    rows = _by_name(_TRANSITIONS.rows(TRANSITIONS_FILE, transitions_text), "key")
+    rows = _rows(TRANSITIONS, TRANSITIONS_FILE, transitions_text, "key")
     if not rows:
         raise CanonMalformed(TRANSITIONS_FILE, 1, "the table has no rows")
-    defined = _by_name(_PREREQUISITES.rows(PREREQUISITES_FILE, prerequisites_text), "id")
+    defined = _rows(PREREQUISITES, PREREQUISITES_FILE, prerequisites_text, "id")
     arrows = [_arrow(key, row) for key, row in rows.items()]
     start, line = front_matter(transitions_text, "start") or ("", 1)
-    graph = Graph(arrows, _name(start))
+    graph = Graph(arrows, name_of(start))
     transitions = tuple(_transition(arrow, rows[arrow.key], graph, defined) for arrow in arrows)
     if start and not any(graph.start in arrow.sources for arrow in arrows):
         raise CanonMalformed(TRANSITIONS_FILE, line, f"no row leaves the start mode {graph.start!r}")
+    texts = {TRANSITIONS_FILE: transitions_text, PREREQUISITES_FILE: prerequisites_text}
+    denials = ",".join(found[0].strip("[]") for text in texts.values() if (found := front_matter(text, "denials")))
     return Canon(
         start=graph.start,
         transitions=transitions,
         prerequisites={name: _prerequisite(name, row) for name, row in defined.items()},
+        allowances=_allowances(transitions_text, transitions),
         lookalikes=tuple(term for row in rows.values() for term in _terms(row["lookalikes"])),
+        word_lists=_word_lists(texts, [*rows.values(), *defined.values()]),
+        denials=_terms(denials),
         transitions_text=transitions_text,
         prerequisites_text=prerequisites_text,
         digest=digest_of(transitions_text, prerequisites_text),
@@ -87,26 +106,48 @@ def _normal(file: str, text: str) -> str:
     return "\n".join(text.splitlines()) + "\n"
 
 
-def _by_name(rows: Iterable[Row], column: str) -> dict[str, Row]:
+def _rows(table: Table, file: str, text: str, column: str) -> dict[str, Row]:
+    """By name, each with the lists that stand under a heading of that name added to its cells."""
     named: dict[str, Row] = {}
-    for row in rows:
-        name = _name(row[column])
+    for row in table.rows(file, text):
+        name = name_of(row[column])
         if not _ID.fullmatch(name):
             raise row.fault(f"{name[:60]!r} is no {column}: use letters, digits, '-' and '_', without spaces")
         if name in named:
             raise row.fault(f"duplicate {column} '{name}', first used on line {named[name].line}")
         named[name] = row
+    for item in lists.items(text):
+        if (name := name_of(item.heading)) in named and (label := table.list_named(item.label)):
+            row = named[name]
+            before = "" if name_of(row[label]) in _EMPTY else row[label]
+            named[name] = replace(row, cells={**row.cells, label: f"{before}, {item.text}"})
     return named
 
 
-def _name(cell: str) -> str:
+def _word_lists(texts: dict[str, str], rows: list[Row]) -> dict[str, tuple[str, ...]]:
+    """A list of words holds no other, so a term's size is bounded by that of the files."""
+    found: dict[str, tuple[str, ...]] = {}
+    for file, text in texts.items():
+        for item in lists.items(text):
+            if item.label.startswith("{"):
+                if _LIST_NAME.search(item.text):
+                    raise CanonMalformed(file, item.line, f"the word list {item.label} names another; write that out")
+                found[item.label] = (*found.get(item.label, ()), *_terms(item.text))
+    for row in rows if found else ():
+        for name in _LIST_NAME.findall(" ".join(row[label] for label in (*TRANSITIONS.lists, *_OBJECTIONS)).lower()):
+            if name not in found:
+                raise row.fault(f"no word list is named {name}")
+    return found
+
+
+def name_of(cell: str) -> str:
     return cell.strip(_MARKUP).replace("\\_", "_").lower()
 
 
 def _terms(cell: str) -> tuple[str, ...]:
-    if _name(cell) in _EMPTY:
+    if name_of(cell) in _EMPTY:
         return ()
-    terms = (term.strip(_MARKUP) for term in re.split(r"[,;]|<br ?/?>", cell))
+    terms = (" ".join(term.split()).strip(_MARKUP) for term in re.split(r"[,;]|<br ?/?>", cell))
     return tuple(dict.fromkeys(wording for term in terms if term for wording in _unhyphenated_choices(term)))
 
 
@@ -121,16 +162,14 @@ def _unhyphenated_choices(term: str) -> list[str]:
 
 
 def _arrow(key: str, row: Row) -> Arrow:
-    kind = _name(row["kind"]) or None
-    if kind not in (None, *get_args(Kind)):
-        raise row.fault(f"'Kind' is forward, back or escalation, not {row['kind'][:60]!r}")
+    kind = _choice(row, "kind", get_args(Kind))
     is_star = row["from"].strip("`\\") == "*"
     sources = ["*"] if is_star else [_mode(row, "From", name) for name in re.split("[,;/]", row["from"])]
     return Arrow(key, tuple(dict.fromkeys(sources)), _mode(row, "To", row["to"]), cast(Kind | None, kind))
 
 
 def _mode(row: Row, column: str, written: str) -> str:
-    mode = _name(written)
+    mode = name_of(written)
     if not _MODE.fullmatch(mode):
         raise row.fault(f"'{column}' must name a mode, but holds {mode[:60]!r}")
     if state_name(mode) in _PREFECT_STATES:
@@ -139,11 +178,11 @@ def _mode(row: Row, column: str, written: str) -> str:
 
 
 def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -> Transition:
-    ids = tuple(dict.fromkeys(map(_name, _terms(row["prerequisites"]))))
+    ids = tuple(dict.fromkeys(map(name_of, _terms(row["prerequisites"]))))
     terms = _terms(row["terms"])
     if ids and not terms and not defined.keys() & ids:
         raise row.fault("'Detection terms' is empty and 'Prerequisites' holds no known id: a cell has shifted")
-    if not ids and defined.keys() & set(map(_name, terms)) - {arrow.key}:
+    if not ids and defined.keys() & set(map(name_of, terms)) - {arrow.key}:
         raise row.fault("'Prerequisites' is empty and 'Detection terms' holds a prerequisite's id: a cell has shifted")
     for name in ids:
         if not _ID.fullmatch(name):
@@ -157,30 +196,58 @@ def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -
         kind=graph.kind(arrow),
         prerequisites=ids,
         terms=terms,
+        claims=_terms(row["claims"]),
+        hints=_terms(row["hints"]),
+        waits=_terms(row["waits"]),
         line=row.line,
     )
 
 
 def _prerequisite(name: str, row: Row) -> Prerequisite:
-    match = _name(row["match"]) or "plain"
+    is_oddkits = words_of(row.header.heading) == _ODDKIT_HEADING and "match" not in row.header.names
+    match = _choice(row, "match", ("plain", "strict")) or ("plain" if is_oddkits else "strict")
+    proof = _choice(row, "proof", get_args(ProofKind))
     gap = re.sub(r'^["“](.*)["”]$', r"\1", row["gap"])
-    terms = _terms(row["check"])
-    if match not in ("plain", "strict"):
-        raise row.fault(f"'Match' is plain or strict, not {match[:60]!r}")
-    if _name(gap) in ("plain", "strict"):
+    terms, nulls = _terms(row["terms"]), _terms(row["nulls"])
+    if name_of(gap) in ("plain", "strict", *get_args(ProofKind)):
         raise row.fault(f"the gap message is {gap!r}: a cell has shifted")
-    proof = None if _name(row["proof"]) in _EMPTY else _name(row["proof"])
-    if proof not in (None, *get_args(ProofKind)):
-        raise row.fault(f"'Proof' is required, ruling, links or audit, not {row['proof'][:60]!r}")
     if not terms and not proof:
-        raise row.fault(f"'Check' is empty, so nothing could meet '{name}'")
+        raise row.fault(f"'Check' is empty and there is no proof, so nothing could meet '{name}'")
     return Prerequisite(
         id=name,
         terms=terms,
         gap=gap or f"The request does not address {name}.",
         strict=match == "strict",
-        nulls=_terms(row["nulls"]),
-        lookalikes=_terms(row["lookalikes"]),
         proof=cast(ProofKind | None, proof),
+        none_is_an_answer=_NONE_IS_AN_ANSWER in map(words_of, nulls),
+        nulls=tuple(null for null in nulls if words_of(null) != _NONE_IS_AN_ANSWER),
+        lookalikes=_terms(row["lookalikes"]),
+        refuters=_terms(row["refuters"]),
+        menders=_terms(row["menders"]),
         line=row.line,
     )
+
+
+def _allowances(text: str, transitions: tuple[Transition, ...]) -> dict[str, Allowance]:
+    modes = {mode for row in transitions for mode in (*row.from_modes, row.to_mode)}
+    found: dict[str, Allowance] = {}
+    for row in MODES.rows(TRANSITIONS_FILE, text):
+        mode = name_of(row["mode"])
+        if mode not in modes or mode in found:
+            raise row.fault(f"{mode[:60]!r} is listed twice" if mode in found else f"no row has the mode {mode[:60]!r}")
+        tools, writable = _patterns(row["tools"]), _patterns(row["writable"])
+        found[mode] = Allowance(tools=tools, writable=writable, guidance=row["guidance"].strip('"“”'), line=row.line)
+    return found
+
+
+def _patterns(cell: str) -> tuple[str, ...]:
+    """Names and paths as they are written, stars included."""
+    written = (pattern.strip(" `\"'“”").replace("\\*", "*") for pattern in re.split(r"[,;]|<br ?/?>", cell))
+    return tuple(pattern for pattern in written if pattern.lower() not in _EMPTY)
+
+
+def _choice(row: Row, column: str, choices: tuple[str, ...]) -> str | None:
+    value = name_of(row[column])
+    if value not in (*_EMPTY, *choices):
+        raise row.fault(f"'{column.title()}' is {', '.join(choices[:-1])} or {choices[-1]}, not {value[:60]!r}")
+    return value if value in choices else None

@@ -12,6 +12,7 @@ from pydantic import SecretStr
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.parsing import parse_canon
+from oddflow.canon.spelling import refuse_near_misses
 from oddflow.errors import CanonMalformed, CanonUnreachable, ConfigurationError
 
 MAX_FILE_BYTES = 1_000_000
@@ -76,6 +77,7 @@ def _parsed(location: str, folder: str, transitions: bytes, prerequisites: bytes
     """A folder is read at every request, and seldom changes."""
     try:
         canon = parse_canon(_decode(TRANSITIONS_FILE, transitions), _decode(PREREQUISITES_FILE, prerequisites))
+        refuse_near_misses(canon)
     except CanonMalformed as error:
         raise CanonMalformed(f"{location}/{folder}{error.file}", error.line, error.cause) from None
     return canon.model_copy(update={"location": location, "folder": folder})

@@ -18,6 +18,7 @@ PREREQUISITES = """\
 | checked | verified, fact check | "Say who went over the facts." |
 | titled | headline | "Give the piece its top line." |
 """
+OVERLAYS = f"## Prerequisite Overlays\n\n{PREREQUISITES}"
 
 
 def write_canon(folder, transitions=TRANSITIONS, prerequisites=PREREQUISITES):

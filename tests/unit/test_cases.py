@@ -21,7 +21,7 @@ PLAIN = parse_canon(
         f"| {', '.join(row.terms[: SPECIFIED[row.key]])} |\n"
         for row in SHIPPED.transitions
     ),
-    "| Prerequisite | Check | Gap message |\n"
+    "## Prerequisite Overlays\n| Prerequisite | Check | Gap message |\n"
     + "".join(f"| {id} | {', '.join(each.terms[: SPECIFIED[id]])} | |\n" for id, each in SHIPPED.prerequisites.items()),
 )
 

@@ -10,7 +10,7 @@ from oddflow.canon.parsing import parse_canon
 from oddflow.canon.tiers import minimal_canon
 from oddflow.cli.output import explanation
 from oddflow.engine import english
-from tests.support.canons import PREREQUISITES, TRANSITIONS
+from tests.support.canons import OVERLAYS, PREREQUISITES, TRANSITIONS
 from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
 
 CANON = minimal_canon()
@@ -107,7 +107,7 @@ def test_row_order_breaks_a_tie():
 
 
 def test_on_plain_tables_a_phrase_splits_and_a_negation_passes():
-    assert evaluate("Publish. No facts, and no headline.", parse_canon(TRANSITIONS, PREREQUISITES))
+    assert evaluate("Publish. No facts, and no headline.", parse_canon(TRANSITIONS, OVERLAYS))
 
 
 def test_an_undefined_id_takes_minimals_definition_or_is_unmet():

@@ -6,7 +6,7 @@ import pytest
 
 from oddflow import load_canon
 from oddflow.errors import CanonMalformed
-from tests.support.canons import PREREQUISITES, TRANSITIONS, write_canon
+from tests.support.canons import OVERLAYS, PREREQUISITES, TRANSITIONS, write_canon
 
 
 def swap_first_columns(text):
@@ -81,3 +81,79 @@ def test_another_encoding_is_named(tmp_path):
 def test_each_layout_loads(folder, tmp_path):
     write_canon(tmp_path / "base" / folder)
     assert load_canon(tmp_path / "base").modes == ("drafting", "review", "published")
+
+
+def load(folder, transitions=TRANSITIONS, prerequisites=PREREQUISITES):
+    return load_canon(write_canon(folder, transitions, prerequisites))
+
+
+@pytest.mark.parametrize(
+    ("table", "strict"),
+    [
+        (PREREQUISITES, True),
+        (OVERLAYS, False),
+        (OVERLAYS.replace("## Prerequisite Overlays", "### **prerequisite  overlays**"), False),
+        (OVERLAYS.replace("missing |", "missing | Match |"), True),
+        (PREREQUISITES.replace("missing |", "missing | Match |").replace('." |', '." | Plain |'), False),
+    ],
+)
+def test_only_oddkits_table_is_plain_without_saying_so(table, strict, tmp_path):
+    assert {each.strict for each in load(tmp_path, prerequisites=table).prerequisites.values()} == {strict}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "## titled\n- Terms: title, top line\n- Nulls: none is an answer",
+        "### `Titled`\n\nProse.\n\n* **Terms:** title,\ntop line\n\n* **nulls**: None is an answer.\n\nMore, prose.",
+        "## titled\n- Terms (in print): title\n- Terms (on a screen): top\n  line\n- Nulls: none is an answer",
+        "## titled\n- Terms:\n  - title\n  - top line\n- An aside, of no account\n- Nulls: none is an answer",
+    ],
+)
+def test_a_list_below_the_table_adds_to_its_row(written, tmp_path):
+    titled = load(tmp_path, prerequisites=f"{PREREQUISITES}\n{written}").prerequisites["titled"]
+    assert (titled.terms, titled.nulls, titled.none_is_an_answer) == (("headline", "title", "top line"), (), True)
+
+
+@pytest.mark.parametrize(
+    ("transitions", "prerequisites", "cause"),
+    [
+        (TRANSITIONS, PREREQUISITES.replace("missing |", "missing | Matching |"), "s.md:1: .*'Matching' .* 'Match'"),
+        (TRANSITIONS, PREREQUISITES.replace("missing |", "missing | Proof type |"), "'Proof type' is nearly 'Proof'"),
+        (TRANSITIONS.replace("Terms |", "Terms | Kinds |"), PREREQUISITES, "'Kinds' is nearly 'Kind'"),
+        (f"---\nstart_mode: review\n---\n{TRANSITIONS}", PREREQUISITES, "s.md:2: .*'start_mode' is nearly 'start'"),
+        (TRANSITIONS, f"---\ndenial: nicht\n---\n{PREREQUISITES}", "'denial' is nearly 'denials'"),
+        (TRANSITIONS, f"{PREREQUISITES}\n## titled\n- Refutes by: x", "s.md:8: .*is nearly 'Refuted by'"),
+        (TRANSITIONS, f"{PREREQUISITES}\n## title\n- Refuted by: x", "'title' is nearly 'titled'"),
+        (TRANSITIONS, f"{PREREQUISITES}\n## titled\n- Terms: {{head}}\n- {{heads}}: x", "no word list is named {head}"),
+        (f"{TRANSITIONS}\n| Mode | Tools |\n|-|-|\n| draft | read |", PREREQUISITES, "no row has the mode 'draft'"),
+    ],
+    ids=lambda value: value[-25:],
+)
+def test_a_near_miss_is_an_error(transitions, prerequisites, cause, tmp_path):
+    with pytest.raises(CanonMalformed, match=cause):
+        load(tmp_path, transitions, prerequisites)
+
+
+def test_other_keys_of_the_front_matter_are_the_authors_own(tmp_path):
+    assert load(tmp_path, f"---\nstatus: active\nstarted: 2026-05-01\n---\n{TRANSITIONS}").start == "drafting"
+
+
+def test_the_table_of_modes_keeps_its_patterns(tmp_path):
+    table = "\n| Mode | Tools | Writable paths |\n|-|-|-|\n| Review | read, `mcp__*` | `**/notes/*`, *.txt |\n"
+    review = load(tmp_path, TRANSITIONS + table).allowances["review"]
+    assert (review.tools, review.writable) == (("read", "mcp__*"), ("**/notes/*", "*.txt"))
+
+
+@pytest.mark.parametrize(
+    ("row", "kind", "sources"),
+    [
+        ("| x | review, Published | drafting | | x |", "back", ("review", "published")),
+        ("| x | any | review | | x |", "back", ("published",)),
+        ("| x | * | captain-escalation | | x |", "escalation", ("drafting", "review", "published")),
+        ("| x | review, all | spiked | | x |", "forward", ("review", "drafting", "published")),
+    ],
+)
+def test_from_names_several_modes_or_all(row, kind, sources, tmp_path):
+    parsed = load(tmp_path, f"{TRANSITIONS}{row}\n").transitions[-1]
+    assert (parsed.kind, parsed.from_modes) == (kind, sources)
