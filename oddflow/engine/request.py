@@ -5,10 +5,9 @@ from typing import Self
 from oddflow.engine.text import Text
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
-from oddflow.language.masking import mask
+from oddflow.language.masking import MAX_NAME_LENGTH, mask, mask_name
 
 MAX_TEXT_BYTES = 1_000_000
-MAX_NAME_LENGTH = 200
 
 
 class Request:
@@ -43,10 +42,10 @@ def clean_text(what: str, text: object) -> str:
 
 
 def clean_name(what: str, name: object) -> str:
-    """A name that the ledger can index and a terminal can show."""
+    """A name that the ledger can index and a terminal can show, with no credential in it."""
     if not isinstance(name, str):
         raise InvalidRequest(f"The {what} must be text, not {type(name).__name__}.")
     name = name.strip()
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InvalidRequest(f"The {what} must be 1 to {MAX_NAME_LENGTH} printable characters.")
-    return name
+    return mask_name(name)

@@ -1,10 +1,13 @@
+import random
+import string
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from oddflow import evaluate
 from oddflow.canon.tiers import minimal_canon
-from oddflow.language.masking import MASK, mask
+from oddflow.language.masking import MASK, mask, mask_name
 from tests.support.texts import cases
 
 BODY = "Zq7Xw2Lp9Rt4Vb6Nm1Kd8Hs3Gf5Jc0YaQeUi"
@@ -43,6 +46,30 @@ def test_a_credential_is_masked_and_its_sentence_kept(credential):
 )
 def test_a_credential_is_masked_as_logs_and_code_hold_it(text):
     assert BODY[:8] not in mask(text)
+
+
+ALPHABETS = (string.ascii_letters + string.digits, string.ascii_letters, string.ascii_lowercase, "0123456789abcdef")
+PASSWORDS = ("Tr0ub4dor", "hunter2!x", "P@ssw0rd!", "x9$Lq2#vB")
+
+
+def test_every_case_is_masked_or_left_alone_as_labelled():
+    wrong, seeded = [], random.Random(0)
+    for alphabet, password in zip(ALPHABETS, PASSWORDS, strict=True):
+        value = "".join(seeded.choices(alphabet, k=20))
+        for case in cases("secrets"):
+            text = f"I used\n{case['text']}\nand it worked.".replace("{V}", value).replace("{P}", password)
+            masked, secrets = mask(text), (value[:8], value[-8:], password[:7], case.get("secret", value))
+            leaked = any(secret in masked for secret in secrets) or not masked.endswith("and it worked.")
+            if (leaked if case["masked"] else masked != text) or mask(masked) != masked:
+                wrong.append(masked)
+    assert wrong == []
+
+
+def test_names_that_held_different_credentials_stay_apart():
+    one, other = (mask_name(f"deploy ghp_{BODY}{end}") for end in "12")
+    assert BODY[:8] not in one
+    assert one.startswith("deploy [***")
+    assert mask_name(one) == one != other
 
 
 def test_the_mask_meets_no_prerequisite():

@@ -1,0 +1,133 @@
+"""Credentials that are known by their own shape: an issuer's prefix, or their place in a URL, header or command."""
+
+import re
+import string
+from collections.abc import Iterator
+from functools import cache
+
+from oddflow.language.masking.values import is_random, is_stand_in
+
+# How each issuer's tokens begin. What follows must look made by a machine, so ``hf_hub_download_file`` is left alone.
+_PREFIXES = {
+    "1Password": r"ops_",
+    "age": r"AGE-SECRET-KEY-1",
+    "Airtable": r"pat(?=[A-Za-z0-9]{14}\.[0-9a-f]{20})",
+    "Atlassian": r"ATATT|ATCTT|ATBB",
+    "AWS": r"A[KS]IA(?=[A-Z0-9]{16})|ABSK",
+    "Buildkite": r"bk[au][a-z]_",
+    "CircleCI": r"CCI(?:PAT|PRJ)_",
+    "Databricks": r"dapi(?=[0-9a-f]{20})",
+    "DigitalOcean": r"do[opr]_v1_",
+    "Docker": r"dckr_[op]at_",
+    "Doppler": r"dp\.(?:pt|st|sa|ct|scim|audit)\.",
+    "Figma": r"figd_",
+    "Fly.io": r"f[mo][12][ar]?_",
+    "GitHub": r"gh[pousr]_|github_pat_",
+    "GitLab": r"gl(?:pat|rtr?|dt|ptt|ft|cbt|imt|oas|agent|soat|ffct|wt)-|GR1348941",
+    "Google": r"AIza|GOCSPX-|ya29\.|(?<=1//)0",
+    "Grafana": r"glsa_|glc_",
+    "Groq": r"gsk_",
+    "HashiCorp": r"hv[sbr]\.|[A-Za-z0-9]{14}\.atlasv1\.",
+    "Heroku": r"HRKU-",
+    "Hugging Face": r"hf_|api_org_",
+    "JFrog": r"AKCp|cmVmdGtu",
+    "JSON Web Tokens": r"eyJ(?=[\w-]{8,2000}+\.[\w-]{8})",
+    "LangSmith": r"lsv2_(?:pt|sk)_",
+    "Linear": r"lin_(?:api|oauth)_",
+    "Netlify": r"nf[pcoub]_",
+    "New Relic": r"NR(?:AK|II|AA)-",
+    "Notion": r"ntn_|secret_(?=[A-Za-z0-9]{40})",
+    "npm": r"npm_",
+    "NVIDIA": r"nvapi-",
+    "OpenAI, Anthropic, OpenRouter": r"sk-",
+    "Perplexity": r"pplx-",
+    "Pinecone": r"pcsk_",
+    "PlanetScale": r"pscale_(?:tkn|pw|oauth)_",
+    "Postman": r"PMAK-",
+    "Prefect": r"pn[ub]_",
+    "Pulumi": r"pul-",
+    "PyPI": r"pypi-",
+    "Replicate": r"r8_",
+    "RubyGems": r"rubygems_",
+    "SendGrid, Brevo": r"SG\.|xkeysib-",
+    "Sentry": r"sntry[su]_",
+    "Shopify": r"shp(?:at|ca|pa|ss)_",
+    "Slack": r"xox[a-z][.-]|xapp-",
+    "SonarQube": r"sq[uap]_",
+    "Square": r"sq0(?:atp|csp)-",
+    "Stripe": r"sk_|rk_(?:live|test)_|whsec_",
+    "Supabase": r"sbp_|sb_secret_",
+    "Tailscale": r"tskey-",
+    "Tavily": r"tvly-",
+    "Telegram": r"(?:bot)?\d{8,10}:AA",
+    "Twilio, Mailgun": r"(?:SK|key-)(?=[0-9a-f]{32}\b)",
+    "xAI": r"xai-",
+}
+# Not inside a word. An escape such as \n, %3D or a colour code is no part of one.
+_BEGUN = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[]m))"
+_BODY = r"[\w+-]{10,}+(?:\.[\w-]{8,}+)*+=*+|[\w-]{1,9}\.[\w.-]{16,}+"
+_ISSUED = rf"{_BEGUN}(?:{'|'.join(_PREFIXES.values())})(?P<body>{_BODY})"
+_AS_X = bytes(ord("x" if chr(byte) in f"{string.ascii_letters}{string.digits}_-+=.:" else " ") for byte in range(256))
+_LONG_RUN = re.compile(b"x" * 20 + b"+")  # spelt out, it is searched for as a literal, which is many times faster
+_LIKE_A_TOKEN = re.compile(r"\d|[A-Z][a-z]?[A-Z]|[_.-][A-Za-z]{16}")
+_UNBROKEN = re.compile(r"[A-Za-z0-9]{16}")
+
+_WORD = r"""(?P<secret>(?<=")[^"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s"'`]{1,200})"""
+_ARGUMENTS = r"(?:[^\n|;]|\\\n){0,300}?"
+_KEY_BLOCK = (
+    r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:(?!-----)[\s\S])*+-----END [A-Z0-9 ]{0,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+))"
+)
+# Patterns, under a hint that must be in the lower-cased text. A group "random" counts only if it looks so.
+_PLACES = {
+    "private key": [_KEY_BLOCK],
+    "@": [
+        r"://[^\s:/]{0,200}+:(?!\d{1,5}[/?#])(?P<secret>(?:(?!://)\S){1,500})(?=@[\w\[$<{])",
+        r"://(?P<secret>[\w-]{20,200}+)(?=:?@|:x-oauth-basic@)",
+        r":(?P<secret>[^\s:]{1,100})@tcp\(",
+        r"jdbc:oracle:\w{1,9}:\w{1,100}/(?P<secret>\S{1,100})@",
+    ],
+    "hook": [
+        r"hooks\.(?:slack|zapier)\.com/(?:services|triggers|workflows|hooks/catch)/(?P<secret>[\w/-]{12,})",
+        r"/(?:webhooks/\d{6,}+|webhookb2|IncomingWebhook)/(?P<secret>[\w@/-]{16,})",
+        r"://[^\s/]{1,200}+(?:/[\w.-]{1,40}+){0,4}?/(?:web)?hooks?/(?P<random>[\w-]{20,})",
+    ],
+    "code=": [r"[?&]code=(?P<random>[\w%./=-]{16,})"],
+    "session=": [r"session=(?P<random>[\w%.+/=-]{16,})"],
+    "id=": [r"(?i:sess(?:ion)?id|\bsid)=(?P<random>[\w%.+/=-]{16,})"],
+    "bearer": [r"(?i:bearer)(?: {1,5}|%20)(?P<random>[\w.~+/-]{15,}[\w=]=*)"],
+    "identified ": [rf"(?i:identified (?:with \w+ )?by) [\"']{_WORD}"],
+    "password '": [rf"(?:PASSWORD|(?i:(?:with|login|encrypted) password)) '{_WORD}"],
+    "auth": [rf"""uth(?:(?: ?= ?)?\(["'][^"'\n]{{1,100}}["'], ?["']|(?<=--auth) ["']?[\w.@-]{{1,100}}:){_WORD}"""],
+    "-u": [
+        r""" -(?:u|-user) ["']?(?P<random>[\w-]{16,200}):""",
+        r""" -(?:u ?|-user[ =])["']?[\w.@+\\-]{0,100}+:(?![\d$]|//|\w{1,8}\s)(?P<secret>[^\s"'`]{4,200})""",
+    ],
+    "curl": [rf"curl{_ARGUMENTS} (?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{{0,100}}+:{_WORD}"],
+    "-p": [
+        rf"m(?:ysql|ariadb){_ARGUMENTS} -p[\"']?{_WORD}",
+        rf"(?: login|sshpass|mongo|sqlcmd){_ARGUMENTS} -[pP] [\"']?(?!-|\d+\b){_WORD}",
+    ],
+    "redis-cli": [rf"redis-cli{_ARGUMENTS} -a [\"']?{_WORD}"],
+}
+_COOKIES = re.compile(r"""(?i:cookie)(?:\\?["'`])?[: =] {0,4}(?:\\?["'`])?((?:[\w.-]+=[^\s;"'`\\]*+(?:; ?)?)++)""")
+_COOKIE = re.compile(r"(?<![\w.-])(?!(?i:path|domain|expires|max-age|samesite)=)[\w.-]+=([^\s;]{8,})")
+
+_compiled = cache(re.compile)  # most texts need few of these patterns, and compiling all would slow every start
+
+
+def find(text: str, folded: str) -> Iterator[tuple[int, int]]:
+    for run in _LONG_RUN.finditer(folded.encode().translate(_AS_X)):
+        if _LIKE_A_TOKEN.search(text, *run.span()):
+            for token in _compiled(_ISSUED).finditer(text, *run.span()):
+                if _UNBROKEN.search(token["body"]) or is_random(token["body"][:200]):
+                    yield token.span()
+    for hint in filter(folded.__contains__, _PLACES):
+        for pattern in _PLACES[hint]:
+            for found in _compiled(pattern).finditer(text):
+                if is_random(found[1][:200]) if found.lastgroup == "random" else not is_stand_in(found[1][:200]):
+                    yield found.span(1)
+    if "cookie" in folded:
+        for header in _COOKIES.finditer(text):
+            cookies = _COOKIE.finditer(text, *header.span(1))
+            yield from (cookie.span(1) for cookie in cookies if not is_stand_in(cookie[1][:200]))
