@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from oddflow.flows.gate import agate, ascreen, gate, screen
     from oddflow.flows.guard import only_in
     from oddflow.gatekeeper import Gatekeeper
+    from oddflow.proofs.result import ProofResult
 
 __all__ = [
     "CanonError",
@@ -35,6 +36,7 @@ __all__ = [
     "InvalidRequest",
     "LedgerError",
     "OddflowError",
+    "ProofResult",
     "TransitionBlocked",
     "Verdict",
     "WrongMode",
@@ -59,6 +61,7 @@ _MODULES = {
     "flows.gate": ("agate", "ascreen", "gate", "screen"),
     "flows.guard": ("only_in",),
     "gatekeeper": ("Gatekeeper",),
+    "proofs.result": ("ProofResult",),
 }
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.tiers import configured_canon
+from oddflow.config import FILE_NAME, find_config
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.settings import VARIABLES
@@ -52,4 +53,7 @@ def oddflow_sandbox(
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv(VARIABLES["database_url"], database_url)
     monkeypatch.setenv(VARIABLES["canon"], str(canon))
+    if find_config():  # the project's proofs may run these very tests
+        (root / FILE_NAME).touch()
+        monkeypatch.setenv(VARIABLES["config"], str(root / FILE_NAME))
     return Sandbox(database_url, canon, Gatekeeper())

@@ -1,9 +1,9 @@
 """Run a file of cases against a canon: one JSON object a line."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, StringConstraints, ValidationError
+from pydantic import BeforeValidator, StrictBool, StringConstraints, ValidationError
 
 from oddflow.canon.model import Canon, Frozen
 from oddflow.engine.decision import evaluate
@@ -21,13 +21,23 @@ class Case(Frozen):
     context: str | None = None
     current: str | None = None
     to: str | None = None
+    proofs: dict[_Name, StrictBool] | None = None
+    """Results to assume. No proof is run."""
     transition: _Name | None = None
     status: Annotated[Status, BeforeValidator(lambda status: str(status).strip().upper())] | None = None
     met: tuple[_Name, ...] = ()
     unmet: tuple[_Name, ...] = ()
 
-    def judge(self, canon: Canon) -> Verdict:
-        return evaluate(self.text, canon, context=self.context, current=self.current, to=self.to)
+    def judge(self, canon: Canon, configured: Collection[str] = ()) -> Verdict:
+        return evaluate(
+            self.text,
+            canon,
+            context=self.context,
+            current=self.current,
+            to=self.to,
+            proofs=self.proofs,
+            configured=configured,
+        )
 
     def mismatches(self, verdict: Verdict) -> Iterator[str]:
         if "transition" in self.model_fields_set and verdict.transition != self.transition:
@@ -44,6 +54,8 @@ class Report(NamedTuple):
     """By line."""
     uncovered: list[str]
     """The transitions that no case reached."""
+    not_run: list[str]
+    """The prerequisites whose proof some case needed, and stated no result for."""
 
 
 def read_cases(name: str, content: str) -> dict[int, Case]:
@@ -63,15 +75,17 @@ def read_cases(name: str, content: str) -> dict[int, Case]:
     return cases
 
 
-def run_cases(cases: dict[int, Case], canon: Canon) -> Report:
-    failures, reached = {}, set()
+def run_cases(cases: dict[int, Case], canon: Canon, configured: Collection[str] = ()) -> Report:
+    failures, reached, not_run = {}, set(), set[str]()
     for number, case in cases.items():
         try:
-            verdict = case.judge(canon)
+            verdict = case.judge(canon, configured)
         except InvalidRequest as error:
             failures[number] = str(error)
             continue
         reached.add(verdict.transition)
+        not_run.update(verdict.not_run)
         if mismatches := "; ".join(case.mismatches(verdict)):
             failures[number] = mismatches
-    return Report(len(cases), failures, [row.key for row in canon.transitions if row.key not in reached])
+    uncovered = [row.key for row in canon.transitions if row.key not in reached]
+    return Report(len(cases), failures, uncovered, sorted(not_run))

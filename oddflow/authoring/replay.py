@@ -7,9 +7,13 @@ from oddflow.engine.decision import judge_again
 from oddflow.engine.verdict import Verdict
 
 
-class Flip(NamedTuple):
+class Replay(NamedTuple):
     before: Verdict
     after: Verdict
+
+    @property
+    def flipped(self) -> bool:
+        return (self.before.outcome, self.before.transition) != (self.after.outcome, self.after.transition)
 
     @property
     def causes(self) -> list[str]:
@@ -21,12 +25,12 @@ class Flip(NamedTuple):
         return [
             *(f"{name} is now missing" for name in after.missing if name not in before.missing),
             *(f"{name} {met.get(name, 'is no longer needed')}" for name in before.missing if name not in after.missing),
+            *(f"the proof of {name} was not run" for name in after.not_run),
             *after.reasons,
         ]
 
 
-def flip(recorded: Verdict, judged_by: Canon, draft: Canon) -> Flip | None:
+def replayed(recorded: Verdict, judged_by: Canon, draft: Canon) -> Replay:
     """A hold or an override is not canon's doing, so there the draft is compared with what canon alone said."""
     before = judge_again(recorded, judged_by) if recorded.reasons or recorded.overridden_by else recorded
-    after = judge_again(recorded, draft)
-    return Flip(before, after) if (before.outcome, before.transition) != (after.outcome, after.transition) else None
+    return Replay(before, judge_again(recorded, draft))

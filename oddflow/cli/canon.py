@@ -7,14 +7,17 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from oddflow.authoring import cases, diagram
+from oddflow.authoring import cases, diagram, proofs
 from oddflow.authoring.lint import Problem
 from oddflow.authoring.lint import lint as find_problems
-from oddflow.authoring.replay import flip
+from oddflow.authoring.replay import replayed
+from oddflow.canon.model import Canon
 from oddflow.canon.tiers import configured_canon
 from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, read_text
 from oddflow.cli.output import say, table
-from oddflow.errors import CanonMalformed
+from oddflow.config import read_config
+from oddflow.engine.proving import describe
+from oddflow.errors import CanonMalformed, InvalidRequest
 from oddflow.export import excerpt
 
 app = App(name="canon")
@@ -22,12 +25,20 @@ _MOST_CASE_BYTES = 50_000_000
 
 
 @app.command
-def lint(location: CanonLocation = None, /) -> int:
+def lint(location: CanonLocation = None, /, *, canon: CanonLocation = None) -> int:
     """Find undefined ids, malformed rows, and terms that cannot do what was meant. Exit 1 on an error."""
     try:
-        canon = configured_canon(location)
-        folder = f"{canon.location}/{canon.folder}" if canon.location else ""
-        problems = [problem._replace(file=folder + problem.file) for problem in find_problems(canon)]
+        rules, config = _chosen(location, canon), read_config()
+        folder = f"{rules.location}/{rules.folder}" if rules.location else ""
+        found = (*find_problems(rules), *proofs.unprovable(rules, config))
+        problems = [*(problem._replace(file=folder + problem.file) for problem in found), *proofs.unused(rules, config)]
+        say(
+            *(
+                f"Proof of {name}: {proof}."
+                for name in rules.prerequisites
+                if (proof := describe(rules, name, config.proofs))
+            )
+        )
     except CanonMalformed as error:
         problems = [Problem(error.file, error.line, "error", error.cause)]
     errors = sum(problem.level == "error" for problem in problems)
@@ -40,11 +51,15 @@ def lint(location: CanonLocation = None, /) -> int:
 @app.command(name="test")
 def run_cases(file: Path, /, *, canon: CanonLocation = None) -> int:
     """Run a file of cases, one JSON object a line, and name the rows that none covers. Exit 1 if a case fails."""
-    report = cases.run_cases(cases.read_cases(str(file), read_text(file, _MOST_CASE_BYTES)), configured_canon(canon))
+    read = cases.read_cases(str(file), read_text(file, _MOST_CASE_BYTES))
+    report = cases.run_cases(read, configured_canon(canon), read_config().proofs)
     say(*(f"{file}:{line}: {failure}" for line, failure in report.failures.items()))
     say(f"{report.cases - len(report.failures)} of {report.cases} cases hold.")
     if report.uncovered:
         say(f"No case covers: {', '.join(report.uncovered)}.")
+    if report.not_run:
+        example = f'"proofs": {{"{report.not_run[0]}": true}}'
+        say(f"Proofs not run: {', '.join(report.not_run)}. A case can state a result, as in {example}.")
     return 1 if report.failures else 0
 
 
@@ -63,35 +78,56 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
     rules, ledger, wanted = configured_canon(draft), Ledger(database_url), filters.parsed()
     stored = lru_cache(maxsize=16)(ledger.canon)
     total = ledger.stats(wanted).total.verdicts
-    flips: Counter[str] = Counter()
+    flips, not_run = Counter[str](), Counter[str]()
     for verdict in track(ledger.verdicts(wanted), "Replaying", total, console=Console(stderr=True), transient=True):
-        if found := flip(verdict, stored(verdict.canon_digest), rules):
+        found = replayed(verdict, stored(verdict.canon_digest), rules)
+        not_run.update(found.after.not_run)
+        if found.flipped:
             flips[change := f"{found.before.outcome} → {found.after.outcome}"] += 1
             say(f"Verdict {verdict.id}: {change}: {'; '.join(found.causes)}", f"  > {excerpt(verdict.request, 100)}")
     say(
         f"{flips.total()} of {total} verdicts would flip.",
         *(f"  {number} {change}" for change, number in flips.items()),
+        *(
+            f"The proof of {name} was not run for {number}, which have no result on record."
+            for name, number in not_run.items()
+        ),
     )
 
 
 @app.command
 def show(
-    location: CanonLocation = None, /, *, mermaid: Annotated[bool, Parameter(help="As a Mermaid diagram.")] = False
+    location: CanonLocation = None,
+    /,
+    *,
+    canon: CanonLocation = None,
+    mermaid: Annotated[bool, Parameter(help="As a Mermaid diagram.")] = False,
 ) -> None:
     """Print the modes, and what each crossing needs."""
-    canon = configured_canon(location)
+    rules = _chosen(location, canon)
     if mermaid:
-        say(diagram.mermaid(canon))
+        say(diagram.mermaid(rules))
         return
     say(
-        f"{canon.location or 'minimal'}, {canon.digest[:12]}",
-        f"Modes: {', '.join(canon.modes)}. Start: {canon.start}.",
+        f"{rules.location or 'minimal'}, {rules.digest[:12]}",
+        f"Modes: {', '.join(rules.modes)}. Start: {rules.start}.",
         "",
     )
     rows = [
         (row.key, " ".join(row.from_modes), row.to_mode, row.kind, " ".join(row.prerequisites) or "nothing")
-        for row in canon.transitions
+        for row in rules.transitions
     ]
     table(("Transition", "From", "To", "Kind", "Needs"), rows)
     say("")
-    table(("Prerequisite", "What to write"), [(each.id, each.gap) for each in canon.prerequisites.values()])
+    configured = read_config().proofs
+    needs = [(name, describe(rules, name, configured), each.gap) for name, each in rules.prerequisites.items()]
+    if any(proof for _, proof, _ in needs):
+        table(("Prerequisite", "Proof", "What it asks"), needs)
+    else:
+        table(("Prerequisite", "What to write"), [(name, gap) for name, _, gap in needs])
+
+
+def _chosen(location: str | None, option: str | None) -> Canon:
+    if location and option:
+        raise InvalidRequest("Name the canon once: as the argument, or with --canon.")
+    return configured_canon(location or option)

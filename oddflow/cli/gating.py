@@ -13,6 +13,7 @@ from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE
 from oddflow.canon.tiers import load_canon
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Json, read_text
 from oddflow.cli.output import explanation, say, say_json
+from oddflow.config import read_config
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
@@ -76,14 +77,26 @@ def check(
     *,
     given: Input = _NO_INPUT,
     current: Annotated[str | None, Parameter(help="The mode to judge from.")] = None,
+    passed: Annotated[tuple[str, ...], Parameter(help="Assume that this prerequisite's proof passed.")] = (),
+    failed: Annotated[tuple[str, ...], Parameter(help="Assume that this prerequisite's proof failed.")] = (),
     canon: CanonLocation = None,
     json: Json = False,
 ) -> int:
-    """Judge a request without recording it."""
+    """Judge a request without recording it, and without running any proof."""
     request, rules = given.request(text), load_canon(canon)
     if current is not None and current.strip().lower() not in rules.modes:
         raise InvalidRequest(f"Canon has no mode {current!r}. Its modes are {', '.join(rules.modes)}.")
-    return _report(evaluate(request, rules, context=given.evidence(), current=current, to=given.to), json)
+    results = dict.fromkeys(passed, True) | dict.fromkeys(failed, False)
+    verdict = evaluate(
+        request,
+        rules,
+        context=given.evidence(),
+        current=current,
+        to=given.to,
+        proofs=results,
+        configured=read_config().proofs,
+    )
+    return _report(verdict, json)
 
 
 def gate(

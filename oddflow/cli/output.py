@@ -3,6 +3,7 @@
 import os
 import stat
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -11,11 +12,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from oddflow.engine.verdict import Candidate, Quote, Verdict
+from oddflow.engine.verdict import Candidate, Proof, Quote, Verdict
 from oddflow.export import BYTE_ORDER_MARK, csv_lines, excerpt, inert, json_lines
 
 M = TypeVar("M", bound=BaseModel)
 TABLE_ROWS = 50
+_PROOF_LINES = 5
 
 
 def say(*lines: str) -> None:
@@ -81,7 +83,15 @@ def explanation(verdict: Verdict) -> Iterator[str]:
     for label, candidate in (("Picked by", verdict.detected), ("Runner-up", verdict.runner_up)):
         if candidate:
             yield f"{label}: {_candidate(candidate)}"
-    yield from (f"Met {check.id}: {_quoted(check.words)}" for check in verdict.prerequisites if check.words)
+    for check in verdict.prerequisites:
+        if check.words:
+            yield f"{'Said' if check.gap else 'Met'} {check.id}: {_quoted(check.words)}"
+    for proof in verdict.proofs:
+        yield from _proof(proof)
+    if verdict.said:
+        yield f"Only said, not proved: {', '.join(verdict.said)}"
+    if verdict.not_run:
+        yield f"Proofs not run: {', '.join(verdict.not_run)}"
     yield from (f"Governance error: {error}" for error in verdict.governance_errors)
     yield f"Judged by: {verdict.governance_source}{', stale' if verdict.stale else ''}, {verdict.canon_digest[:12]}"
     if verdict.id is not None:
@@ -89,6 +99,17 @@ def explanation(verdict: Verdict) -> Iterator[str]:
         yield f"Recorded as verdict {verdict.id}.{place}" + (
             f" Ask {verdict.ask_id} is for the captain." if verdict.ask_id else ""
         )
+
+
+def _proof(proof: Proof) -> Iterator[str]:
+    """The output of one that did not pass is in its gap."""
+    code = f", on commit {proof.commit[:12]}" if proof.commit else ""
+    code += f", with uncommitted changes {proof.changes[:12]}" if proof.changes else ""
+    how = {"given": "assumed", "required": "none is configured"}.get(proof.kind)
+    label = "Proved" if proof.passed else "Not proved"
+    yield f"{label} {proof.prerequisite}: {how or f'{proof.ran}, in {proof.seconds:.1f} s{code}'}"
+    if proof.passed and proof.output:
+        yield textwrap.indent("\n".join(proof.output.splitlines()[-_PROOF_LINES:]), "  | ", lambda line: True)
 
 
 def _candidate(candidate: Candidate) -> str:

@@ -1,6 +1,6 @@
 """The decision, with nothing run and nothing recorded."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from oddflow.canon.model import Canon
 from oddflow.engine.hearing import Hearing
@@ -18,6 +18,7 @@ def evaluate(
     current: str | None = None,
     to: str | None = None,
     proofs: Mapping[str, bool] | None = None,
+    configured: Collection[str] = (),
 ) -> Verdict:
     """The pure decision. Nothing is recorded, and no proof is run.
 
@@ -28,10 +29,11 @@ def evaluate(
         current: The workflow's mode. Without one, any transition may be asked for.
         to: A mode or transition key that settles the target, whatever the text says.
         proofs: Results to assume, by prerequisite. One that needs a proof and has no result here is unmet.
+        configured: The prerequisites for which the operator has a proof, to be named as not run.
     """
     mode = None if current is None else clean_name("current mode", current).lower()
     verdict = Hearing(Request(request, context=context, to=to), canon).verdict(mode)
-    return with_proofs(verdict, canon, given(proofs, canon) if proofs else ())
+    return with_proofs(verdict, canon, given(proofs, canon) if proofs else (), configured)
 
 
 def judge_again(verdict: Verdict, canon: Canon) -> Verdict:
@@ -40,4 +42,4 @@ def judge_again(verdict: Verdict, canon: Canon) -> Verdict:
         return verdict.model_copy(update={"reasons": ()}).blocked(f"Canon has no mode or transition {verdict.to!r}.")
     request = Request.recorded(verdict)
     words = Hearing(request, canon).verdict(verdict.current)
-    return with_proofs(words, canon, verdict.proofs, expected=verdict.configured_proofs or ())
+    return with_proofs(words, canon, verdict.proofs, verdict.configured_proofs or ())

@@ -7,8 +7,14 @@ from typing import TypeVar
 from oddflow.canon.model import Canon, ProofKind
 from oddflow.engine.verdict import Proof, Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.language.masking import mask
 
 T = TypeVar("T")
+_BUILT_IN = {
+    "ruling": "the captain's ruling (built in)",
+    "links": "links that resolve (built in)",
+    "audit": "an audit beforehand (built in)",
+}
 _NOT_RUN = "Its proof was not run: only the gate runs one, once nothing else stands in the way."
 
 
@@ -16,6 +22,15 @@ def demanded(canon: Canon, prerequisite: str) -> ProofKind | None:
     """What canon's Proof column says."""
     defined = canon.prerequisites.get(prerequisite)
     return defined.proof if defined else None
+
+
+def describe(canon: Canon, prerequisite: str, configured: Mapping[str, object]) -> str | None:
+    """What proves a prerequisite, given what ``oddflow.toml`` names. ``None`` if words are enough."""
+    kind = demanded(canon, prerequisite)
+    parts = [_BUILT_IN[kind]] if kind and kind != "required" else []
+    if prerequisite in configured:
+        parts.append(f"{mask(str(configured[prerequisite]))} (configured)")
+    return " and ".join(parts) or ("required, but not configured in oddflow.toml" if kind else None)
 
 
 def given(results: Mapping[str, bool], canon: Canon) -> list[Proof]:
@@ -40,7 +55,7 @@ def by_id(proofs: Mapping[str, T], canon: Canon) -> dict[str, T]:
 
 
 def with_proofs(
-    verdict: Verdict, canon: Canon, proofs: Iterable[Proof] = (), expected: Collection[str] = ()
+    verdict: Verdict, canon: Canon, proofs: Iterable[Proof] = (), configured: Collection[str] = ()
 ) -> Verdict:
     """A proof only tightens: it can leave a prerequisite unmet, and never meets one whose words are missing.
 
@@ -48,7 +63,7 @@ def with_proofs(
         verdict: What the words alone come to.
         canon: The canon that judged them.
         proofs: Results, fresh or recorded. Those that have no bearing under this canon are left out.
-        expected: The ids for which the operator has a proof, so that the verdict can say if it was not run.
+        configured: The ids for which the operator has a proof, so that the verdict can say if it was not run.
     """
     checks, proved, not_run, used = [], [], [], []
     proofs = tuple(proofs)
@@ -63,7 +78,7 @@ def with_proofs(
             not_run.append(check.id)
         elif own and not gap:
             proved.append(check.id)
-        elif not own and check.id in expected:
+        elif not own and check.id in configured:
             not_run.append(check.id)
         checks.append(replace(check, gap=gap) if gap != check.gap else check)
     if not used and not not_run:

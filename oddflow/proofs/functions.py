@@ -1,0 +1,55 @@
+"""Call a function as a proof. Run as a module, this calls one that ``oddflow.toml`` names, in a process of its own."""
+
+import asyncio
+import inspect
+import json
+import pkgutil
+import sys
+import traceback
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from pathlib import Path
+from typing import TypeAlias
+
+from oddflow.proofs.result import Answer, ProofResult
+
+ProofFunction: TypeAlias = Callable[[], bool | ProofResult | Awaitable[bool | ProofResult]]
+
+
+def call(function: Callable[[], object]) -> Answer:
+    try:
+        returned = _uncached(function)()
+        return Answer.of(_wait_for(returned) if inspect.isawaitable(returned) else returned)
+    except (Exception, SystemExit) as error:
+        return Answer("error", f"it raised {type(error).__name__}", "".join(traceback.format_exception_only(error)))
+
+
+def name_of(function: object) -> str:
+    """Never its ``repr``, which may show arguments."""
+    function = inspect.unwrap(function.func if isinstance(function, partial) else function)  # type: ignore[arg-type]
+    named = function if hasattr(function, "__qualname__") else type(function)
+    return f"{named.__module__}:{named.__qualname__.rpartition('<locals>.')[2]}"
+
+
+async def awaited(pending: Awaitable[object]) -> object:
+    """A coroutine, which is what asyncio's entry points take."""
+    return await pending
+
+
+def _uncached(function: Callable[[], object]) -> Callable[[], object]:
+    """A Prefect task without arguments would be served its first result for ever, and would store its detail."""
+    with_options = getattr(function, "with_options", None) if hasattr(function, "refresh_cache") else None
+    return with_options(refresh_cache=True, persist_result=False) if with_options else function
+
+
+def _wait_for(pending: Awaitable[object]) -> object:
+    """In another thread, since this one may be running an event loop already."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(copy_context().run, asyncio.run, awaited(pending)).result()
+
+
+if __name__ == "__main__":
+    target, answer_file = sys.argv[1:]
+    Path(answer_file).write_text(json.dumps(call(lambda: pkgutil.resolve_name(target)())))
