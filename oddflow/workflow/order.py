@@ -1,6 +1,8 @@
 """Which modes lie before and beyond one another, going by canon's forward crossings."""
 
-from oddflow.canon.model import Canon, distances
+from collections.abc import Collection
+
+from oddflow.canon.model import Canon, Transition, distances
 
 
 def leads_to(canon: Canon, mode: str, other: str) -> bool:
@@ -15,3 +17,17 @@ def is_no_further(canon: Canon, mode: str, other: str) -> bool:
         steps = distances(canon.start, canon.edges)
         return steps.get(mode, 0) < steps.get(other, 0)
     return leads_to(canon, mode, other)
+
+
+def next_step(canon: Canon, mode: str, goals: Collection[str]) -> Transition | None:
+    """The first crossing on the shortest way to one of these modes that does not lead through the captain."""
+    rows = [row for row in canon.transitions if row.kind != "escalation"]
+    edges = [(source, row.to_mode) for row in rows for source in row.from_modes]
+    ways = [
+        (steps, row)
+        for row in rows
+        if row.is_offered_in(mode)
+        for goal, steps in distances(row.to_mode, edges).items()
+        if goal in goals
+    ]
+    return min(ways, key=lambda way: way[0])[1] if ways else None

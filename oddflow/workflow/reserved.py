@@ -1,0 +1,116 @@
+"""What is a person's alone in every mode: the files that govern the agent, and the commands that judge it.
+
+This stops an agent that reaches for them in the open. It cannot see into a program that the agent has written.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from pathlib import PurePath
+from typing import NamedTuple
+
+from oddflow.workflow.reading import changing_part, essential_words, reads
+from oddflow.workflow.shell import Command, Script
+
+_PERSONS = ("audit", "captain", "checkpoint", "dashboard", "db", "erase", "hook", "init", "mcp", "people", "serve")
+_INTERPRETER = re.compile(r"(ba|da|k|z)?sh|eval|python[\d.]*|node|perl|ruby|awk|xargs|patch|apply_patch")
+_UPROOTING = {"rm", "rmdir", "mv", "chmod", "chown", "trash"}
+_PIECE = re.compile(r"[\w./~$*@+-]+")
+_MOST_FOLDERS = 8
+_ASK_PLAINLY = "run 'oddflow gate' by itself, in the project's folder, with the request in single quotes"
+
+
+class Target(NamedTuple):
+    """A file or folder that a tool may change."""
+
+    path: PurePath
+    uprooted: bool = False
+    """Whether all that lies under it goes too."""
+
+
+def reserved_target(targets: Collection[Target], reserved: Collection[PurePath]) -> PurePath | None:
+    """``reserved`` holds files and folders. A relative one is reserved wherever it is."""
+    folded = [PurePath(str(path).casefold()) for path in reserved] if targets else []  # as some file systems do
+    for target in targets:
+        path = PurePath(str(target.path).casefold())
+        for kept in folded:
+            within = path.is_relative_to(kept) if kept.is_absolute() else path.match(str(kept))
+            if within or (target.uprooted and kept.is_relative_to(path)):
+                return target.path
+    return None
+
+
+def mentions(script: Script, also_reading: Collection[str]) -> Iterator[tuple[str, bool]]:
+    """The words of a script that may name something to change, and whether all under that goes too."""
+    yield from ((output, False) for output in script.outputs)
+    for command in _changing(script, also_reading):
+        words = _looked_into(command)
+        uproots = not _UPROOTING.isdisjoint(word.rpartition("/")[2] for word in words[:3])
+        for word in words[1:]:
+            path = re.sub(r"^[\w-]+=", "", word)
+            if path and (uproots or re.search(r"[./$]", path)):  # 'pytest -k canon' names no folder
+                yield path, uproots
+
+
+def folders(script: Script) -> list[PurePath]:
+    """Where its commands may run, from where it starts."""
+    found = [PurePath()]
+    for command in script.commands:
+        if command.program in ("cd", "pushd") and len(found) < _MOST_FOLDERS:
+            place = next((word for word in command.texts[1:] if not word.startswith("-")), "~")
+            found.append(PurePath(place) if place.startswith(("~", "$")) else found[-1] / place)
+    return found
+
+
+def reserved_command(script: Script, workflow: str, also_reading: Collection[str], *, in_project: bool) -> str | None:
+    """Why the agent may not run this in any mode, or ``None``."""
+    for command in _changing(script, also_reading):
+        words = _looked_into(command)
+        if any(re.search(r"\boddflow\.people\b|\$\{?ODDFLOW_DATABASE_URL", word) for word in words):
+            return "only a person may act on the ledger"
+        for program, name in pairwise(words):
+            if program.rpartition("/")[2] == "oddflow" and name in _PERSONS and "--help" not in words:
+                return f"only a person may run 'oddflow {name}'"
+            if program.rpartition("/")[2] == "oddflow" and name == "gate":
+                return _ASK_PLAINLY
+    requests = list(filter(asks_the_gate, script.commands))
+    if any(_chooses_its_rules(request.texts, workflow) for request in requests):
+        return f"the agent does not choose its canon, its ledger or its workflow, which is {workflow}"
+    known = all(word.known for request in requests for word in request.words)
+    return _ASK_PLAINLY if requests and (changing_part(script, also_reading) or not (known and in_project)) else None
+
+
+def asks_the_gate(command: Command) -> bool:
+    return essential_words(command)[:2] == ["oddflow", "gate"]
+
+
+def _chooses_its_rules(words: list[str], workflow: str) -> bool:
+    for word, following in pairwise([*words, ""]):
+        option, joined, value = word.partition("=")
+        if option in ("--canon", "--database-url", "--database_url"):
+            return True
+        if option == "--workflow" and (value if joined else following) != workflow:
+            return True
+    return False
+
+
+def _changing(script: Script, also_reading: Collection[str]) -> Iterator[Command]:
+    """Git may file a reserved file away, since that leaves it as it is."""
+    seen = set()
+    for command in script.commands:
+        if not reads(command, also_reading) and essential_words(command)[:2] not in (["git", "add"], ["git", "commit"]):
+            key = command.statement if _interprets(command) else command.words
+            if key not in seen:
+                seen.add(key)
+                yield command
+
+
+def _interprets(command: Command) -> bool:
+    return any(_INTERPRETER.fullmatch(word.rpartition("/")[2]) for word in command.texts[:4])
+
+
+def _looked_into(command: Command) -> list[str]:
+    """An interpreter's code may stand in an argument, or be fed to it."""
+    if not _interprets(command):
+        return essential_words(command) or command.texts
+    return [piece for piece in _PIECE.findall(command.statement) if piece not in ("-c", "-lc")]

@@ -1,0 +1,130 @@
+"""May this workflow use this tool now? ``objection`` answers for every door."""
+
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import PurePath
+from typing import Literal
+
+from oddflow.canon.model import Allowance, Canon
+from oddflow.workflow.order import next_step
+from oddflow.workflow.reading import changing_part
+from oddflow.workflow.reserved import Target, asks_the_gate, reserved_command, reserved_target
+from oddflow.workflow.rules import obstacle_to_work
+from oddflow.workflow.shell import Script
+from oddflow.workflow.situation import Situation
+
+ToolKind = Literal["talk", "read", "write", "run"]
+"""A tool that only talks, to the person or to the gate, is allowed everywhere. Canon names the other three."""
+
+_EVERYTHING = Allowance(tools=("read", "write", "run"), writable=(), guidance="", line=0)
+_READING = Allowance(tools=("read",), writable=(), guidance="", line=0)
+_GLOB = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_LONGEST_QUOTE = 200
+
+
+@dataclass(frozen=True)
+class Project:
+    """Where the agent works, and what the operator has laid down there."""
+
+    folder: PurePath
+    home: PurePath
+    reserved: tuple[PurePath, ...] = ()
+    """Canon, the settings and the ledger."""
+    also_reading: tuple[str, ...] = ()
+    """Further commands that only read."""
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """One call of a tool, as a door saw it."""
+
+    name: str
+    kind: ToolKind | None
+    """``None`` for a tool that we do not know."""
+    subject: str = ""
+    """The command or the files, for the record."""
+    targets: tuple[Target, ...] = ()
+    script: Script | None = None
+    folders: tuple[PurePath, ...] = ()
+    """Where the script may run."""
+
+
+def allowance(canon: Canon, mode: str) -> Allowance:
+    """A canon without a table of modes limits none. A mode that its table leaves out only reads."""
+    return canon.allowances.get(mode, _READING) if canon.allowances else _EVERYTHING
+
+
+def effect(use: ToolUse, project: Project) -> ToolKind:
+    """What this very call does. A tool that we do not know is taken to write."""
+    if use.kind == "run" and use.script and not changing_part(use.script, project.also_reading):
+        return "talk" if any(map(asks_the_gate, use.script.commands)) else "read"
+    return use.kind or "write"
+
+
+def changes_things(use: ToolUse, project: Project) -> bool:
+    return effect(use, project) in ("write", "run")
+
+
+def objection(situation: Situation, use: ToolUse, project: Project) -> str | None:
+    """Why the workflow may not use the tool now and what would help, or ``None`` if it may."""
+    canon, mode = situation.canon, situation.mode
+    if reason := _reserved(use, situation.head.name, project):
+        return f"{use.name} is refused in every mode: {reason}."
+    if changes_things(use, project) and (obstacle := _obstacle(situation)):
+        return f"{use.name} is refused, since nothing may be changed now. {obstacle}"
+    if _allows(allowance(canon, mode), use, project):
+        return None
+    lines = [f"{use.name} is refused in {mode}, which allows {describe(allowance(canon, mode))}."]
+    if use.script and (part := changing_part(use.script, project.also_reading)):
+        lines.append(f"This is not known only to read: {part[:_LONGEST_QUOTE]}")
+    elif use.kind is None:
+        lines.append("A tool that oddflow does not know counts as one that writes.")
+    fitting = [other for other in canon.modes if _allows(allowance(canon, other), use, project)]
+    if step := next_step(canon, mode, fitting):
+        lines.append(f"It needs {' or '.join(fitting)}. Ask the gate for {step.to_mode}.")
+        lines += [f"- {id}: {canon.prerequisites[id].gap}" for id in step.prerequisites if id in canon.prerequisites]
+    else:
+        lines.append("No mode that can be reached from here allows it. Tell the person what you need.")
+    return "\n".join(lines)
+
+
+def describe(allowed: Allowance) -> str:
+    tools = f"these tools: {', '.join(allowed.tools)}" if allowed.tools else "no tools"
+    return f"{tools}, and writing to {', '.join(allowed.writable)}" if allowed.writable else tools
+
+
+def is_excepted(allowed: Allowance, use: ToolUse, project: Project) -> bool:
+    """Whether it writes only to paths that may be written all the same."""
+    patterns = [_pattern(path, project) for path in allowed.writable]
+    fits = (any(re.fullmatch(pattern, str(target.path)) for pattern in patterns) for target in use.targets)
+    return use.kind == "write" and bool(use.targets) and all(fits)
+
+
+def _reserved(use: ToolUse, workflow: str, project: Project) -> str | None:
+    if changes_things(use, project) and (path := reserved_target(use.targets, project.reserved)):
+        return f"only a person may change {path}. You may read it"
+    in_project = all(folder.is_relative_to(project.folder) for folder in use.folders)
+    return reserved_command(use.script, workflow, project.also_reading, in_project=in_project) if use.script else None
+
+
+def _obstacle(situation: Situation) -> str | None:
+    """A retry that has retraced its way past an open ask may not do what the ask was about, either."""
+    if situation.asks:
+        return f"Ask {situation.asks[0].id} awaits the captain's ruling. Tell the person so, and wait for it."
+    return obstacle_to_work(situation, [situation.mode])
+
+
+def _allows(allowed: Allowance, use: ToolUse, project: Project) -> bool:
+    kinds = {"talk", *allowed.tools}
+    named = any(fnmatchcase(use.name.lower(), tool.lower()) for tool in allowed.tools if tool not in _EVERYTHING.tools)
+    return named or use.kind in kinds or effect(use, project) in kinds or is_excepted(allowed, use, project)
+
+
+def _pattern(path: str, project: Project) -> str:
+    """A path is counted from the project's folder, and a folder includes all that it holds."""
+    base, rest = (project.home, path[2:]) if path.startswith("~/") else (project.folder, path)
+    pieces = re.split(r"(\*\*/|\*\*|\*|\?)", str(PurePath(rest)))
+    start = "" if rest.startswith("/") else re.escape(str(base).rstrip("/") + "/")
+    below = "(/.*)?" if len(pieces) == 1 or path.endswith("/") else ""
+    return start + "".join(_GLOB.get(piece) or re.escape(piece) for piece in pieces) + below
