@@ -53,11 +53,20 @@ class ProofSetting(Table):
         return self.call or shlex.join(self.run or ())
 
 
+class AgentSettings(Table):
+    observe_only: bool = False
+    """Stop nothing, and record all that would have been stopped."""
+    reading_commands: list[str] = []
+    """Further shell commands that only read, each by its first words."""
+
+
 class Config(Table):
     """Each field is a table of the file."""
 
     proofs: dict[str, ProofSetting] = {}
     """By the id of a prerequisite."""
+
+    agents: AgentSettings = AgentSettings()
 
     _file: Path | None = PrivateAttr(None)
 

@@ -13,17 +13,22 @@ from oddflow.engine.verdict import Verdict
 from oddflow.errors import NotFound
 from oddflow.ledger import schema, stats
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Audit, Finding, Workflow, verdict_from
-from oddflow.ledger.schema import Query, actions, audits, canons, findings, timestamp, verdicts, workflows
+from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
+from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
 from oddflow.ledger.selection import newest_first
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 from oddflow.workflow.head import Head, Row
 from oddflow.workflow.situation import Hold, Overridden, Situation
 
-E = TypeVar("E", Action, Audit, Finding)
+E = TypeVar("E", Action, Audit, Finding, Refusal)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
-_TABLES: dict[type[Action | Audit | Finding], sa.Table] = {Action: actions, Audit: audits, Finding: findings}
+_TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
+    Action: actions,
+    Audit: audits,
+    Finding: findings,
+    Refusal: refusals,
+}
 _OVERRIDDEN = (
     sa.select(verdicts)
     .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))
@@ -76,7 +81,7 @@ class Reader(ABC):
         return Finding.model_validate(self._one(findings, id, "finding"))
 
     def entries(self, kind: type[E], *, before: int | None = None, limit: int = PAGE, **equal: object) -> list[E]:
-        """Actions, audits or findings whose columns have the given values. ``None`` stands for any value."""
+        """Actions, audits, findings or refusals whose columns have the given values. ``None`` stands for any value."""
         table = _TABLES[kind]
         query = sa.select(table).filter_by(**{name: value for name, value in equal.items() if value is not None})
         if before is not None:
@@ -88,11 +93,11 @@ class Reader(ABC):
 
     def timeline(
         self, workflow: str, *, before: int | None = None, limit: int = PAGE
-    ) -> dict[int, Verdict | Action | Audit | Finding]:
+    ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
         """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
         end = self.head(workflow).seq + 1
         end = min(before or end, end)
-        found: dict[int, Verdict | Action | Audit | Finding] = {}
+        found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
         for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in _TABLES.items())):
             query = sa.select(table).where(table.c.workflow == workflow, table.c.seq.between(end - limit, end - 1))
             found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}

@@ -28,14 +28,16 @@ class Action(Entry):
     verdict_id: int | None = None
     finding_id: int | None = None
     approved: bool | None = None
+    """A ruling with ``None`` is a person's answer to a question, which neither approves nor refuses."""
     mode: str | None = None
     """The mode to which it returned the workflow."""
 
     @property
     def sentence(self) -> str:
+        ruled = {True: "approved", False: "refused", None: "answered"}[self.approved]
         done = {
             "restart": "Restarted",
-            "ruling": f"{self.actor} {'approved' if self.approved else 'refused'} ask {self.verdict_id}",
+            "ruling": f"{self.actor} {ruled} ask {self.verdict_id}",
             "override": f"{self.actor} overrode verdict {self.verdict_id}",
             "waiver": f"{self.actor} waived finding {self.finding_id}",
         }[self.action]
@@ -74,6 +76,32 @@ class Finding(Fault, Entry):
             f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:1000]}\n"
             "Only a person can waive it. Going back and asking the captain stay open."
         )
+
+
+class Refused(Frozen):
+    """A refusal that is not yet on record."""
+
+    kind: Literal["tool", "unproved"]
+    """A tool was refused, or an agent's turn ended without the crossing that ends the work."""
+    agent: str
+    """``claude``, ``codex``, ``gemini`` or ``pydantic-ai``."""
+    mode: str
+    tool: str | None = None
+    subject: str = ""
+    """The tool's command or files."""
+    reason: str
+    observed: bool = False
+    """Whether the project only observes, so that nothing was stopped."""
+    verdict_id: int | None = None
+    """The blocked verdict behind it, if there is one."""
+
+
+class Refusal(Refused, Entry):
+    @property
+    def sentence(self) -> str:
+        if self.kind == "unproved":
+            return f"A turn ended unproved in {self.mode}{', and would have been sent back' * self.observed}."
+        return f"{self.tool} {'would have been' if self.observed else 'was'} refused in {self.mode}."
 
 
 class Workflow(Frozen):

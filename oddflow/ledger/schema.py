@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0004"
+REVISION = "0005"
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -138,7 +138,20 @@ findings = _entries(
     sa.Index("findings_by_severity", "severity", "id", "verdict_id"),
 )
 
-ENTRY_TABLES = (verdicts, actions, audits, findings)
+refusals = _entries(
+    "refusals",
+    sa.Column("kind", _NAME, nullable=False),
+    sa.Column("agent", _NAME, nullable=False),
+    sa.Column("mode", _NAME, nullable=False),
+    sa.Column("tool", _NAME),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("observed", sa.Boolean, nullable=False),
+    sa.Column("verdict_id", _ID),
+    sa.Index("refusals_by_time", "recorded_at", "id"),
+)
+
+ENTRY_TABLES = (verdicts, actions, audits, findings, refusals)
 
 canons = sa.Table(
     "canons",

@@ -14,8 +14,8 @@ from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.filters import words_of
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, verdict_columns
-from oddflow.ledger.schema import actions, audits, canons, findings, timestamp, verdicts, workflows
+from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, Refusal, Refused, verdict_columns
+from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
 from oddflow.workflow.attempts import Lineage, dump_lineage
 from oddflow.workflow.head import Head, Row
 from oddflow.workflow.rules import Restart
@@ -29,6 +29,8 @@ _SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
 _INSERT = {table: table.insert() for table in schema.ENTRY_TABLES}
 _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
+_REFUSAL_TEXTS = ("tool", "subject", "reason")
+_LONGEST_REFUSAL = 4000  # a refused command may hold a whole file
 
 
 class Writer(Reader):
@@ -99,6 +101,10 @@ class Writer(Reader):
             found = {name: text and mask(text) for name, text in fault}
             self._add(findings, found | {"audit_id": audit["id"], "verdict_id": verdict_id})
         return Audit.model_validate(audit)
+
+    def add_refusal(self, refused: Refused) -> Refusal:
+        texts = {name: text and mask(text)[:_LONGEST_REFUSAL] for name, text in refused if name in _REFUSAL_TEXTS}
+        return Refusal.model_validate(self._add(refusals, dict(refused) | texts))
 
     def _next_id(self, table: sa.Table) -> int:
         """Ids are drawn before the insert, so that the hash covers them."""

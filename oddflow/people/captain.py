@@ -9,8 +9,11 @@ from oddflow.ledger.records import Action
 from oddflow.workflow import rules
 
 
-def rule(ledger: Ledger, ask_id: int, *, approved: bool, by: str, reason: str = "") -> Action:
-    """Answer an ask. Either way, a workflow that still waits on it returns to the mode it left."""
+def rule(ledger: Ledger, ask_id: int, *, approved: bool | None, by: str, reason: str = "") -> Action:
+    """Answer an ask. Either way, a workflow that still waits on it returns to the mode it left.
+
+    With ``None``, the person has replied to a question, and neither approves nor refuses.
+    """
     by, reason = clean_name("name", by), clean_text("reason", reason) if reason.strip() else ""
     ask = ledger.verdict(ask_id)
     if ask.ask_id != ask_id:

@@ -55,6 +55,8 @@ class Head(NamedTuple):
             return head._after_verdict(row)
         if table == "actions":
             return head._after_action(row)
+        if table == "refusals" and self.moved_seq is None:
+            return head._replace(mode=row["mode"], entered_at=self.entered_at or head.updated_at)
         return head._replace(holds=self.holds + (row.get("severity") == "hold"))
 
     def _after_verdict(self, row: Row) -> "Head":
