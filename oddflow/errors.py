@@ -60,7 +60,9 @@ class TransitionBlocked(OddflowError):
         self.verdict = verdict
 
     def __str__(self) -> str:
-        return self.verdict.explain()
+        """Prefect stores the message of what escapes a run, where no erasure reaches. That one quotes nothing."""
+        catcher = self.__traceback__.tb_frame.f_globals.get("__name__", "") if self.__traceback__ else ""
+        return self.verdict.outline() if catcher.startswith("prefect.") else self.verdict.explain()
 
     def __repr__(self) -> str:
         """Prefect logs this, and a request may be a megabyte long."""

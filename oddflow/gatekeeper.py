@@ -2,21 +2,35 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from oddflow.canon.model import Canon
 from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
-from oddflow.engine.hearing import Hearing
+from oddflow.config import Config, read_config
+from oddflow.engine.proving import by_id
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action
+from oddflow.proofs.functions import Proofs
+from oddflow.proofs.observation import Observation
+from oddflow.proofs.supplied import Supplied
 from oddflow.standing import Standing
 from oddflow.workflow import rules
 from oddflow.workflow.attempts import Lineage
 from oddflow.workflow.head import Head
 from oddflow.workflow.situation import Situation
+
+
+class Asker(NamedTuple):
+    """On whose behalf a request is made. The names have been checked."""
+
+    workflow: str | None
+    lineage: Lineage = ()
+    key: str | None = None
 
 
 class Gatekeeper:
@@ -25,9 +39,13 @@ class Gatekeeper:
     Args:
         database_url: The ledger. Default: ``ODDFLOW_DATABASE_URL``, else a private file under ``~/.oddflow``.
         canon: A folder, a URL or a loaded canon. Default: ``ODDFLOW_CANON``, else ``./canon``, else ``minimal``.
+        project: The folder from which ``oddflow.toml`` is looked for. Default: the working folder as it is now.
     """
 
-    def __init__(self, database_url: str | None = None, canon: str | Path | Canon | None = None) -> None:
+    def __init__(
+        self, database_url: str | None = None, canon: str | Path | Canon | None = None, *, project: str | Path = "."
+    ) -> None:
+        self._database_url, self._project = database_url, Path(project).absolute()
         self.ledger = Ledger(database_url)
         self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger.last_good_canon)
 
@@ -40,6 +58,10 @@ class Gatekeeper:
         """The canon that serves now. With ``fresh``, wait for its source to answer."""
         return self._canon if isinstance(self._canon, Canon) else self._canon.current(fresh=fresh)
 
+    def config(self) -> Config:
+        """The project's ``oddflow.toml`` as it is now."""
+        return read_config(self._project)
+
     def request(
         self,
         request: str,
@@ -48,6 +70,7 @@ class Gatekeeper:
         to: str | None = None,
         context: str | None = None,
         key: str | None = None,
+        proofs: Proofs | None = None,
     ) -> Verdict:
         """Judge a request and return its verdict, permitted or not, once that is durably on record.
 
@@ -57,8 +80,9 @@ class Gatekeeper:
             to: A mode or transition key that settles the target, whatever the text says.
             context: Further evidence, such as a plan.
             key: Makes a repeat within the workflow return the first verdict.
+            proofs: By prerequisite, a function that must bear it out, beside any proof in ``oddflow.toml``.
         """
-        return self.decide(Request(request, context=context, to=to), workflow, key=key)
+        return self.decide(Request(request, context=context, to=to), workflow, key=key, proofs=proofs)
 
     def decide(
         self,
@@ -67,26 +91,43 @@ class Gatekeeper:
         *,
         key: str | None = None,
         lineage: Lineage = (),
-        before_permit: Callable[[], object] | None = None,
+        proofs: Proofs | None = None,
     ) -> Verdict:
-        """``request``, for a door that knows which Prefect runs enclose it.
+        """``request``, for a door that knows which Prefect runs enclose it."""
+        workflow = None if workflow is None else clean_name("workflow", workflow)
+        asker = Asker(workflow, lineage, None if key is None else clean_name("key", key))
+        return self.record(self.observe(request, asker, proofs), asker)
+
+    def observe(self, request: Request, asker: Asker, proofs: Proofs | None = None) -> Observation:
+        """The slow half of a request, which holds no lock: read the words, and run the proofs."""
+        canon = self.canon()
+        supplied = Supplied(self.config(), by_id(proofs, canon) if proofs else {}, [self._database_url])
+        observation = Observation(self, request, canon, supplied)
+        if observation.has_proofs and _earlier(self.ledger, request, asker) is None:
+            workflow = asker.workflow
+            observation.prove(self.situation(workflow, asker.lineage) if workflow else Situation(canon, Head("")))
+        return observation
+
+    def record(
+        self, observation: Observation, asker: Asker, before_permit: Callable[[], object] | None = None
+    ) -> Verdict:
+        """The quick half, under the workflow's lock: decide on what was observed, and put that on record.
 
         ``before_permit`` is a check that may raise. It is too slow to run for every verdict or under the lock, so a
         verdict that would permit is put aside, and reached anew after the check.
         """
-        workflow = None if workflow is None else clean_name("workflow", workflow)
-        key = None if key is None else clean_name("key", key)
-        canon = self.canon()
-        judge = Hearing(request, canon).verdict
         while True:
-            with self.ledger.write(workflow) as writer:
-                if key and (first := writer.verdict_with_key(key)) is not None:
-                    return _repeat(request, first)
-                restart, verdict = rules.decide(writer.situation(writer.state, canon, lineage), request, judge)
+            with self.ledger.write(asker.workflow) as writer:
+                if (first := _earlier(writer, observation.request, asker)) is not None:
+                    return first
+                restart, verdict = observation.decide(writer.situation(writer.state, observation.canon, asker.lineage))
                 if not verdict or before_permit is None:
                     if restart:
-                        writer.add_restart(restart, lineage)
-                    return writer.add_verdict(verdict, canon, lineage, key)
+                        writer.add_restart(restart, asker.lineage)
+                    verdict = writer.add_verdict(verdict, observation.canon, asker.lineage, asker.key)
+                    if verdict.id and (audit := observation.audit_of(verdict)):
+                        audit.write(writer, verdict.id)
+                    return verdict
             before_permit()
             before_permit = None
 
@@ -103,13 +144,17 @@ class Gatekeeper:
     def standing(self, workflow: str | None) -> Standing:
         """Without a workflow, every crossing is on offer."""
         if workflow is None:
-            return Standing.of(Situation(self.canon(), Head("")), [], [])
+            return Standing.of(Situation(self.canon(), Head("")), [], [], self.config().proofs)
         workflow = clean_name("workflow", workflow)
         rulings = self.ledger.entries(Action, workflow=workflow, action="ruling", limit=5)
-        return Standing.of(self.situation(workflow), self.ledger.holds(workflow=workflow), rulings)
+        return Standing.of(
+            self.situation(workflow), self.ledger.holds(workflow=workflow), rulings, self.config().proofs
+        )
 
 
-def _repeat(request: Request, first: Verdict) -> Verdict:
-    if not request.is_that_of(first):
+def _earlier(reader: Reader, request: Request, asker: Asker) -> Verdict | None:
+    """The verdict that this request already has under its key."""
+    first = reader.verdict_with_key(asker.workflow, asker.key) if asker.key else None
+    if first is not None and not request.is_that_of(first):
         raise InvalidRequest(f"The key {first.key!r} belongs to another request, verdict {first.id}. Use a new key.")
     return first

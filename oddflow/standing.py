@@ -1,8 +1,10 @@
 """Where a workflow is, and what it may do next."""
 
+from collections.abc import Mapping
 from typing import Self
 
 from oddflow.canon.model import Frozen, Kind
+from oddflow.engine.proving import describe
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.records import Action, Finding
@@ -16,6 +18,8 @@ class NextCrossing(Frozen):
     kind: Kind
     needs: dict[str, str]
     """What to write for each prerequisite."""
+    proofs: dict[str, str]
+    """What proves those of them that words alone do not meet, and whether that is configured."""
     held: bool
     """Whether a hold or an open ask stops it for now."""
 
@@ -32,7 +36,9 @@ class Standing(Frozen):
     """The last few, the newest first."""
 
     @classmethod
-    def of(cls, situation: Situation, holds: list[Finding], rulings: list[Action]) -> Self:
+    def of(
+        cls, situation: Situation, holds: list[Finding], rulings: list[Action], configured: Mapping[str, object]
+    ) -> Self:
         workflow = situation.head.name or None
         mode = situation.mode if workflow else None
         crossings = [
@@ -41,6 +47,9 @@ class Standing(Frozen):
                 to_mode=row.to_mode,
                 kind=row.kind,
                 needs={prerequisite.id: prerequisite.gap for prerequisite in crossing.prerequisites},
+                proofs={
+                    name: proof for name in row.prerequisites if (proof := describe(situation.canon, name, configured))
+                },
                 held=row.kind == "forward" and bool(obstacles_ahead(situation, situation.mode, row.to_mode)),
             )
             for crossing in rulebook(situation.canon).crossings
@@ -73,7 +82,10 @@ class Standing(Frozen):
                 "",
                 f"To {crossing.to_mode} ({crossing.transition}){held} needs{':' if crossing.needs else ' nothing.'}",
             ]
-            lines += [f"- {name}: {gap}" for name, gap in crossing.needs.items()]
+            for name, gap in crossing.needs.items():
+                lines.append(
+                    f"- {name}: {gap}" + (f" Proof: {crossing.proofs[name]}." if name in crossing.proofs else "")
+                )
         if not self.crossings and not self.open_asks:
             lines.append("Canon offers no crossing from there.")
         return "\n".join(lines)

@@ -1,18 +1,19 @@
 """Audit the permitted crossings that the ledger lists as pending."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from oddflow.audit import checks, heuristics
 from oddflow.audit.knowledge import configured_knowledge_base
 from oddflow.canon.model import Canon
-from oddflow.canon.sources import open_source, read_canon
+from oddflow.canon.sources import Source, open_source, read_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, CanonError, require_extra
-from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Audit, Fault, JudgedBy
+from oddflow.ledger.writer import Writer
 from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -21,10 +22,35 @@ if TYPE_CHECKING:
     from oddflow.audit.agent import AgentAuditor
 
 
+class Gate(Protocol):
+    """What an audit needs of the ``Gatekeeper``, which lies above it because an audit can be a proof."""
+
+    ledger: Ledger
+
+    @property
+    def source(self) -> Source | None: ...
+
+    def canon(self, *, fresh: bool = False) -> Canon: ...
+
+
+class Report(NamedTuple):
+    """An audit that is not yet on record."""
+
+    judged_by: JudgedBy
+    auditor: str
+    faults: list[Fault]
+    note: str
+    doubts: list[Fault]
+    """Those of the faults that a model weighed, and found no reason to stop the work."""
+
+    def write(self, writer: Writer, verdict_id: int) -> Audit:
+        return writer.add_audit(verdict_id, self.judged_by, self.auditor, self.faults, self.note)
+
+
 class Auditor:
     """One round of audits. It reads the real canon and the knowledge base as they are when it begins."""
 
-    def __init__(self, gatekeeper: Gatekeeper, settings: Settings | None = None, model: "Model | None" = None) -> None:
+    def __init__(self, gatekeeper: Gate, settings: Settings | None = None, model: "Model | None" = None) -> None:
         """``model`` is for one that no setting can describe."""
         settings = settings or read_settings()
         self._ledger = gatekeeper.ledger
@@ -56,30 +82,34 @@ class Auditor:
             except AuditPending as obstacle:
                 yield last, obstacle
 
-    def _audit(self, id: int) -> Audit | None:
-        verdict = self._ledger.verdict(id)
-        stored, blocked = self._ledger.canon(verdict.canon_digest), _just_blocked(self._ledger, verdict)
-        results = list(self._checks(verdict, stored, blocked))
+    def examine(self, verdict: Verdict, canon: Canon) -> Report:
+        """Judge a crossing that this canon permits, on record or not yet. Nothing is written."""
+        results = list(self._checks(verdict, canon, _just_blocked(self._ledger, verdict)))
         judged_by: JudgedBy = "checks"
-        auditor, summary = "oddflow", "No model or person judged this."
+        auditor, summary, doubts = "oddflow", "No model or person judged this.", []
         if self._agent and not verdict.overridden_by:
-            from oddflow.audit.agent import Case
+            from oddflow.audit.agent import UNREAD, Case
 
-            faults, opinion = self._agent.judge(Case(verdict, stored, self._ledger, self._knowledge))
+            faults, opinion = self._agent.judge(Case(verdict, canon, self._ledger, self._knowledge))
             results += faults
             if opinion is not None:
                 judged_by, auditor, summary = "model", self._agent.name, opinion
+                doubts = [fault for fault in faults if fault.severity == "flag" and fault.claim != UNREAD]
         note = " ".join([summary, *(result for result in results if isinstance(result, str))])
+        return Report(judged_by, auditor, [each for each in results if isinstance(each, Fault)], note, doubts)
+
+    def _audit(self, id: int) -> Audit | None:
+        verdict = self._ledger.verdict(id)
+        report = self.examine(verdict, self._ledger.canon(verdict.canon_digest))
         with self._ledger.write(verdict.workflow) as writer:
-            if not writer.pending_audits(only=id):
-                return None
-            return writer.add_audit(id, judged_by, auditor, [each for each in results if isinstance(each, Fault)], note)
+            return report.write(writer, id) if writer.pending_audits(only=id) else None
 
     def _checks(self, verdict: Verdict, stored: Canon, blocked: Verdict | None) -> Iterator[checks.Result]:
         yield from checks.citations(verdict, self._knowledge)
         if verdict.overridden_by:
             yield f"{verdict.overridden_by} overrode the gate, so its prerequisites were not examined."
             return
+        yield from checks.changed_proofs(verdict, self._ledger.first_verdict(verdict.workflow))
         yield from checks.replay(verdict, stored)
         if (verdict.stale or verdict.governance_source == "minimal") and (real := self._real_canon(verdict)):
             yield from checks.under_real_canon(verdict, real)

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 
 from oddflow import engine
-from oddflow.audit.knowledge import KnowledgeBase, cited_links
+from oddflow.audit.knowledge import MOST_LINKS, KnowledgeBase, cited_links
 from oddflow.canon.model import Canon
 from oddflow.engine.decision import judge_again
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.records import Fault
 
 Result = Fault | str
-_MOST_LINKS = 50
 
 
 def replay(verdict: Verdict, stored: Canon) -> Iterator[Result]:
@@ -42,6 +41,23 @@ def _disagreement(check: str, verdict: Verdict, again: Verdict, under: str, fix:
     )
 
 
+def changed_proofs(verdict: Verdict, first: Verdict | None) -> Iterator[Result]:
+    """An agent that can edit files could swap the tests for a command that always passes."""
+    then, now = None if first is None else first.configured_proofs, verdict.configured_proofs
+    if then is None or now is None:
+        return
+    for name in (check.id for check in verdict.prerequisites if then.get(check.id) != now.get(check.id)):
+        yield Fault(
+            severity="flag",
+            prerequisite=name,
+            claim=f"The proof of {name} is: {now.get(name, 'none')}",
+            evidence=f"The command of {name}'s proof changed after the workflow began, "
+            f"from {then.get(name, 'none')} to {now.get(name, 'none')}.",
+            fix="Have a person check who changed oddflow.toml, and why.",
+            found_by="check:proof-changed",
+        )
+
+
 def citations(verdict: Verdict, knowledge: KnowledgeBase | None) -> Iterator[Result]:
     text = f"{verdict.request}\n{verdict.context or ''}"
     if knowledge is None:
@@ -49,14 +65,14 @@ def citations(verdict: Verdict, knowledge: KnowledgeBase | None) -> Iterator[Res
             yield f"Unverifiable, with no knowledge base to look in: {', '.join(links[:5])}."
         return
     links = cited_links(text, knowledge.schemes) if "://" in text else []
-    for link in links[:_MOST_LINKS]:
+    for link in links[:MOST_LINKS]:
         if knowledge.document(link) is None:
             evidence = f"The knowledge base has no document at {link}."
             yield _dead(
                 link, evidence, "Cite a document that exists, or say that there is none.", _cited_for(verdict, link)
             )
-    if len(links) > _MOST_LINKS:
-        yield _dead(f"{len(links)} links", f"Only the first {_MOST_LINKS} were looked up.", "Cite what was read.", None)
+    if len(links) > MOST_LINKS:
+        yield _dead(f"{len(links)} links", f"Only the first {MOST_LINKS} were looked up.", "Cite what was read.", None)
 
 
 def _dead(claim: str, evidence: str, fix: str, prerequisite: str | None) -> Fault:

@@ -13,6 +13,7 @@ from oddflow.settings import Settings
 
 _LINK = re.compile(r"(?<![\w+.-])([a-z][a-z0-9+.-]{1,30})://([^\s<>\"'`“”‘’()\[\]{}|,;#?]{1,500})", re.IGNORECASE)
 _SCHEMES = frozenset({"klappy"})
+MOST_LINKS = 50
 
 
 def cited_links(text: str, schemes: frozenset[str] = _SCHEMES) -> list[str]:

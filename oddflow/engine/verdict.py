@@ -171,6 +171,12 @@ class Verdict(Frozen):
             update={"status": "PASS", "outcome": "permitted", "reasons": (), "overridden_by": person}
         )
 
+    def outline(self) -> str:
+        """The verdict without a word of the request or of a proof's output, for places that no erasure reaches."""
+        proofs = (f"{proof.prerequisite}: {proof.summary}" for proof in self.proofs if not proof.passed)
+        pointer = [] if self else [f"'oddflow show {self.id}' says why."]
+        return " ".join([f"Verdict {self.id}, {self.summary}.", *proofs, *pointer])
+
     def explain(self) -> str:
         """The verdict in a few lines that an agent can act on."""
         if self.outcome == "no_crossing":

@@ -1,10 +1,28 @@
 """The events that oddflow emits. They carry ids and names, never a request's text."""
 
+from typing import Any
+
 from prefect.events import emit_event
 
 from oddflow.engine.verdict import Verdict
 
-_SUMMARY = {"workflow", "status", "transition", "from_mode", "to_mode", "missing", "governance_source", "ask_id"}
+_SUMMARY = {
+    "workflow",
+    "status",
+    "outcome",
+    "transition",
+    "from_mode",
+    "to_mode",
+    "missing",
+    "governance_source",
+    "ask_id",
+}
+
+
+def facts(verdict: Verdict) -> dict[str, Any]:
+    """What an event or a trace may know of a verdict."""
+    how_met = {"proved": list(verdict.proved), "said": list(verdict.said), "not_run": list(verdict.not_run)}
+    return {"verdict_id": verdict.id, **verdict.model_dump(mode="json", include=_SUMMARY), **how_met}
 
 
 def emit_verdict(verdict: Verdict) -> None:
@@ -17,7 +35,7 @@ def emit_verdict(verdict: Verdict) -> None:
             "oddflow.governance-source": verdict.governance_source,
             "oddflow.degraded": str(verdict.degraded).lower(),
         },
-        payload={"verdict_id": verdict.id, **verdict.model_dump(mode="json", include=_SUMMARY)},
+        payload=facts(verdict),
     )
 
 

@@ -1,24 +1,30 @@
-"""The gate in a flow. Each call shows as a task run, and each mode as a state of the flow run."""
+"""The gate in a flow. Each call is a task run, and each mode shows as a state of the flow run."""
 
 import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-
-from prefect import State, task
-from prefect.cache_policies import NO_CACHE
-from prefect.context import SyncClientContext, TagsContext
-from prefect.states import Completed
-from prefect.transactions import Transaction
+from functools import partial
 
 from oddflow.engine.request import Request
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import TransitionBlocked
-from oddflow.flows import api
 from oddflow.flows.caller import Caller, find_caller, refuse_if_skippable
 from oddflow.flows.events import emit_verdict
+from oddflow.flows.gate_task import run_as_task
 from oddflow.flows.mirror import Mirror
+from oddflow.gatekeeper import Asker
+from oddflow.proofs.functions import CALLERS_LOOP, Proofs
 
 
-def gate(request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None) -> Verdict:
+def gate(
+    request: str,
+    *,
+    to: str | None = None,
+    context: str | None = None,
+    workflow: str | None = None,
+    proofs: Proofs | None = None,
+) -> Verdict:
     """Ask to change mode. Returns only once the crossing is made, so ignoring the result is safe.
 
     Args:
@@ -26,71 +32,99 @@ def gate(request: str, *, to: str | None = None, context: str | None = None, wor
         to: A mode or transition key that settles the target. Without it the text picks the transition.
         context: Further evidence, such as a plan.
         workflow: A name under which the mode can outlive this run. Default: the flow run.
+        proofs: By prerequisite, a function or task that takes no arguments and returns a bool or a ``ProofResult``.
 
     Raises:
         TransitionBlocked: The request was blocked, or asked for no crossing. Its message says what to write next.
     """
-    verdict = screen(request, to=to, context=context, workflow=workflow)
+    return _permitted(screen(request, to=to, context=context, workflow=workflow, proofs=proofs))
+
+
+def screen(
+    request: str,
+    *,
+    to: str | None = None,
+    context: str | None = None,
+    workflow: str | None = None,
+    proofs: Proofs | None = None,
+) -> Verdict:
+    """``gate`` for a loop that screens each message: it returns every verdict, truthy only if it made a crossing."""
+    return _screen(request, to, context, workflow, proofs, None)
+
+
+async def agate(
+    request: str,
+    *,
+    to: str | None = None,
+    context: str | None = None,
+    workflow: str | None = None,
+    proofs: Proofs | None = None,
+) -> Verdict:
+    """``gate`` without blocking the event loop."""
+    return _permitted(await ascreen(request, to=to, context=context, workflow=workflow, proofs=proofs))
+
+
+async def ascreen(
+    request: str,
+    *,
+    to: str | None = None,
+    context: str | None = None,
+    workflow: str | None = None,
+    proofs: Proofs | None = None,
+) -> Verdict:
+    """``screen`` without blocking the event loop. If it is cancelled while proofs run, no crossing follows."""
+    abandoned = threading.Event()
+    # A thread of its own: a few slow proofs would fill the loop's pool, and every other workflow would wait.
+    thread, loop = ThreadPoolExecutor(1), asyncio.get_running_loop()
+    context_copy = copy_context()
+    context_copy.run(CALLERS_LOOP.set, loop)
+    try:
+        return await loop.run_in_executor(
+            thread, context_copy.run, _screen, request, to, context, workflow, proofs, abandoned
+        )
+    finally:
+        abandoned.set()
+        thread.shutdown(wait=False)
+
+
+def _permitted(verdict: Verdict) -> Verdict:
     if not verdict:
         raise TransitionBlocked(verdict)
     return verdict
 
 
-def screen(request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None) -> Verdict:
-    """``gate`` for a loop that screens each message: it returns every verdict, truthy only if it made a crossing."""
-    checked = Request(request, context=context, to=to)
-    caller = find_caller(workflow)
+def _screen(
+    text: str,
+    to: str | None,
+    context: str | None,
+    workflow: str | None,
+    proofs: Proofs | None,
+    abandoned: threading.Event | None,
+) -> Verdict:
+    request, caller = Request(text, context=context, to=to), find_caller(workflow)
+    judge = partial(_judge, request, caller, proofs, abandoned)
     if not caller.lineage:
-        return caller.gatekeeper.decide(checked, caller.workflow)
+        return judge()
     refuse_if_skippable(caller)
-    verdict = _judge(checked, caller)
-    copy_context().run(_show_as_task, verdict)
-    return verdict
+    return run_as_task(judge)
 
 
-async def agate(
-    request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None
-) -> Verdict:
-    """``gate`` without blocking the event loop."""
-    return await asyncio.to_thread(gate, request, to=to, context=context, workflow=workflow)
-
-
-async def ascreen(
-    request: str, *, to: str | None = None, context: str | None = None, workflow: str | None = None
-) -> Verdict:
-    """``screen`` without blocking the event loop."""
-    return await asyncio.to_thread(screen, request, to=to, context=context, workflow=workflow)
-
-
-def _judge(request: Request, caller: Caller) -> Verdict:
-    """Check that the run is alive, decide, commit, set the state, emit the event."""
+def _judge(request: Request, caller: Caller, proofs: Proofs | None, abandoned: threading.Event | None) -> Verdict:
+    """Run the proofs, check that the run is alive, decide, commit, set the state, emit the event."""
+    asker = Asker(caller.workflow, caller.lineage)
+    observation = caller.gatekeeper.observe(request, asker, proofs)
+    if abandoned and abandoned.is_set():
+        raise asyncio.CancelledError
+    if not caller.lineage:
+        return caller.gatekeeper.record(observation, asker)
     mirror = Mirror(caller)
     with mirror.exclusive():
         recent = mirror.is_recent
         if not recent:
             mirror.check_alive()
-        verdict = caller.gatekeeper.decide(
-            request, caller.workflow, lineage=caller.lineage, before_permit=mirror.check_alive if recent else None
-        )
+        verdict = caller.gatekeeper.record(observation, asker, before_permit=mirror.check_alive if recent else None)
         try:
             mirror.show(verdict.current, verdict.mode)
         finally:
             emit_verdict(verdict)
     return verdict
-
-
-def _show_as_task(verdict: Verdict) -> None:
-    """The task run mirrors the ledger too, so it comes last: the server is slow to answer while it files a task.
-
-    Call this in a copy of the caller's context, which it changes.
-    """
-    # A verdict stands even if the task around it fails, so its task run must not be renamed RolledBack.
-    Transaction.__var__.set(None)  # type: ignore[arg-type]
-    TagsContext.__var__.set(TagsContext())  # a tag's concurrency limit would have it wait for the API
-    SyncClientContext.__var__.set(SyncClientContext.get() or api.client_context())
-    _gate_task("Blocked" if verdict.outcome == "blocked" else "Completed", f"Verdict {verdict.id}, {verdict.summary}")
-
-
-@task(name="gate", cache_policy=NO_CACHE, persist_result=False)
-def _gate_task(name: str, message: str) -> State[None]:
-    return Completed(name=name, message=message)

@@ -66,6 +66,14 @@ class Reader(ABC):
                 found += self._verdicts(query.limit(limit - len(found)))
         return found
 
+    def verdict_with_key(self, workflow: str | None, key: str) -> Verdict | None:
+        query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == workflow)
+        return next(iter(self._verdicts(query)), None)
+
+    def first_verdict(self, workflow: str | None) -> Verdict | None:
+        query = sa.select(verdicts).where(verdicts.c.workflow == workflow).order_by(verdicts.c.id).limit(1)
+        return next(iter(self._verdicts(query)), None) if workflow else None
+
     def lineage_of(self, verdict: Verdict) -> Lineage:
         return load_lineage(self._value(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))
 
@@ -90,6 +98,20 @@ class Reader(ABC):
 
     def ruling(self, ask_id: int) -> Action | None:
         return next(iter(self.entries(Action, verdict_id=ask_id, action="ruling")), None)
+
+    def ruling_in_mode(self, workflow: str, mode: str) -> Action | None:
+        """The last yes or no to an ask from this mode, unless the workflow has crossed or restarted since.
+
+        To ask the captain is not to leave the mode, unless that crossing itself rested on a proof.
+        """
+        a, v = actions.c, verdicts.c
+        decisive = sa.or_(a.action == "restart", sa.and_(a.action == "ruling", a.approved.is_not(None)))
+        rows = self._rows(sa.select(actions).where(a.workflow == workflow, decisive).order_by(a.id.desc()).limit(1))
+        if not rows or rows[0]["action"] == "restart" or self.verdict(rows[0]["verdict_id"]).from_mode != mode:
+            return None
+        crossed = sa.and_(v.outcome == "permitted", sa.or_(v.kind != "escalation", v.proved.is_not(None)))
+        since = sa.and_(v.workflow == workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
+        return None if self._value(sa.select(v.id).where(since, crossed).limit(1)) else Action.model_validate(rows[0])
 
     def timeline(
         self, workflow: str, *, before: int | None = None, limit: int = PAGE

@@ -49,10 +49,6 @@ class Writer(Reader):
             self._connection.execute(_SAVE_HEAD, {"which": head.pop("name"), **head})
             self._connection.commit()
 
-    def verdict_with_key(self, key: str) -> Verdict | None:
-        query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == (self.state.name or None))
-        return next(iter(self._verdicts(query)), None)
-
     def add_verdict(self, verdict: Verdict, canon: Canon | None, lineage: Lineage, key: str | None = None) -> Verdict:
         """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
         if canon:

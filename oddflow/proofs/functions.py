@@ -6,9 +6,9 @@ import json
 import pkgutil
 import sys
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias
@@ -16,6 +16,10 @@ from typing import TypeAlias
 from oddflow.proofs.result import Answer, ProofResult
 
 ProofFunction: TypeAlias = Callable[[], bool | ProofResult | Awaitable[bool | ProofResult]]
+Proofs: TypeAlias = Mapping[str, ProofFunction]
+
+CALLERS_LOOP: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
+"""Set by an async door that waits for the gate's thread. A proof may use clients that are bound to that loop."""
 
 
 def call(function: Callable[[], object]) -> Answer:
@@ -33,11 +37,6 @@ def name_of(function: object) -> str:
     return f"{named.__module__}:{named.__qualname__.rpartition('<locals>.')[2]}"
 
 
-async def awaited(pending: Awaitable[object]) -> object:
-    """A coroutine, which is what asyncio's entry points take."""
-    return await pending
-
-
 def _uncached(function: Callable[[], object]) -> Callable[[], object]:
     """A Prefect task without arguments would be served its first result for ever, and would store its detail."""
     with_options = getattr(function, "with_options", None) if hasattr(function, "refresh_cache") else None
@@ -45,9 +44,14 @@ def _uncached(function: Callable[[], object]) -> Callable[[], object]:
 
 
 def _wait_for(pending: Awaitable[object]) -> object:
-    """In another thread, since this one may be running an event loop already."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(copy_context().run, asyncio.run, awaited(pending)).result()
+    async def awaited() -> object:
+        CALLERS_LOOP.set(None)  # or a gate within the proof would wait on the loop that it blocks
+        return await pending
+
+    if loop := CALLERS_LOOP.get():
+        return asyncio.run_coroutine_threadsafe(awaited(), loop).result()
+    with ThreadPoolExecutor(1) as thread:  # this thread may be running an event loop already
+        return thread.submit(copy_context().run, asyncio.run, awaited()).result()
 
 
 if __name__ == "__main__":

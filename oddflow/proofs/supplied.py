@@ -1,6 +1,6 @@
 """The operator's proofs: what ``oddflow.toml`` names, and the functions that a caller passes."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,13 +10,13 @@ from oddflow.errors import InvalidRequest
 from oddflow.language.masking import mask
 from oddflow.proofs import commands, functions
 from oddflow.proofs.environment import environment_without
-from oddflow.proofs.functions import ProofFunction
+from oddflow.proofs.functions import Proofs
 from oddflow.proofs.record import Source, recorded
 from oddflow.proofs.repository import revision_of
 
 
 class Supplied:
-    def __init__(self, config: Config, passed: Mapping[str, ProofFunction], secrets: Iterable[str | None] = ()) -> None:
+    def __init__(self, config: Config, passed: Proofs, secrets: Iterable[str | None] = ()) -> None:
         """``secrets`` are those that did not come from the environment, and that no command may find in it."""
         for name, function in passed.items():
             if not callable(function):

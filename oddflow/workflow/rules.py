@@ -38,12 +38,12 @@ class Decision(NamedTuple):
 
 
 def decide(situation: Situation, request: Request, judge: Judge) -> Decision:
-    """A retried flow always restarts. A retried task does so only to make a crossing."""
+    """A retried flow always restarts. A retried task does so only to cross, or to fail the proofs of a crossing."""
     if not situation.head.name:  # no workflow, so no mode and no record
         return Decision(None, judge(None))
     if restart := restart_due(situation):
         verdict = _weigh(_restarted(situation, restart), request, judge)
-        if verdict or restart.run.kind == "flow":
+        if verdict or verdict.proofs or restart.run.kind == "flow":
             return Decision(restart, verdict)
     return Decision(None, _weigh(situation, request, judge))
 

@@ -1,5 +1,11 @@
 """A canon with one crossing for each kind of proof."""
 
+import json
+import sys
+from pathlib import Path
+
+from oddflow import Gatekeeper
+
 TRANSITIONS = """\
 | Transition Key | From | To | Prerequisites | Detection Terms |
 |---|---|---|---|---|
@@ -21,3 +27,24 @@ PREREQUISITES = """\
 | sourced | source, no house canon | links | Cite a source. |
 | audited | | audit | An audit must find no fault. |
 """
+
+DONE = "Done. Summary: the parser now reads quoted commas, and all tests pass."
+
+
+def start(sandbox, workflow="w"):
+    """Put this canon in the sandbox, and bring a workflow to ``working``."""
+    (sandbox.canon / "transitions.md").write_text(TRANSITIONS)
+    (sandbox.canon / "prerequisites.md").write_text(PREREQUISITES)
+    keeper = Gatekeeper()
+    assert keeper.request("Ready to build.", workflow=workflow)
+    return keeper
+
+
+def python(script):
+    return {"run": [sys.executable, "-c", script]}
+
+
+def configure(**proofs):
+    """Write ``oddflow.toml`` in the working folder."""
+    lines = (f"{name}.{key} = {json.dumps(value)}" for name, proof in proofs.items() for key, value in proof.items())
+    Path("oddflow.toml").write_text("\n".join(["[proofs]", *lines]))

@@ -5,10 +5,9 @@ from oddflow.canon.parsing import parse_canon
 from oddflow.engine.decision import judge_again
 from oddflow.engine.proving import with_proofs
 from oddflow.engine.verdict import Proof
-from tests.support.proofs import PREREQUISITES, TRANSITIONS
+from tests.support.proofs import DONE, PREREQUISITES, TRANSITIONS
 
 CANON = parse_canon(TRANSITIONS, PREREQUISITES)
-DONE = "Done. Summary: the parser is mended, and all tests pass."
 
 
 def judge(text=DONE, **proofs):
