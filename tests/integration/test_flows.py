@@ -207,15 +207,15 @@ def test_a_stopped_run_is_not_revived_and_does_not_go_on(oddflow_sandbox, stop, 
 
 
 def test_a_run_cancelled_while_the_gate_decides_is_not_revived(oddflow_sandbox, monkeypatch):
-    decide = Gatekeeper.decide
+    record = Gatekeeper.record
 
     def slow(*arguments, **options):
-        verdict = decide(*arguments, **options)
+        verdict = record(*arguments, **options)
         runs.client().set_flow_run_state(verdict.flow_run_id, Cancelled(), force=True)
         time.sleep(0.2)
         return verdict
 
-    monkeypatch.setattr(Gatekeeper, "decide", slow)
+    monkeypatch.setattr(Gatekeeper, "record", slow)
     with pytest.raises(Abort):
         flows.cross(PLAN)
     assert runs.states(oddflow_sandbox.verdicts[0].flow_run_id)[-1] == "Cancelled"
