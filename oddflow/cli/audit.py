@@ -48,7 +48,7 @@ def list_audits(
     """List audits, the newest first."""
     name = workflow and clean_name("workflow", workflow)
     listing(
-        Ledger(database_url).all_entries(Audit, workflow=name),
+        Ledger(database_url, "read").all_entries(Audit, workflow=name),
         format,
         limit,
         columns=list(Audit.model_fields),
@@ -65,7 +65,7 @@ def findings(
     """List findings of every severity, the newest first."""
     name = workflow and clean_name("workflow", workflow)
     listing(
-        Ledger(database_url).all_entries(Finding, workflow=name),
+        Ledger(database_url, "read").all_entries(Finding, workflow=name),
         format,
         limit,
         columns=list(Finding.model_fields),
@@ -78,7 +78,7 @@ def findings(
 @app.command
 def queue(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
     """List what awaits a person: holds to waive, and flags to review."""
-    ledger = Ledger(database_url)
+    ledger = Ledger(database_url, "read")
     backlog, waiting = ledger.backlog(), [*ledger.holds(limit=limit or 50), *ledger.flags(limit=limit or 50)]
     table(_FINDING, map(_finding_row, waiting))
     say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
@@ -102,11 +102,13 @@ def review(
 ) -> None:
     """Judge a permitted crossing: uphold it, or record a finding that holds its workflow."""
     upheld = decision == "uphold"
-    people.review(Ledger(database_url), verdict, upheld=upheld, by=by, reason=reason, prerequisite=prerequisite)
+    people.review(
+        Ledger(database_url, "write"), verdict, upheld=upheld, by=by, reason=reason, prerequisite=prerequisite
+    )
     say(f"Verdict {verdict} is upheld." if upheld else f"A finding on verdict {verdict} holds its workflow.")
 
 
 @app.command
 def waive(finding: int, /, *, by: By, reason: Reason, database_url: DatabaseUrl = None) -> None:
     """Lift the hold of a finding."""
-    say(people.waive(Ledger(database_url), finding, by=by, reason=reason).sentence)
+    say(people.waive(Ledger(database_url, "write"), finding, by=by, reason=reason).sentence)

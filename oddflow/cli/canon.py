@@ -75,7 +75,7 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
 
     from oddflow.ledger.ledger import Ledger
 
-    rules, ledger, wanted = configured_canon(draft), Ledger(database_url), filters.parsed()
+    rules, ledger, wanted = configured_canon(draft), Ledger(database_url, "read"), filters.parsed()
     stored = lru_cache(maxsize=16)(ledger.canon)
     total = ledger.stats(wanted).total.verdicts
     flips, not_run = Counter[str](), Counter[str]()

@@ -26,11 +26,13 @@ def add(name: str, /, *, role: Role = "viewer", database_url: DatabaseUrl = None
 @app.command(name="list")
 def list_people(*, database_url: DatabaseUrl = None) -> None:
     """List the people and their roles."""
-    rows = [(each.name, each.role, when(each.added_at)) for each in Accounts(Ledger(database_url).database).all()]
+    rows = [
+        (each.name, each.role, when(each.added_at)) for each in Accounts(Ledger(database_url, "read").database).all()
+    ]
     table(("Name", "Role", "Added (UTC)"), rows, empty="Nobody yet. 'oddflow people add NAME' adds someone.")
 
 
 @app.command
 def remove(name: str, /, *, database_url: DatabaseUrl = None) -> None:
     """Remove a person. Their token stops working at once, and what they did stays on record."""
-    say(f"{accounts.remove(Ledger(database_url), name).name} is removed.")
+    say(f"{accounts.remove(Ledger(database_url, 'write'), name).name} is removed.")

@@ -16,7 +16,7 @@ def history(
 ) -> None:
     """List or export verdicts, the newest first."""
     listing(
-        Ledger(database_url).verdicts(filters.parsed()),
+        Ledger(database_url, "read").verdicts(filters.parsed()),
         format,
         limit,
         columns=VERDICT_COLUMNS,
@@ -33,7 +33,7 @@ def _row(verdict: Verdict) -> tuple[object, ...]:
 
 def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Explain one verdict, with its audits and what people did about it."""
-    ledger = Ledger(database_url)
+    ledger = Ledger(database_url, "read")
     verdict = ledger.verdict(id)
     audits, findings = ledger.entries(Audit, verdict_id=id), ledger.entries(Finding, verdict_id=id)
     actions = ledger.entries(Action, verdict_id=id)
@@ -53,7 +53,7 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
 def stats(*, filters: Filters = NO_FILTERS, database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Block rates and the most-missed prerequisites."""
     wanted = filters.parsed()
-    counted = Ledger(database_url).stats(wanted)
+    counted = Ledger(database_url, "read").stats(wanted)
     if json:
         say_json(counted)
         return

@@ -6,7 +6,6 @@ from cyclopts import App
 
 from oddflow.cli.options import DatabaseUrl
 from oddflow.cli.output import say
-from oddflow.errors import NotFound
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import REVISION
 from oddflow.ledger.verify import Verification, write_checkpoint
@@ -20,9 +19,7 @@ def verify(*, against: Path | None = None, database_url: DatabaseUrl = None) -> 
     Args:
         against: A checkpoint. It also shows a cut tail, a deleted workflow and recomputed hashes.
     """
-    database = Database(database_url)
-    if database.file and not database.file.exists() and not against:
-        raise NotFound(f"There is no ledger at {database.location}.")
+    database = Database(database_url, "read")
     verification, faults = Verification(database, against), 0
     for damage in verification:
         faults += 1
@@ -33,7 +30,7 @@ def verify(*, against: Path | None = None, database_url: DatabaseUrl = None) -> 
 
 def checkpoint(file: Path, /, *, database_url: DatabaseUrl = None) -> None:
     """Write the end of every chain to a file. Keep it where whoever writes the ledger cannot reach."""
-    say(f"Wrote {file}. Chains: {write_checkpoint(Database(database_url), file)}.")
+    say(f"Wrote {file}. Chains: {write_checkpoint(Database(database_url, 'read'), file)}.")
 
 
 @db.command

@@ -7,7 +7,11 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from oddflow.errors import ConfigurationError, require_extra
+from oddflow.language.masking import mask
 from oddflow.settings import read_settings
+
+LOCK_TIMEOUT = 15
+"""Seconds for which a writer waits its turn."""
 
 _FORMS = "Write sqlite:///path/to/ledger.db or postgresql://user:password@host/name"
 
@@ -34,7 +38,22 @@ def database_url(given: str | None) -> URL:
     if "@" in f"{url.host}{url.database}":
         raise ConfigurationError("Percent-encode the special characters in the database's password: @ is %40.")
     require_extra("postgres", "psycopg", "A PostgreSQL ledger")
+    _check_options(url)
     return url.set(drivername="postgresql+psycopg")
+
+
+def _check_options(url: URL) -> None:
+    """SQLAlchemy and psycopg would take some names for their own arguments, and fail in ways of their own."""
+    from psycopg.pq import Conninfo
+
+    known = {option.keyword.decode() for option in Conninfo.get_defaults()}
+    for name, value in url.query.items():
+        if name not in known:
+            raise ConfigurationError(f"PostgreSQL has no option {mask(name)[:40]!r}. Take it out of the database URL.")
+        if name != "host" and not isinstance(value, str):
+            raise ConfigurationError(f"The database URL gives the option {name!r} twice.")
+        if name in ("port", "connect_timeout") and not str(value).replace(",", "").isdecimal():
+            raise ConfigurationError(f"The database URL's option {name!r} must be a whole number.")
 
 
 def display(url: URL) -> str:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from oddflow.engine.verdict import Verdict
-from oddflow.ledger.database import Database
+from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import PAGE, E, Reader
 from oddflow.ledger.records import Entry
@@ -19,8 +19,8 @@ T = TypeVar("T", bound=Verdict | Entry)
 
 
 class Ledger(Reader):
-    def __init__(self, database_url: str | None = None) -> None:
-        self.database = Database(database_url)
+    def __init__(self, database_url: str | None = None, access: Access = "create") -> None:
+        self.database = Database(database_url, access)
         self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:

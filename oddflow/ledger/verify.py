@@ -41,7 +41,7 @@ class Verification:
         self.entries = 0
 
     def __iter__(self) -> Iterator[str]:
-        with self._database.reading(snapshot=True) as connection:
+        with self._database.reading() as connection:
             streams = [*(_entries(connection, table) for table in ENTRY_TABLES), _heads(connection)]
             if self._against:
                 streams.append(_claims(self._against))

@@ -4,16 +4,19 @@ import os
 import random
 import resource
 import signal
+import sqlite3
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 
 from oddflow import Gatekeeper, LedgerError
 from oddflow.ledger.verify import Verification
+from tests.conftest import need
 from tests.support import faults, services
-from tests.support.texts import BUILD, CHATTER, PLAN
+from tests.support.texts import BACK, BUILD, CHATTER, PLAN
 
 
 def test_sixteen_processes_on_an_empty_database_make_one_crossing(url, sql):
@@ -52,7 +55,7 @@ def test_forking_beside_a_busy_thread_loses_nothing(gatekeeper, sql):
             os._exit(0)
     stop.set()
     thread.join()
-    gatekeeper.ledger.database._engine.dispose()  # the last close is what would delete the children's log
+    gatekeeper.ledger.database.close()  # the last close is what would delete the children's log
     for pid in children:
         os.waitpid(pid, 0)
     assert sql("SELECT count(*) FROM verdicts") == [(len(written) + 120,)]
@@ -111,3 +114,46 @@ def test_nothing_is_written_to_a_file_that_was_removed(oddflow_sandbox):
         file.unlink()
     verdict = gatekeeper.request(PLAN)
     assert list(Gatekeeper().ledger.verdicts()) == [verdict]
+
+
+def test_the_log_is_checkpointed_only_while_no_one_can_write(oddflow_sandbox, monkeypatch):
+    """SQLite's WAL-reset race needs a checkpoint and a commit at the same instant."""
+    file, connect, writable = oddflow_sandbox.gatekeeper.ledger.database.file, sqlite3.connect, []
+
+    def try_to_write(statement):
+        if "wal_checkpoint" in statement:
+            with closing(connect(file, timeout=0)) as rival, suppress(sqlite3.OperationalError):
+                writable.append(False)
+                writable[-1] = bool(rival.execute("BEGIN IMMEDIATE"))
+
+    def watched(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.set_trace_callback(try_to_write)
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", watched)
+    gatekeeper = Gatekeeper()
+    for _ in range(30):
+        gatekeeper.request(CHATTER, context="." * 500_000)
+    assert set(writable) == {False}
+    assert Path(f"{file}-wal").stat().st_size < file.stat().st_size / 2
+    with gatekeeper.ledger.database.writing() as connection:
+        assert connection.exec_driver_sql("PRAGMA wal_autocheckpoint").scalar() == 0
+
+
+def test_pgbouncer_in_transaction_mode_needs_no_setting(postgres, cli, sql, monkeypatch):
+    need(services.pgbouncer_program(), "PgBouncer")
+    with services.pgbouncer(postgres, connections=2) as port:
+        monkeypatch.setenv("ODDFLOW_DATABASE_URL", postgres.new_database().replace(f":{postgres.port}/", f":{port}/"))
+
+        def work(name):
+            gatekeeper = Gatekeeper()
+            return [bool(gatekeeper.request(text, workflow=name)) for text in (PLAN, *(BUILD, BACK) * 5)]
+
+        with ThreadPoolExecutor(4) as pool:
+            assert all(crossed[:3] == [True] * 3 for crossed in pool.map(work, "abcd"))
+        assert cli("verify").out.startswith("Intact: 44 entries")
+        assert len(cli("history", "--search", "ready", "--format", "jsonl").out.splitlines()) == 24
+        assert sql("SHOW lock_timeout") == [("0",)]  # nothing of ours is left on the shared connections
+        with Gatekeeper().ledger.database.writing() as connection:
+            assert connection.exec_driver_sql("SHOW lock_timeout").scalar() != "0"

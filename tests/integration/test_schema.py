@@ -1,5 +1,6 @@
 """Creating, upgrading and finding the ledger."""
 
+import sqlite3
 import stat
 import subprocess
 import sys
@@ -58,6 +59,22 @@ def test_a_bad_url_is_a_typed_error_without_its_password(bad, tmp_path):
         Gatekeeper(bad.format(port=free_port())).request(PLAN)
     assert "hunter2" not in str(error.value)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "option",
+    ["pgbouncer=true", "sslmode=maybe", "connect_timeout=soon", "port=x", "autocommit=1", "sslmode=a&sslmode=b"],
+)
+def test_a_bad_option_is_one_line_that_names_it(cli, option):
+    result = cli("gate", PLAN, "--database-url", f"postgresql://me:hunter2@127.0.0.1:{free_port()}/db?{option}")
+    (line,) = result.err.splitlines()
+    assert (result.code, option.partition("=")[0] in line, "hunter2" in line) == (2, True, False)
+
+
+def test_a_sqlite_that_is_too_old_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 31, 1))
+    with pytest.raises(ConfigurationError, match=r"SQLite 3\.31\.1, and the ledger needs 3\.35"):
+        Gatekeeper().request(PLAN)
 
 
 def test_a_file_of_another_kind_is_left_as_it_is(tmp_path):

@@ -79,16 +79,38 @@ def postgres_programs():
     return next((Path(program).resolve().parent for program in found if program), None)
 
 
+def pgbouncer_program():
+    return shutil.which("pgbouncer", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+
+
+@contextmanager
+def pgbouncer(server, connections):
+    """A pooler in transaction mode, with so many connections to each of the server's databases. Gives its port."""
+    port = free_port()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "users").write_text('"oddflow" ""')
+        (folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\nauth_file = users\n"
+            f"pool_mode = transaction\ndefault_pool_size = {connections}\nserver_round_robin = 1\n"
+        )
+        with running(pgbouncer_program(), "ini", log=folder / "log", cwd=folder, user=server.user):
+            until(lambda: "process up" in (folder / "log").read_text())
+            yield port
+
+
 class Postgres:
     def __init__(self, parent=None):
         self.folder = Path(tempfile.mkdtemp(prefix="oddflow-postgres-", dir=parent))
         self.port = free_port()
         self._process = None
-        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
 
     def __enter__(self):
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        if self.user:
+            shutil.chown(self.folder, self.user)
         command = [
             postgres_programs() / "initdb",
             "-D",
@@ -100,7 +122,7 @@ class Postgres:
             "--no-locale",
             "-N",
         ]
-        subprocess.run(command, user=self._user, cwd=self.folder, check=True, capture_output=True)
+        subprocess.run(command, user=self.user, cwd=self.folder, check=True, capture_output=True)
         self.start()
         return self
 
@@ -117,7 +139,7 @@ class Postgres:
             command = [postgres_programs() / "postgres", "-D", self.folder, "-p", str(self.port), "-h", "127.0.0.1"]
             self._process = subprocess.Popen(
                 [*command, "-k", "", "-c", "timezone=Asia/Kathmandu"],
-                user=self._user,
+                user=self.user,
                 cwd=self.folder,
                 stderr=subprocess.DEVNULL,
             )

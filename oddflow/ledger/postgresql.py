@@ -1,0 +1,76 @@
+"""A ledger in PostgreSQL: durable commits, connections that outlast a restart, and nothing that a pooler breaks."""
+
+import selectors
+import time
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import DisconnectionError
+from sqlalchemy.pool import ConnectionPoolEntry
+
+from oddflow.ledger.address import LOCK_TIMEOUT
+
+_MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
+_IDLE = 1.0
+# Settings go with each transaction: behind a pooler, the next may run on another of the server's connections.
+_PATIENCE = f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}s'"
+_DURABLE = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+
+
+class Server:
+    def __init__(self, url: sa.URL) -> None:
+        timeouts = {"connect_timeout": "10", "tcp_user_timeout": "30000"}
+        self.engine = sa.create_engine(
+            url.set(query={**timeouts, **url.query, "client_encoding": "utf8"}),
+            isolation_level="AUTOCOMMIT",  # we begin transactions ourselves
+            hide_parameters=True,
+        )
+        sa.event.listen(self.engine, "connect", _prepare_only_if_direct, insert=True)
+        sa.event.listen(self.engine, "checkout", self._replace_if_dead)
+
+    def identity(self) -> int | None:
+        return 0
+
+    def create(self) -> None:
+        """The database is the administrator's to create."""
+
+    def begin_reading(self, connection: sa.Connection) -> None:
+        _send(connection, f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PATIENCE}")
+
+    def end_reading(self, connection: sa.Connection) -> None:
+        connection.commit()  # at a rollback, the driver forgets its prepared statements
+
+    def begin_writing(self, connection: sa.Connection) -> None:
+        _send(connection, f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PATIENCE}; {_DURABLE}")
+
+    def begin_migrating(self, connection: sa.Connection) -> None:
+        self.begin_writing(connection)
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def scrub(self, connection: sa.Connection, tables: list[str]) -> None:
+        """Drop the old versions of rows, and the samples of them that the planner keeps."""
+        connection.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(tables)}")
+
+    def _replace_if_dead(self, connection: Any, record: ConnectionPoolEntry, proxy: object) -> None:
+        """A ping costs a round trip, so it is sent only after a pause, or if the server has hung up unasked."""
+        used, record.info["used"] = record.info.get("used", time.monotonic()), time.monotonic()
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection.fileno(), selectors.EVENT_READ)
+            doubtful = selector.select(0) or record.info["used"] - used > _IDLE
+        try:
+            if doubtful:
+                self.engine.dialect.do_ping(connection)
+        except self.engine.dialect.loaded_dbapi.Error:
+            raise DisconnectionError from None
+
+
+def _send(connection: sa.Connection, statements: str) -> None:
+    """Several statements in one round trip."""
+    connection.exec_driver_sql(statements, execution_options={"no_parameters": True})
+
+
+def _prepare_only_if_direct(connection: Any, record: object) -> None:
+    """A pooler, behind which prepared statements collide, greets its client with a process id of its own making."""
+    if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
+        connection.prepare_threshold = None
+    connection.commit()
