@@ -12,7 +12,7 @@ from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.database import Database
-from oddflow.ledger.filters import words_of
+from oddflow.ledger.words import document
 from oddflow.workflow.head import Head
 
 
@@ -63,7 +63,7 @@ class History:
                     row[column] = ids[target, row[column]]
             if table is schema.verdicts:
                 row |= {"day": moment[:10], "request": f"{row['request']} Ticket t{row['id']}."}
-                words = words_of(row["request"])
+                words = document(row["request"], row["context"]).split()
                 batch[schema.verdict_words].append({"rowid": row["id"], "words": " ".join(words) if joined else words})
             row["hash"] = link(head.hash, table.name, row)
             head = head.after(table.name, row)

@@ -13,7 +13,8 @@ from oddflow.authoring.lint import lint as find_problems
 from oddflow.authoring.replay import replayed
 from oddflow.canon.model import Canon
 from oddflow.canon.tiers import configured_canon
-from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, read_text
+from oddflow.cli.filters import NO_FILTERS, Filters, parsed
+from oddflow.cli.options import CanonLocation, DatabaseUrl, read_text
 from oddflow.cli.output import say, table
 from oddflow.config import read_config
 from oddflow.engine.proving import describe
@@ -75,7 +76,7 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
 
     from oddflow.ledger.ledger import Ledger
 
-    rules, ledger, wanted = configured_canon(draft), Ledger(database_url, "read"), filters.parsed()
+    rules, ledger, wanted = configured_canon(draft), Ledger(database_url, "read"), parsed(filters)
     stored = lru_cache(maxsize=16)(ledger.canon)
     total = ledger.stats(wanted).total.verdicts
     flips, not_run = Counter[str](), Counter[str]()

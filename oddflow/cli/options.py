@@ -1,16 +1,12 @@
 """Options that several commands take."""
 
 import sys
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
 from oddflow.errors import InvalidRequest
-
-if TYPE_CHECKING:
-    from oddflow.ledger.filters import Filter
 
 DatabaseUrl = Annotated[
     str | None, Parameter(help="The ledger. Default: ODDFLOW_DATABASE_URL, else ~/.oddflow/ledger.db.")
@@ -23,43 +19,6 @@ Limit = Annotated[
 ]
 By = Annotated[str, Parameter(help="Your name, for the record.")]
 Reason = Annotated[str, Parameter(help="Why, for the record.", allow_leading_hyphen=True)]
-
-
-@Parameter(name="*", group="Filters")
-@dataclass(frozen=True, kw_only=True)
-class Filters:
-    workflow: str | None = None
-    """A workflow's name."""
-    flow_run: str | None = None
-    """A Prefect flow run's id."""
-    status: str | None = None
-    """PASS or NOT_READY."""
-    outcome: str | None = None
-    """permitted, blocked or no_crossing."""
-    transition: str | None = None
-    """A transition's key."""
-    missing: str | None = None
-    """A prerequisite that was missing."""
-    governance_source: str | None = None
-    """knowledge_base or minimal."""
-    degraded: bool | None = None
-    """Only those judged by a stale copy or a stand-in for the configured canon."""
-    digest: str | None = None
-    """A canon's digest, or the start of it."""
-    since: str | None = None
-    """From this time: 30m, 12h, 2d, 1w, a date or a time (UTC)."""
-    until: str | None = None
-    """Before this time, or to the end of this date."""
-    search: str | None = None
-    """Words that must all be in the request."""
-
-    def parsed(self) -> "Filter":
-        from oddflow.ledger.filters import Filter
-
-        return Filter.parse(**asdict(self))
-
-
-NO_FILTERS = Filters()
 
 
 def read_text(file: Path, most_bytes: int) -> str:

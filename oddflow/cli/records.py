@@ -2,7 +2,8 @@
 
 import textwrap
 
-from oddflow.cli.options import NO_FILTERS, CanonLocation, DatabaseUrl, Filters, Format, Json, Limit
+from oddflow.cli.filters import NO_FILTERS, Filters, parsed
+from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Json, Limit
 from oddflow.cli.output import explanation, listing, say, say_json, table, when
 from oddflow.engine.verdict import Verdict
 from oddflow.export import VERDICT_COLUMNS, excerpt
@@ -16,7 +17,7 @@ def history(
 ) -> None:
     """List or export verdicts, the newest first."""
     listing(
-        Ledger(database_url, "read").verdicts(filters.parsed()),
+        Ledger(database_url, "read").verdicts(parsed(filters)),
         format,
         limit,
         columns=VERDICT_COLUMNS,
@@ -52,7 +53,7 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
 
 def stats(*, filters: Filters = NO_FILTERS, database_url: DatabaseUrl = None, json: Json = False) -> None:
     """Block rates and the most-missed prerequisites."""
-    wanted = filters.parsed()
+    wanted = parsed(filters)
     counted = Ledger(database_url, "read").stats(wanted)
     if json:
         say_json(counted)

@@ -1,7 +1,6 @@
 """Which verdicts a question is about. The command line, the dashboard and its API all take these filters."""
 
 import re
-import unicodedata
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, Self
 
@@ -10,17 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, Validat
 from oddflow.canon.model import Frozen, GovernanceSource
 from oddflow.engine.verdict import Outcome, Status
 from oddflow.errors import InvalidRequest, in_plain_words
+from oddflow.ledger.words import phrases
 
 _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_LONG_RUN = re.compile(r"[^\x00-\x7f]{64}")
-_WORD = re.compile(r"[^\W_]{1,64}")
-
-
-def words_of(text: str) -> list[str]:
-    """The distinct words by which a text is found. They are made here so that both databases agree on them."""
-    broken = _LONG_RUN.sub(r"\g<0> ", text)  # normalising one run of combining marks takes quadratic time
-    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFKC", broken).casefold())))
 
 
 def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
@@ -44,7 +36,7 @@ def _printable(text: str) -> str:
 
 
 def _searchable(text: str) -> str:
-    if not words_of(text):
+    if not phrases(text):
         raise ValueError("it holds no word to look for")
     return text
 
@@ -60,17 +52,19 @@ class Filter(Frozen):
 
     workflow: _Name | None = Field(None, description="A workflow's name.")
     flow_run: Annotated[_Name, _Lower] | None = Field(None, description="A Prefect flow run's id.")
-    status: Annotated[Status, _Upper] | None = Field(None, description="The verdict's status.")
-    outcome: Annotated[Outcome, _Lower] | None = Field(None, description="Tells the two kinds of PASS apart.")
+    status: Annotated[Status, _Upper] | None = Field(None, description="PASS or NOT_READY.")
+    outcome: Annotated[Outcome, _Lower] | None = Field(None, description="permitted, blocked or no_crossing.")
     transition: Annotated[_Name, _Lower] | None = Field(None, description="A transition's key.")
     missing: Annotated[_Name, _Lower] | None = Field(None, description="Missing prerequisites, with commas between.")
-    governance_source: Annotated[GovernanceSource, _Lower] | None = Field(None, description="The tier that judged.")
+    governance_source: Annotated[GovernanceSource, _Lower] | None = Field(
+        None, description="knowledge_base or minimal."
+    )
     degraded: bool | None = Field(None, description="Judged by a stale copy or a stand-in for the configured canon.")
     digest: Annotated[_Name, _Lower] | None = Field(None, description="A canon's digest, or the start of it.")
     since: _Time | None = Field(None, description="From this time: 30m, 12h, 2d, 1w, a date or a time (UTC).")
     until: _Time | None = Field(None, description="Before this time, or to the end of this date.")
     search: Annotated[str, Field(max_length=500), AfterValidator(_searchable)] | None = Field(
-        None, description="Words that must all be in the request."
+        None, description='Words and "quoted phrases" that must all be in the request or its context.'
     )
 
     @classmethod

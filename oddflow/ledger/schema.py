@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0005"
+REVISION = "0006"
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -79,8 +79,6 @@ verdicts = _entries(
     sa.Column("detail", sa.Text, nullable=False),
     sa.Column("proved", _NAME),
     sa.Column("finished", sa.Boolean),
-    # Covers the overview, which then never reads the table.
-    sa.Index("verdicts_by_day", "day", "outcome", "transition", "missing", "governance_source", "degraded"),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
     sa.Index("verdicts_by_outcome", "outcome", "id"),
     sa.Index("verdicts_by_transition", "transition", "id"),
@@ -182,6 +180,20 @@ workflows = sa.Table(
     sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
+)
+
+verdict_counts = sa.Table(  # a trigger keeps it; the same facets may have several rows, which add up
+    "verdict_counts",
+    metadata,
+    sa.Column("hourly", sa.Boolean, nullable=False),
+    sa.Column("period", _NAME, nullable=False),
+    sa.Column("outcome", _NAME, nullable=False),
+    sa.Column("transition", _NAME),
+    sa.Column("missing", _NAME, nullable=False),
+    sa.Column("governance_source", _NAME, nullable=False),
+    sa.Column("degraded", sa.Boolean, nullable=False),
+    sa.Column("verdicts", sa.BigInteger, nullable=False),
+    sa.Index("verdict_counts_by_period", "hourly", "period", "outcome", "missing"),
 )
 
 people = sa.Table(

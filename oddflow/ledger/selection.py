@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from oddflow.ledger.filters import Filter, words_of
+from oddflow.language.masking import mask_name
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.schema import Query, canons, timestamp, verdict_words, verdicts
+from oddflow.ledger.words import phrases
 
 _v = verdicts.c
 _RECENT = 5_000
@@ -18,38 +20,46 @@ _GAP_LISTS = sa.text(
 
 
 def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
-    def broad(column: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
-        """Hidden from its index where a narrower one serves: SQLite, without statistics, takes them for equals."""
-        return column.concat("") if wanted.workflow or wanted.flow_run or wanted.search else column
-
-    outcome = broad(_v.outcome)
-    equal = (
-        (_v.workflow, wanted.workflow),
-        (_v.flow_run_id, wanted.flow_run),
-        (outcome, wanted.outcome),
-        (broad(_v.transition), wanted.transition),
-        (broad(_v.governance_source), wanted.governance_source),
-    )
-    conditions = [column == value for column, value in equal if value is not None]
-    if wanted.status:
-        conditions.append(outcome == "blocked" if wanted.status == "NOT_READY" else outcome != "blocked")
-    if wanted.degraded is not None:
-        conditions.append(sa.literal_column("degraded" if wanted.degraded else "NOT degraded"))
-    if wanted.missing:
-        ids = {id.strip() for id in wanted.missing.split(",")}
-        lists = [gaps for gaps in connection.scalars(_GAP_LISTS) if gaps and ids <= set(gaps.split(","))]
-        conditions.append(broad(_v.missing).in_(lists) if lists else sa.false())
+    narrow = bool(wanted.workflow or wanted.flow_run or wanted.search)
+    conditions = list(facets(connection, verdicts, wanted, unindexed=narrow))
+    if wanted.workflow:
+        conditions.append(of_workflow(verdicts, wanted.workflow))
+    if wanted.flow_run:
+        conditions.append(_v.flow_run_id == wanted.flow_run)
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
-        conditions.append(broad(_v.canon_digest).in_(connection.scalars(digests).all()))
+        conditions.append(_column(_v.canon_digest, narrow).in_(connection.scalars(digests).all()))
     if wanted.since:
         conditions.append(_v.recorded_at >= timestamp(wanted.since))
     if wanted.until:
         conditions.append(_v.recorded_at < timestamp(wanted.until))
     if wanted.search:
         query = query.join_from(verdict_words, verdicts, verdict_words.c.rowid == _v.id)
-        conditions.append(_has_words(connection, words_of(wanted.search)))
+        conditions.append(_has_phrases(connection, phrases(wanted.search)))
     return query.where(*conditions)
+
+
+def facets(
+    connection: sa.Connection, table: sa.Table, wanted: Filter, *, unindexed: bool = False
+) -> Iterator[sa.ColumnElement[bool]]:
+    """The conditions on the columns that ``verdicts`` shares with ``verdict_counts``."""
+    for name in ("outcome", "transition", "governance_source"):
+        if value := getattr(wanted, name):
+            yield _column(table.c[name], unindexed) == value
+    if wanted.status:
+        outcome = _column(table.c.outcome, unindexed)
+        yield outcome == "blocked" if wanted.status == "NOT_READY" else outcome != "blocked"
+    if wanted.degraded is not None:
+        yield sa.literal_column("degraded" if wanted.degraded else "NOT degraded")
+    if wanted.missing:
+        ids = {id.strip() for id in wanted.missing.split(",")}
+        lists = [gaps for gaps in connection.scalars(_GAP_LISTS) if gaps and ids <= set(gaps.split(","))]
+        yield _column(table.c.missing, unindexed).in_(lists) if lists else sa.false()
+
+
+def of_workflow(table: sa.FromClause, name: str) -> sa.ColumnElement[bool]:
+    """A name that holds a credential is on record masked, unless the first release recorded it."""
+    return table.c.workflow.in_(sorted({name, mask_name(name)}))
 
 
 def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) -> Iterator[Query]:
@@ -91,7 +101,16 @@ def _time_and_id(id: int) -> sa.Tuple:
     return sa.tuple_(moment, sa.literal(id, sa.BigInteger))
 
 
-def _has_words(connection: sa.Connection, words: list[str]) -> sa.ColumnElement[bool]:
+def _column(column: sa.ColumnElement[str], unindexed: bool) -> sa.ColumnElement[str]:
+    """Hidden from its index where a narrower one serves: SQLite, without statistics, takes them for equals."""
+    return column.concat("") if unindexed else column
+
+
+def _has_phrases(connection: sa.Connection, wanted: list[list[str]]) -> sa.ColumnElement[bool]:
     if connection.dialect.name == "sqlite":
-        return sa.literal_column("verdict_words").match(" ".join(f'"{word}"' for word in words))
-    return verdict_words.c.words.bool_op("@>")(sa.literal(words, sa.ARRAY(sa.Text)))
+        return sa.literal_column("verdict_words").match(" ".join(f'"{" ".join(phrase)}"' for phrase in wanted))
+    # The index knows which terms a row holds. Their order is then checked in the row.
+    terms, words = [term for phrase in wanted for term in phrase], verdict_words.c.words
+    text = sa.func.concat(" ", sa.func.array_to_string(words, " "), " ")
+    in_order = (sa.func.strpos(text, f" {' '.join(phrase)} ") > 0 for phrase in wanted if len(phrase) > 1)
+    return sa.and_(words.bool_op("@>")(sa.literal(terms, sa.ARRAY(sa.Text))), *in_order)

@@ -2,18 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 from pydantic import BaseModel, computed_field
 
 from oddflow.canon.model import Frozen
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import Query, verdicts
-from oddflow.ledger.selection import matching
+from oddflow.ledger.schema import Query, timestamp, verdict_counts, verdicts
+from oddflow.ledger.selection import facets, matching
 
-_v = verdicts.c
-_FACETS = (_v.outcome, _v.transition, _v.missing, _v.governance_source, _v.degraded)
+_FACETS = ("outcome", "transition", "missing", "governance_source", "degraded")
+_EPOCH, _HOUR, _DAY = datetime(2000, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)
+_PERIOD_LENGTH = {_DAY: len("2026-12-31"), _HOUR: len("2026-12-31T14")}
 
 
 class Tally(BaseModel):
@@ -69,32 +70,41 @@ def count(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Stats:
 
 
 def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iterator[Query]:
-    """Whole days are counted from the covering index. Only a part of a day at either end reads the table."""
+    """Whole days and hours come from the kept counts. Only a part of an hour at either end reads verdicts."""
 
-    def grouped(since: datetime | None, until: datetime | None) -> Query:
-        bucket = _hour(connection) if hourly else _v.day
-        query = sa.select(bucket, *_FACETS, sa.func.count()).group_by(bucket, *_FACETS)
+    def read(since: datetime | None, until: datetime | None) -> Query:
+        columns = (_hour(connection) if hourly else verdicts.c.day, *verdicts.c[_FACETS])
+        query = sa.select(*columns, sa.func.count()).group_by(*columns)
         return matching(connection, query, wanted.model_copy(update={"since": since, "until": until}))
 
-    since, until = wanted.since, wanted.until
-    if hourly or (since and (until or datetime.now(since.tzinfo)) - since < timedelta(days=2)):
-        yield grouped(since, until)
-        return
-    days = grouped(None, None)
-    if since:
-        first = _midnight(since)
-        if first < since:
-            first += timedelta(days=1)
-            yield grouped(since, first)
-        days = days.where(_v.day >= first.date().isoformat())
-    if until:
-        yield grouped(_midnight(until), until)
-        days = days.where(_v.day < until.date().isoformat())
-    yield days
+    def kept(step: timedelta, since: datetime | None, until: datetime | None) -> Query:
+        c, length = verdict_counts.c, _PERIOD_LENGTH[step]
+        columns = (sa.literal_column(f"substr(period, 1, {_PERIOD_LENGTH[steps[0]]})", sa.Text), *c[_FACETS])
+        query = sa.select(*columns, sa.cast(sa.func.sum(c.verdicts), sa.BigInteger)).group_by(*columns)
+        query = query.where(c.hourly == (step == _HOUR), *facets(connection, verdict_counts, wanted))
+        query = query.where(c.period >= timestamp(since)[:length]) if since else query
+        return query.where(c.period < timestamp(until)[:length]) if until else query
 
+    def cover(since: datetime | None, until: datetime | None, steps: list[timedelta]) -> Iterator[Query]:
+        """The longest step covers what it can, and leaves the ends to the shorter ones."""
+        if since and until and since >= until:
+            return
+        if not steps:
+            yield read(since, until)
+            return
+        step, *shorter = steps
+        first, last = since and since + (_EPOCH - since) % step, until and until - (until - _EPOCH) % step
+        if first and last and first > last:
+            yield from cover(since, until, shorter)
+            return
+        yield kept(step, first, last)
+        for start, end in ((since, first), (last, until)):
+            if start:
+                yield from cover(start, end, shorter)
 
-def _midnight(moment: datetime) -> datetime:
-    return moment.replace(hour=0, minute=0, second=0, microsecond=0)
+    steps = [_HOUR] if hourly else [_DAY, _HOUR]
+    is_kept = not (wanted.workflow or wanted.flow_run or wanted.digest or wanted.search)
+    return cover(wanted.since, wanted.until, steps if is_kept else [])
 
 
 def _hour(connection: sa.Connection) -> sa.ColumnElement[str]:

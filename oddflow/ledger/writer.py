@@ -12,10 +12,10 @@ from oddflow.engine.verdict import Verdict
 from oddflow.language.masking import mask
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
-from oddflow.ledger.filters import words_of
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, Refusal, Refused, verdict_columns
 from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
+from oddflow.ledger.words import document
 from oddflow.workflow.attempts import Lineage, dump_lineage
 from oddflow.workflow.head import Head, Row
 from oddflow.workflow.rules import Restart
@@ -53,7 +53,7 @@ class Writer(Reader):
         """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
         if canon:
             self._keep(canon)
-        id, moment = self._index(verdict.request), self._clock()
+        id, moment = self._index(document(verdict.request, verdict.context)), self._clock()
         verdict = verdict.model_copy(
             update={
                 "id": id,
@@ -106,9 +106,9 @@ class Writer(Reader):
         """Ids are drawn before the insert, so that the hash covers them."""
         return int(self._connection.exec_driver_sql(_NEXT_ID[self._dialect].format(table.name)).scalar_one())
 
-    def _index(self, request: str) -> int:
-        """File a request's words under the next verdict's id. On PostgreSQL that saves a round trip for the id."""
-        run, words = self._connection.exec_driver_sql, " ".join(words_of(request))
+    def _index(self, words: str) -> int:
+        """File a verdict's words under the next verdict's id. On PostgreSQL that saves a round trip for the id."""
+        run = self._connection.exec_driver_sql
         if self._dialect == "sqlite":
             run("INSERT INTO verdict_words (rowid, words) VALUES (?, ?)", (id := self._next_id(verdicts), words))
             return id

@@ -48,6 +48,50 @@ def test_each_filter_narrows_the_history(gatekeeper, cli):
     assert {filters: [row["id"] for row in rows(cli, *filters)] for filters in expected} == expected
 
 
+def test_search_takes_phrases_the_context_and_any_script(gatekeeper):
+    texts = [
+        ("Rotate the signing keys.", "The plan names Okonkwo."),
+        ("Keys for signing, then the plan.", None),
+        ("東京都のデータベースを移行します。API設計", "我们需要迁移数据库"),
+        ("데이터베이스를 이전합니다", "ย้ายฐานข้อมูลวันนี้"),
+        ("किताब हिन्दी में है", None),
+        ("कुतुब मीनार, 京東", None),
+    ]
+    for request, context in texts:
+        gatekeeper.request(request, context=context)
+    expected = {
+        "okonkwo ROTATE": [1],
+        "signing keys": [2, 1],
+        '"signing keys"': [1],
+        "“keys for signing” plan": [2],
+        '"keys the plan"': [],
+        '"signing key"': [],
+        'unclosed "signing': [],
+        "東京": [3],
+        "京": [6, 3],
+        "ﾃﾞｰﾀﾍﾞｰｽ api": [3],
+        "数据库": [3],
+        "数库": [],
+        "데이터베이스": [4],
+        "ฐานข้อมูล": [4],
+        "ข้อความ": [],
+        "किताब": [5],
+        "हिन्\u200dदी": [5],
+        "क": [],
+    }
+    found = {words: [each.id for each in gatekeeper.ledger.verdicts(Filter(search=words))] for words in expected}
+    assert found == expected
+
+
+def test_writers_do_not_queue_for_the_counts(postgres):
+    gatekeeper = Gatekeeper(postgres.new_database())
+    first = gatekeeper.request(CHATTER, workflow="a")
+    with gatekeeper.ledger.write("a") as unfinished:
+        unfinished.add_verdict(first, None, ())
+        gatekeeper.request(CHATTER, workflow="b")
+    assert gatekeeper.ledger.stats(Filter()).total.no_crossing == 3
+
+
 @pytest.mark.parametrize("filters", [(), ("--since", "1d"), ("--search", "build"), ("--workflow", "w")])
 def test_an_export_gives_every_row_once(gatekeeper, cli, filters):
     gatekeeper.ledger.clock = lambda: NOW

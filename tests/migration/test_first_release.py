@@ -1,6 +1,7 @@
 """A ledger that the first release wrote opens whole, verifies, matches its old checkpoint and can be worked in."""
 
 from oddflow import Gatekeeper
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding
 from tests.support.texts import BUILD, PLAN, SHIP
 
@@ -59,3 +60,9 @@ def test_its_workflows_go_on_from_where_they_were(released, cli):
 
 def test_its_requests_are_found(released, cli):
     assert "Philomena" in cli("history", "--search", "philomena", "--format", "jsonl").out
+    assert "Okonkwo" in cli("history", "--search", '"marguerite okonkwo" 東京', "--format", "jsonl").out
+
+
+def test_its_verdicts_are_counted(released):
+    for hourly in (False, True):
+        assert Gatekeeper().ledger.stats(Filter(), hourly=hourly).total.verdicts == len(released.held["verdicts"])
