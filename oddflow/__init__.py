@@ -11,6 +11,7 @@ from oddflow.errors import (
     InvalidRequest,
     LedgerError,
     OddflowError,
+    PrefectUnreachable,
     TransitionBlocked,
     WrongMode,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "InvalidRequest",
     "LedgerError",
     "OddflowError",
+    "PrefectUnreachable",
     "ProofResult",
     "TransitionBlocked",
     "Verdict",

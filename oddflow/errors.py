@@ -52,6 +52,10 @@ class LedgerError(OddflowError):
     """The ledger could not be read or written, so nothing was permitted."""
 
 
+class PrefectUnreachable(OddflowError):
+    """Prefect's API did not say in time which workflow a subflow belongs to. Nothing was recorded."""
+
+
 class TransitionBlocked(OddflowError):
     """No crossing was made. The message tells the agent what to write next."""
 
@@ -74,7 +78,7 @@ class AuditPending(OddflowError):
 
 
 class WrongMode(OddflowError):
-    """A guarded task was called in a mode that it does not belong to."""
+    """A guarded task was called in a mode that it does not belong to, or that a hold covers."""
 
 
 class CaptainRefused(OddflowError):

@@ -140,8 +140,3 @@ def distances(start: str, edges: list[tuple[str, str]]) -> dict[str, int]:
                 found[target] = found[mode] + 1
                 queue.append(target)
     return found
-
-
-def state_name(mode: str) -> str:
-    """The name under which Prefect shows a mode: ``captain-escalation`` is ``CaptainEscalation``."""
-    return "".join(filter(str.isalnum, mode.title()))

@@ -17,7 +17,6 @@ from oddflow.canon.model import (
     Prerequisite,
     ProofKind,
     Transition,
-    state_name,
 )
 from oddflow.canon.tables import Row, Table, front_matter, words_of
 from oddflow.errors import CanonMalformed
@@ -58,10 +57,11 @@ _ID = re.compile(r"\w[\w.-]{0,99}")
 _MODE = re.compile(r"[^\W_][\w .-]{0,99}")
 _MARKUP = " `*\"'“”‘’"
 _EMPTY = {"", "-", "–", "—", "none", "(none)", "n/a"}
-_PREFECT_STATES = {
-    *("Scheduled", "Late", "AwaitingRetry", "AwaitingConcurrencySlot", "Resuming", "Pending", "Submitting"),
-    *("InfrastructurePending", "Running", "Retrying", "Paused", "Suspended", "Cancelling", "Cancelled"),
-    *("Completed", "Cached", "RolledBack", "Failed", "TimedOut", "Crashed"),
+# A mode is shown beside the words for how a run is faring, and must not be taken for one.
+_RESERVED_MODES = {
+    *("scheduled", "late", "awaitingretry", "awaitingconcurrencyslot", "resuming", "pending", "submitting"),
+    *("infrastructurepending", "running", "retrying", "paused", "suspended", "cancelling", "cancelled"),
+    *("completed", "cached", "rolledback", "failed", "timedout", "crashed"),
 }
 
 
@@ -172,8 +172,8 @@ def _mode(row: Row, column: str, written: str) -> str:
     mode = name_of(written)
     if not _MODE.fullmatch(mode):
         raise row.fault(f"'{column}' must name a mode, but holds {mode[:60]!r}")
-    if state_name(mode) in _PREFECT_STATES:
-        raise row.fault(f"the mode '{mode}' would take the name of a built-in Prefect state; rename it")
+    if "".join(filter(str.isalnum, mode)) in _RESERVED_MODES:
+        raise row.fault(f"the mode '{mode}' would take the name of a built-in state of a run; rename it")
     return mode
 
 

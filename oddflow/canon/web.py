@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from contextvars import ContextVar
+from email.utils import mktime_tz, parsedate_tz
 from urllib.parse import quote
 
 import httpx
@@ -79,6 +80,15 @@ class Website:
 
     def _unreachable(self, path: str, cause: str) -> CanonUnreachable:
         return CanonUnreachable(f"{self.location}/{path} {cause}")
+
+
+def retry_after(response: httpx.Response) -> float:
+    """For how many seconds a server asks to be left alone."""
+    asked = response.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", asked):
+        return float(asked)
+    date = parsedate_tz(asked)
+    return max(0, mktime_tz(date) - time.time()) if date else 0
 
 
 def _raw_files(url: httpx.URL) -> str:

@@ -1,32 +1,71 @@
-"""Prefect's API, for callers that must not wait for it: its own client tries for over a minute."""
+"""Prefect's API, with a deadline. Its own client tries for over a minute, and sleeps out any ``Retry-After``."""
 
 import logging
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
+from typing import TypeVar
 
 import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import SettingsContext, SyncClientContext, get_settings_context
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, Settings
 
+from oddflow.canon.web import retry_after
+from oddflow.errors import PrefectUnreachable
+
+T = TypeVar("T")
 logger = logging.getLogger("oddflow")
-_TIMEOUT = 3
+
+_PATIENCE = 6.0
+_FIRST_PAUSE = 0.1
+_CONNECTS = 4  # how often Prefect's transport tries to connect
+_PASSING_STATUSES = {403, 408, 429, 502, 503}  # 403 is also how a server says that a CSRF token has expired
+_PASSING_ERRORS = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
+
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
+
+
+class Api:
+    """Calls that together wait no more than a few seconds, however many they are."""
+
+    def __init__(self) -> None:
+        self._left = _PATIENCE
+
+    def call(self, request: Callable[[SyncPrefectClient], T]) -> T:
+        """Make one request, and repeat it while the trouble may pass in time. Raises ``PrefectUnreachable``."""
+        context = get_settings_context()
+        own, settings = _client(os.getpid(), context.settings.api.url)
+        deadline, pause, cause = time.monotonic() + self._left, _FIRST_PAUSE, "no answer in time"
+        token = _deadline.set(deadline)
+        try:
+            while time.monotonic() < deadline:
+                try:
+                    with SettingsContext(profile=context.profile, settings=settings):
+                        return request(own.client)
+                except httpx.HTTPError as error:
+                    cause, wait = _trouble(error, pause)
+                if wait is None or time.monotonic() + wait >= deadline:
+                    deadline = 0  # the next call would fare no better
+                    break
+                time.sleep(wait)
+                pause *= 2
+        finally:
+            _deadline.reset(token)
+            self._left = deadline - time.monotonic()
+        raise PrefectUnreachable(f"Prefect's API failed ({cause}).")
 
 
 @contextmanager
-def attempt(purpose: str) -> Iterator[SyncPrefectClient]:
-    """A client that gives up within seconds. If it does, the rest of the block is skipped with a warning."""
-    context = get_settings_context()
-    own, settings = _impatient(os.getpid(), context.settings.api.url)
+def at_best(purpose: str) -> Iterator[None]:
+    """If the API fails, the rest of the block is skipped with a warning."""
     try:
-        with SettingsContext(profile=context.profile, settings=settings):
-            yield own.client
-    except httpx.HTTPError as error:
-        logger.warning(
-            "Could not %s: Prefect's API failed (%s). The ledger is unaffected.", purpose, type(error).__name__
-        )
+        yield
+    except PrefectUnreachable as error:
+        logger.warning("Could not %s: %s The ledger is unaffected.", purpose, error)
 
 
 def ui_url() -> str:
@@ -36,11 +75,32 @@ def ui_url() -> str:
 
 def client_context() -> SyncClientContext:
     """For a task called from an async flow, where Prefect would make a new client and ask the server its version."""
-    return _impatient(os.getpid(), get_settings_context().settings.api.url)[0]
+    return _client(os.getpid(), get_settings_context().settings.api.url)[0]
+
+
+def _trouble(error: httpx.HTTPError, pause: float) -> tuple[str, float | None]:
+    """What went wrong, and how long to wait before trying again, if that is worth it."""
+    if not isinstance(error, httpx.HTTPStatusError):
+        return type(error).__name__, pause if isinstance(error, _PASSING_ERRORS) else None
+    status = error.response.status_code
+    return f"HTTP {status}", max(pause, retry_after(error.response)) if status in _PASSING_STATUSES else None
 
 
 @lru_cache(maxsize=8)
-def _impatient(process: int, url: str | None) -> tuple[SyncClientContext, Settings]:
+def _client(process: int, url: str | None) -> tuple[SyncClientContext, Settings]:
     """The arguments only key the cache."""
-    settings = get_settings_context().settings.copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 1})
-    return SyncClientContext(httpx_settings={"timeout": _TIMEOUT}), settings
+    settings = get_settings_context().settings.copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 0})
+    hooks = {"request": [_end_by_deadline], "response": [_leave_maintenance]}
+    return SyncClientContext(httpx_settings={"timeout": _PATIENCE, "event_hooks": hooks}), settings
+
+
+def _end_by_deadline(request: httpx.Request) -> None:
+    if deadline := _deadline.get():
+        left = max(deadline - time.monotonic(), _FIRST_PAUSE)
+        request.extensions["timeout"] = httpx.Timeout(left, connect=left / _CONNECTS).as_dict()
+
+
+def _leave_maintenance(response: httpx.Response) -> None:
+    """Prefect's client repeats a request without end while it is answered with this header."""
+    if _deadline.get():
+        response.headers.pop("Prefect-Maintenance", None)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import lru_cache
+from itertools import islice, pairwise
 from typing import TypeVar
 from uuid import UUID
 
@@ -13,10 +14,11 @@ from prefect.exceptions import ObjectNotFound
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from oddflow.engine.request import clean_name
-from oddflow.errors import ConfigurationError
-from oddflow.flows import api
+from oddflow.errors import ConfigurationError, PrefectUnreachable
+from oddflow.flows.api import Api, at_best
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.ledger import Ledger
 from oddflow.workflow.attempts import Lineage, Scope
 
 C = TypeVar("C", FlowRunContext, TaskRunContext)
@@ -37,7 +39,7 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     flows, tasks = list(_contexts(FlowRunContext.get())), list(_contexts(TaskRunContext.get()))
     flow_runs = [context.flow_run for context in flows if context.flow_run]
     gatekeeper = configured_gatekeeper(on_work_pool=any(run.work_pool_name for run in flow_runs))
-    lineage = _lineage(flow_runs, tasks)
+    lineage = (*_remote_parents(flow_runs, needed=workflow is None), *_lineage(flow_runs, tasks))
     runs = [scope for scope in lineage if scope.kind == "flow"]
     if workflow is not None:
         workflow = clean_name("workflow", workflow)
@@ -50,11 +52,10 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     if len(runs) <= 1 and not sole:
         return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs), spans_processes)
     ledger = gatekeeper.ledger
-    used = {run: ledger.workflows_of(run) for run in runs}
     if workflow is None:
         own = runs[-1].id
-        workflow = own if ledger.head(own).seq else _joined(runs if sole else runs[:-1], used) or own
-    sharing = (*(run for run in runs[:-1] if workflow in used[run]), *runs[-1:])
+        workflow = own if ledger.head(own).seq else _joined(ledger, runs if sole else runs[:-1]) or own
+    sharing = (*(run for run in runs[:-1] if ledger.has_gated(run, workflow)), *runs[-1:])
     return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 
 
@@ -78,13 +79,13 @@ def refuse_if_skippable(caller: Caller) -> None:
             retried = retried or bool(flow.flow.retries)
 
 
-def _joined(runs: list[Scope], used: dict[Scope, set[str]]) -> str | None:
+def _joined(ledger: Ledger, runs: list[Scope]) -> str | None:
     """The workflow of the nearest run that has one. A run with several named ones has none to hand down."""
     for run in reversed(runs):
-        if run.id in used[run]:
+        if ledger.has_gated(run, run.id):
             return run.id
-        if used[run]:
-            return next(iter(used[run])) if len(used[run]) == 1 else None
+        if named := list(islice(ledger.workflows_of(run), 2)):
+            return named[0] if len(named) == 1 else None
     return None
 
 
@@ -99,7 +100,7 @@ def _contexts(context: C | None) -> Iterator[C]:
 def _lineage(flow_runs: list[FlowRun], tasks: list[TaskRunContext]) -> Lineage:
     """A context keeps the state with which its attempt began. The run count would miss a resumed suspension."""
     task_runs = {context.task_run.id: context.task_run for context in tasks}.values()
-    scopes = list(_remote_parents(flow_runs[0])) if flow_runs else []
+    scopes = []
     for run in (None, *flow_runs):
         if run and run.state:
             scopes.append(Scope("flow", str(run.id), run.state.timestamp.timestamp()))
@@ -108,22 +109,43 @@ def _lineage(flow_runs: list[FlowRun], tasks: list[TaskRunContext]) -> Lineage:
     return tuple(dict.fromkeys(scopes))
 
 
-def _remote_parents(run: FlowRun) -> Iterator[Scope]:
-    """Parents in other processes, as with ``run_deployment``, outermost first."""
-    if run.parent_task_run_id and (found := _parent(run.parent_task_run_id)):
-        yield from _remote_parents(found[0])
-        yield found[1]
+def _remote_parents(flow_runs: list[FlowRun], *, needed: bool) -> Lineage:
+    """Parents in other processes, as with ``run_deployment``. They are ``needed`` if they decide the workflow."""
+    if not flow_runs or (called_by := flow_runs[0].parent_task_run_id) is None:
+        return ()
+    if not needed:
+        with at_best("find the parent run"):
+            return _parents(called_by)
+        return ()
+    try:
+        return _parents(called_by)
+    except PrefectUnreachable as error:
+        raise PrefectUnreachable(
+            f"{error} This subflow may be under its parent's workflow, so nothing was judged. "
+            "Try again, or name the workflow."
+        ) from None
 
 
-def _parent(task_run_id: UUID) -> tuple[FlowRun, Scope] | None:
-    with api.attempt("find the parent run") as client:
-        try:
-            run_id = client.read_task_run(task_run_id).flow_run_id
-            if run_id is None:
-                return None
-            parent, states = client.read_flow_run(run_id), client.read_flow_run_states(run_id)
-        except ObjectNotFound:
-            return None
-        starts = [new for old, new in pairwise(states) if new.is_running() and (old.is_pending() or old.is_scheduled())]
-        return parent, Scope("flow", str(run_id), starts[-1].timestamp.timestamp() if starts else 0)
-    return None
+@lru_cache(maxsize=256)
+def _parents(task_run_id: UUID) -> Lineage:
+    """The attempts that led to a task run, outermost first."""
+    api, found = Api(), []
+    called_by: UUID | None = task_run_id
+    try:
+        while called_by and (parent := _flow_run_of(api, called_by)):
+            found.append(_attempt_at(api, parent.id))
+            called_by = parent.parent_task_run_id
+    except ObjectNotFound:
+        raise PrefectUnreachable("Prefect has no record of the run that started this one.") from None
+    return tuple(reversed(found))
+
+
+def _flow_run_of(api: Api, task_run_id: UUID) -> FlowRun | None:
+    run_id = api.call(lambda client: client.read_task_run(task_run_id)).flow_run_id
+    return api.call(lambda client: client.read_flow_run(run_id)) if run_id else None
+
+
+def _attempt_at(api: Api, run_id: UUID) -> Scope:
+    states = api.call(lambda client: client.read_flow_run_states(run_id))
+    starts = [new for old, new in pairwise(states) if new.is_running() and (old.is_pending() or old.is_scheduled())]
+    return Scope("flow", str(run_id), starts[-1].timestamp.timestamp() if starts else 0)

@@ -2,7 +2,8 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import aclosing
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -24,7 +25,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
     ``"ticket-{number}"``.
 
     Raises:
-        WrongMode: When the function is called in another mode.
+        WrongMode: When its body would run in another mode, or under a hold on this mode.
     """
     modes = [clean_name("mode", name).lower() for name in (mode, *others)]
 
@@ -38,16 +39,41 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
             _check(function.__name__, modes, workflow and workflow.format(**call.arguments))
 
         @wraps(function)
-        def guarded(*args: Any, **kwargs: Any) -> Any:
+        def plain(*args: Any, **kwargs: Any) -> Any:
             check(*args, **kwargs)
             return function(*args, **kwargs)
 
         @wraps(function)
-        async def guarded_coroutine(*args: Any, **kwargs: Any) -> Any:
+        async def coroutine(*args: Any, **kwargs: Any) -> Any:
             await asyncio.to_thread(check, *args, **kwargs)
             return await function(*args, **kwargs)
 
-        return cast(F, guarded_coroutine if inspect.iscoroutinefunction(function) else guarded)
+        @wraps(function)
+        def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+            check(*args, **kwargs)
+            return (yield from function(*args, **kwargs))
+
+        @wraps(function)
+        async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+            await asyncio.to_thread(check, *args, **kwargs)
+            async with aclosing(function(*args, **kwargs)) as body:  # what follows is ``yield from``, which async lacks
+                step = body.asend(None)
+                while True:
+                    try:
+                        item = await step
+                    except StopAsyncIteration:
+                        return
+                    try:
+                        step = body.asend((yield item))
+                    except Exception as error:
+                        step = body.athrow(error)
+
+        # Prefect chooses how to run a task by the kind of its function, so the guard must be of the same kind.
+        if inspect.isasyncgenfunction(function):
+            return cast(F, async_generator)
+        if inspect.isgeneratorfunction(function):
+            return cast(F, generator)
+        return cast(F, coroutine if inspect.iscoroutinefunction(function) else plain)
 
     return decorate
 

@@ -12,10 +12,11 @@ from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
 from oddflow import bundled
-from oddflow.canon.model import Canon, state_name
+from oddflow.canon.model import Canon
 from oddflow.errors import ConfigurationError
 from oddflow.flows import audits
 from oddflow.flows.block import configured_gatekeeper
+from oddflow.flows.runs import state_name
 
 _POLL_SECONDS = 3
 

@@ -96,6 +96,31 @@ def test_after_a_timeout_the_ask_stays_open_and_a_retry_joins_it(oddflow_sandbox
     assert oddflow_sandbox.gatekeeper.standing(first.workflow).open_asks == [first]
 
 
+@pytest.mark.parametrize("retried", [flow, task])
+def test_a_retry_that_does_not_ask_again_does_not_ship(retried):
+    attempts = []
+
+    @retried(retries=1)
+    def work():
+        attempts.append(reach_execution())
+        if len(attempts) == 1:
+            ask_captain(HANDOFF, timeout=0.1)
+        gate(SHIP)
+
+    with pytest.raises(TransitionBlocked, match="awaits the captain's ruling"):
+        flow(lambda: work())()
+
+
+def test_prefects_form_holds_no_copy_of_the_request_or_the_answer(background, paused):
+    finished = background(flows.asks)
+    ask = paused()
+    resume_flow_run(ask.flow_run_id, {"approved": True, "by": "Ann", "reason": "Over to me."})
+    finished.result()
+    kept = str(runs.client().filter_flow_run_input(ask.flow_run_id, "", 100, set()))
+    assert f"oddflow show {ask.id}" in kept
+    assert "Over to" not in kept
+
+
 def test_a_flow_may_wait_again_on_its_open_ask(oddflow_sandbox):
     @flow
     def agent():

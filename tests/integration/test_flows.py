@@ -3,7 +3,6 @@
 import asyncio
 import os
 import signal
-import time
 from contextlib import suppress
 
 import pytest
@@ -206,21 +205,6 @@ def test_a_stopped_run_is_not_revived_and_does_not_go_on(oddflow_sandbox, stop, 
     assert runs.states(verdict.flow_run_id)[-2:] == ["Planning", stop().name]
 
 
-def test_a_run_cancelled_while_the_gate_decides_is_not_revived(oddflow_sandbox, monkeypatch):
-    record = Gatekeeper.record
-
-    def slow(*arguments, **options):
-        verdict = record(*arguments, **options)
-        runs.client().set_flow_run_state(verdict.flow_run_id, Cancelled(), force=True)
-        time.sleep(0.2)
-        return verdict
-
-    monkeypatch.setattr(Gatekeeper, "record", slow)
-    with pytest.raises(Abort):
-        flows.cross(PLAN)
-    assert runs.states(oddflow_sandbox.verdicts[0].flow_run_id)[-1] == "Cancelled"
-
-
 @pytest.mark.parametrize("is_async", [False, True])
 def test_with_the_api_down_the_verdict_is_recorded_and_the_state_catches_up(is_async, caplog):
     def agent():
@@ -295,6 +279,48 @@ def test_a_guard_does_not_take_an_earlier_attempts_mode_for_granted():
 
     run(agent, retries=1)
     assert ran == []
+
+
+def test_a_hold_stops_guarded_work_in_the_mode_that_it_opened_and_beyond(oddflow_sandbox):
+    anywhere = task(only_in("exploration", "planning", "execution")(lambda: "done"))
+
+    def agent():
+        planned, _ = gate(PLAN), gate(BUILD)
+        review(oddflow_sandbox.gatekeeper.ledger, planned.id, upheld=False, by="Ann", reason="Made up.")
+        with pytest.raises(WrongMode, match="Made up"):
+            anywhere()
+        gate(BACK)
+        return anywhere()
+
+    assert run(agent)[1].result() == "done"
+
+
+def test_generators_are_guarded_when_their_bodies_run():
+    @only_in("planning")
+    def steps():
+        return (yield (yield 1))
+
+    @only_in("planning")
+    async def async_steps():
+        yield (yield 1)
+
+    async def collect(generator):
+        return [step async for step in generator]
+
+    async def converse(generator):
+        return await anext(generator), await generator.asend(2)
+
+    def agent():
+        early, async_early = steps(), async_steps()
+        with pytest.raises(WrongMode):
+            list(task(steps)())
+        with pytest.raises(WrongMode):
+            asyncio.run(collect(task(async_steps)()))
+        gate(PLAN)
+        assert (next(early), early.send(2)) == asyncio.run(converse(async_early)) == (1, 2)
+        return list(task(steps)()), asyncio.run(collect(task(async_steps)()))
+
+    assert run(agent)[1].result() == ([1, None], [1, None])
 
 
 def test_a_block_supplies_the_ledger(tmp_path, monkeypatch, oddflow_sandbox):

@@ -63,7 +63,7 @@ def test_front_matter_and_a_kind_column_say_what_plain_tables_imply(tmp_path):
         ("| drop | review | drafting | | a | b |", "cells"),
         ("| Submit | review | drafting | | again |", "duplicate key 'submit', first used on line 3"),
         ("| drop | review | | | drop |", "must name a mode"),
-        ("| drop | review | cancelled | | drop |", "built-in Prefect state"),
+        ("| drop | review | cancelled | | drop |", "built-in state"),
     ],
 )
 def test_an_ambiguous_row_is_refused_with_file_line_and_cause(row, cause, tmp_path):

@@ -1,0 +1,100 @@
+"""Read and change the state of one flow run, without reviving one that was stopped."""
+
+import time
+from collections.abc import Collection
+from itertools import pairwise
+from typing import Any
+from uuid import UUID, uuid4
+
+from prefect import State
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.objects import FlowRun, StateType
+from prefect.exceptions import Abort, ObjectNotFound, Pause
+from prefect.states import Running, to_state_create
+
+from oddflow.flows.api import Api, at_best
+from oddflow.workflow.attempts import Scope
+
+ASK_PAUSE = "oddflow-ask-"
+"""How the key of our own pause begins."""
+
+
+def state_name(mode: str) -> str:
+    """The name under which Prefect shows a mode: ``captain-escalation`` is ``CaptainEscalation``."""
+    return "".join(filter(str.isalnum, mode.title()))
+
+
+def waits_for_captain(state: State[Any] | None) -> bool:
+    return bool(state and state.is_paused() and (state.state_details.pause_key or "").startswith(ASK_PAUSE))
+
+
+def set_state_if(client: SyncPrefectClient, run_id: UUID, types: Collection[StateType], state: State[Any]) -> bool:
+    """Change a run's state if it has one of these types. Prefect looks and writes in two steps, but close together."""
+    wanted = {"id": {"any_": [str(run_id)]}, "state": {"type": {"any_": list(types)}}}
+    body = {"flow_runs": wanted, "state": to_state_create(state).model_dump(mode="json", serialize_as_any=True)}
+    results = client.request("POST", "/flow_runs/bulk_set_state", json=body).json()["results"]  # type: ignore[arg-type]
+    return any(result["status"] == "ACCEPT" for result in results)
+
+
+class RunView:
+    """What this process last saw of one attempt at a flow run."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.id = UUID(scope.id)
+        self.run: FlowRun | None = None
+        self._read_at = -float("inf")
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._read_at
+
+    def check_alive(self, api: Api) -> None:
+        """Raise if the run has been stopped, with Prefect's own signals.
+
+        An ordinary exception would make its engine overwrite the state, or retry.
+        """
+        self.run, self._read_at = None, -float("inf")
+        with at_best("read the flow run"):
+            try:
+                run = api.call(lambda client: client.read_flow_run(self.id))
+            except ObjectNotFound:
+                raise Abort("The flow run was deleted, so the gate does not let it go on.") from None
+            if run.state and _stops(run.state):
+                message = f"The flow run is {run.state.name}, so the gate does not let it go on."
+                raise Pause(message, state=run.state) if run.state.is_paused() else Abort(message)
+            self.run = run
+        self._read_at = time.monotonic()
+
+    def show(self, api: Api, mode: str) -> None:
+        """Even an unforced change of state would revive a run that has ended or is paused, so this one is guarded."""
+        run = self.run
+        state: State[None] = Running(name=state_name(mode))
+        if run is None or run.state_name == state.name:
+            return
+        state.state_details.transition_id = uuid4()
+        types = [StateType.RUNNING, *([StateType.PAUSED] if waits_for_captain(run.state) else [])]
+        # Without this flag, Prefect counts the change as a new attempt, which uses up one of the flow's retries.
+        flagged = run.empirical_policy.model_copy(update={"resuming": True})
+        with at_best(f"show the mode {mode}"):
+            api.call(lambda client: client.update_flow_run(self.id, empirical_policy=flagged))
+            if not api.call(lambda client: set_state_if(client, self.id, types, state)):
+                api.call(lambda client: client.update_flow_run(self.id, empirical_policy=run.empirical_policy))
+            self.check_alive(api)
+            if self.run and _marks(self.run) != _marks(run):
+                self._undo_revival(api, state)
+
+    def _undo_revival(self, api: Api, ours: State[Any]) -> None:
+        """Put back a stop that landed between Prefect's look at the run and its write."""
+        for earlier, later in pairwise(api.call(lambda client: client.read_flow_run_states(self.id))):
+            if later.state_details.transition_id == ours.state_details.transition_id and _stops(earlier):
+                api.call(lambda client: client.set_flow_run_state(self.id, earlier, force=True))  # noqa: B023
+                self.check_alive(api)
+
+
+def _stops(state: State[Any]) -> bool:
+    return not state.is_running() and not waits_for_captain(state)
+
+
+def _marks(run: FlowRun) -> tuple[int, set[str] | None]:
+    """What a stop leaves behind when it is overwritten: an end raises the count, and a pause adds its key."""
+    return run.run_count, run.empirical_policy.pause_keys

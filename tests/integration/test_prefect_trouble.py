@@ -1,0 +1,157 @@
+"""The gate in a flow, while Prefect is slow, busy, or told to stop the run."""
+
+import threading
+from contextlib import suppress
+
+import pytest
+from prefect import flow, task
+from prefect.exceptions import Abort, Pause
+from prefect.flow_engine import run_flow
+from prefect.runtime import flow_run, task_run
+from prefect.states import Cancelled, Crashed, Paused, Running
+
+from oddflow import CaptainTimeout, PrefectUnreachable, TransitionBlocked, ask_captain, gate
+from oddflow.people.review import review
+from tests.support import runs
+from tests.support.proxy import Relay
+from tests.support.services import until
+from tests.support.texts import BACK, BUILD, HANDOFF, PLAN
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+
+@pytest.fixture
+def relay():
+    with Relay() as relay:
+        yield relay
+
+
+def stop(run_id, state):
+    runs.client().set_flow_run_state(run_id, state, force=True)
+
+
+@pytest.mark.parametrize("state", [Cancelled, Crashed, Paused])
+@pytest.mark.parametrize("before", ["PATCH", "POST"])
+def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sandbox, state, before):
+    @flow(retries=1)
+    def agent():
+        run_id = gate(PLAN).flow_run_id
+        relay.meddle = lambda method, path: stop(run_id, state()) if method == before else None
+        with relay.in_the_way():
+            gate(BUILD)
+        pytest.fail("it went on")
+
+    with pytest.raises((Abort, Pause)):
+        agent()
+    assert runs.states(oddflow_sandbox.verdicts[0].flow_run_id)[-2:] == ["Planning", state().name]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("state", [Cancelled, Crashed])
+@pytest.mark.parametrize("delay", [0.013 * step for step in range(1, 8)])
+def test_a_run_that_is_stopped_amid_crossings_stays_stopped(oddflow_sandbox, state, delay):
+    @flow
+    def agent():
+        gate(PLAN)
+        threading.Timer(delay, stop, (flow_run.id, state())).start()
+        for text in (BUILD, BACK, PLAN) * 70:
+            gate(text)
+
+    with pytest.raises(Abort):
+        agent()
+    assert runs.state(oddflow_sandbox.verdicts[0].flow_run_id).name == state().name
+
+
+def test_two_replies_of_429_do_not_hide_that_the_run_was_cancelled(relay, oddflow_sandbox):
+    replies = [(429, {"Retry-After": "0"})] * 2
+
+    @flow
+    def agent():
+        stop(gate(PLAN).flow_run_id, Cancelled())
+        relay.meddle = lambda method, path: replies and replies.pop()
+        with relay.in_the_way():
+            gate(BUILD)
+
+    with pytest.raises(Abort):
+        agent()
+    (verdict,) = oddflow_sandbox.verdicts
+    assert runs.state(verdict.flow_run_id).is_cancelled()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (429, {"Retry-After": "600"}),
+        (429, {"Retry-After": "Fri, 31 Dec 2100 23:59:59 GMT"}),
+        (503, {"Retry-After": "600", "Prefect-Maintenance": "true"}),
+    ],
+)
+def test_the_gate_does_not_wait_out_a_long_retry_after(relay, reply):
+    @flow
+    def agent():
+        relay.meddle = lambda method, path: reply if "/flow_runs/" in path else None
+        with relay.in_the_way():
+            gate(PLAN)
+        return gate(BUILD).flow_run_id
+
+    assert runs.states(agent())[-2:] == ["Execution", "Completed"]
+    assert sum("/flow_runs/" in path for _, path in relay.seen) == 1
+
+
+def test_a_subflow_that_cannot_find_its_parent_is_not_set_free(relay, oddflow_sandbox):
+    @flow
+    def child():
+        relay.meddle = lambda method, path: (500, {})
+        with relay.in_the_way(), pytest.raises(PrefectUnreachable):
+            gate(PLAN)
+        gate(BUILD)
+
+    @flow
+    def parent():
+        review(oddflow_sandbox.gatekeeper.ledger, gate(PLAN).id, upheld=False, by="Ann", reason="Made up.")
+        return task(lambda: task_run.id)()
+
+    called_by = parent(return_state=True).result()
+    until(
+        lambda: (
+            runs.client().request("POST", "/task_runs/count", json={"task_runs": {"id": {"any_": [called_by]}}}).json()
+        )
+    )
+    stop(parent_id := oddflow_sandbox.verdicts[0].flow_run_id, Running())
+    with pytest.raises(TransitionBlocked, match="Made up"):
+        run_flow(child, runs.client().create_flow_run(child, parent_task_run_id=called_by))
+    assert {verdict.workflow for verdict in oddflow_sandbox.verdicts} == {parent_id}
+
+
+@pytest.mark.slow
+def test_a_waiting_ask_hardly_calls_prefect(relay):
+    @flow
+    def agent():
+        gate(PLAN), gate(BUILD)
+        with relay.in_the_way(), suppress(CaptainTimeout):
+            threading.Timer(4, relay.seen.clear).start()
+            threading.Timer(14, lambda: seen.extend(relay.seen)).start()
+            ask_captain(HANDOFF, timeout=15)
+
+    seen = []
+    agent()
+    assert len(seen) <= 4
+
+
+def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(sql):
+    attempts = []
+
+    @flow(retries=1)
+    def agent():
+        attempts.append(run_id := flow_run.id)
+        if len(attempts) == 1:
+            gate(PLAN), gate(BUILD)
+            threading.Thread(target=break_ledger, args=(run_id,)).start()
+            ask_captain(HANDOFF, timeout=2)
+
+    def break_ledger(run_id):
+        until(lambda: runs.state(run_id).is_paused())
+        sql("ALTER TABLE workflows RENAME TO gone")
+
+    agent()
+    assert len(attempts) == 2
