@@ -6,7 +6,8 @@ from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from oddflow.canon.model import Canon
-from oddflow.canon.sources import ODDKIT_FOLDER, Folder, Source, open_source
+from oddflow.canon.model import ODDKIT_FOLDER
+from oddflow.canon.sources import Folder, Source, open_source
 from oddflow.canon.tables import front_matter
 from oddflow.errors import AuditPending, CanonUnreachable
 from oddflow.settings import Settings

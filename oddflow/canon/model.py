@@ -10,6 +10,8 @@ GovernanceSource = Literal["knowledge_base", "minimal"]
 
 TRANSITIONS_FILE = "transitions.md"
 PREREQUISITES_FILE = "prerequisites.md"
+ODDKIT_FOLDER = "odd/gate/"
+MAX_FILE_BYTES = 1_000_000
 
 
 class Frozen(BaseModel):

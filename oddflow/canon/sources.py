@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import stat
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,13 +11,11 @@ from typing import Protocol
 
 from pydantic import SecretStr
 
-from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
+from oddflow.canon.model import MAX_FILE_BYTES, ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.parsing import parse_canon
 from oddflow.canon.spelling import refuse_near_misses
 from oddflow.errors import CanonMalformed, CanonUnreachable, ConfigurationError
 
-MAX_FILE_BYTES = 1_000_000
-ODDKIT_FOLDER = "odd/gate/"
 _FOLDERS = (ODDKIT_FOLDER, "", "canon/")
 
 
@@ -58,6 +57,17 @@ def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
     from oddflow.canon.web import Website  # httpx is slow to import, and most canons are folders
 
     return Website(str(location), token)
+
+
+def find_folder() -> Folder | None:
+    """The nearest folder named ``canon``, here or above. One without tables counts only here, where it is an error."""
+    here = Path.cwd()
+    for parent in (here, *here.parents):
+        root = parent / "canon"
+        has_tables = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)
+        if has_tables and (parent == here or not parent.stat().st_mode & stat.S_IWOTH):  # anyone may write to /tmp
+            return Folder(root)
+    return Folder(here / "canon") if (here / "canon").is_dir() else None
 
 
 def read_canon(source: Source, likely_folder: str = ODDKIT_FOLDER) -> Canon:

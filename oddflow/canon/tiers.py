@@ -3,22 +3,22 @@
 import logging
 import threading
 import time
-import weakref
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 from oddflow import bundled
-from oddflow.canon.model import Canon
-from oddflow.canon.sources import ODDKIT_FOLDER, Folder, Source, open_source, read_canon
+from oddflow.canon.model import ODDKIT_FOLDER, Canon
+from oddflow.canon.sources import Folder, Source, find_folder, open_source, read_canon
 from oddflow.errors import CanonError, CanonMalformed
 from oddflow.settings import read_settings
 
 logger = logging.getLogger("oddflow")
 
-_DEFAULT_LOCATION = Path("canon")
-# A new process cannot know whether the ledger's copy is current, so it gives the source this long to say.
-_FIRST_ANSWER_GRACE = 0.8
+# A process that is new, or has been idle, cannot know whether its copy is current. It gives the source this long to say.
+_GRACE = 0.8
+_IDLE_ROUNDS = 2
 
 
 @cache
@@ -28,12 +28,10 @@ def minimal_canon() -> Canon:
 
 
 def configured_source(location: str | Path | None = None) -> Source | None:
-    """The given location, else ``ODDFLOW_CANON``, else ``./canon`` if there is one."""
+    """The given location, else ``ODDFLOW_CANON``, else a folder ``canon`` here or above."""
     settings = read_settings()
     location = location or settings.canon
-    if location or _DEFAULT_LOCATION.is_dir():
-        return open_source(location or _DEFAULT_LOCATION, settings.canon_token)
-    return None
+    return open_source(location, settings.canon_token) if location else find_folder()
 
 
 def configured_canon(location: str | Path | None = None) -> Canon:
@@ -63,47 +61,74 @@ def _stand_in(source: Source, error: CanonError, last_good: Canon | None) -> Can
     return minimal_canon().model_copy(update={"location": source.location, "warning": f"{error}; minimal serves."})
 
 
-class LiveCanon:
-    """Canon that follows edits: a folder is read at each request, a URL by a thread in the background."""
+class Copies(Protocol):
+    """Where the canons that have served are kept."""
 
-    def __init__(self, location: str | Path | None, recall: Callable[[str], Canon | None]) -> None:
-        """``recall`` finds the last good copy of a location, wherever that is kept."""
+    def last_good_canon(self, location: str) -> Canon | None: ...
+
+    def governing_canon(self, workflow: str | None) -> Canon | None: ...
+
+
+class LiveCanon:
+    """Canon that follows edits: a folder is read at each request, a URL in the background while requests come."""
+
+    def __init__(self, location: str | Path | None, copies: Copies) -> None:
         self.source = configured_source(location)
-        self._recall = recall
+        self._copies = copies
         self._interval = read_settings().canon_refresh
         self._good: Canon | None = None
         self._error: CanonError | None = None
         self._warning: str | None = None
         self._answered = threading.Event()
         self._poller = threading.Thread()
+        self._rounds_left = 0
 
-    def current(self, *, fresh: bool = False) -> Canon:
+    def current(self, workflow: str | None = None, *, fresh: bool = False) -> Canon:
         """The canon to judge by. With ``fresh``, wait for the network."""
-        if self.source is None:
-            if not _DEFAULT_LOCATION.is_dir():
-                return minimal_canon()
-            self.source = open_source(_DEFAULT_LOCATION)
-        if fresh or isinstance(self.source, Folder):
-            self._refresh(self.source)
-        elif not self._poller.is_alive():  # not yet started, or lost in a fork
-            self._poller = threading.Thread(target=_poll, args=(weakref.ref(self), self.source), daemon=True)
-            self._poller.start()
-        if not self._answered.is_set():
-            self._answered.wait(_FIRST_ANSWER_GRACE if self._recall(self.source.location) else None)
-        canon = self._serving(self.source)
+        self.source = self.source or find_folder()
+        canon = self._from(self.source, fresh=fresh) if self.source else self._without_source(workflow)
         if canon.warning and canon.warning != self._warning:
             logger.warning(canon.warning)
         self._warning = canon.warning
         return canon
 
-    def _serving(self, source: Source) -> Canon:
+    def _without_source(self, workflow: str | None) -> Canon:
+        """A team's rules do not vanish with the working folder."""
+        if (governing := self._copies.governing_canon(workflow)) is None:
+            return minimal_canon()
+        warning = (
+            f"No canon was found here, so the ledger's copy of {governing.location or 'its last one'} serves. "
+            "Set ODDFLOW_CANON."
+        )
+        return governing.model_copy(update={"stale": True, "warning": warning})
+
+    def _from(self, source: Source, *, fresh: bool) -> Canon:
+        if fresh or isinstance(source, Folder):
+            self._refresh(source)
+        else:
+            self._keep_polling(source)
+        if not self._answered.is_set():
+            self._answered.wait(_GRACE if self._good or self._copies.last_good_canon(source.location) else None)
         good, error = self._good, self._error
-        if good and not error:
+        if good and not error and self._answered.is_set():
             return good
-        error = error or CanonError(f"{source.location} has not answered yet")
-        if good and not isinstance(source, Folder):  # polled until it failed, so no copy is newer
-            return _stand_in(source, error, good)
-        return _stand_in(source, error, self._recall(source.location) or good)
+        if not good or isinstance(source, Folder):  # a URL was polled until it failed, so no copy is newer
+            good = self._copies.last_good_canon(source.location) or good
+        return _stand_in(source, error or CanonError(f"{source.location} has not answered yet"), good)
+
+    def _keep_polling(self, source: Source) -> None:
+        self._rounds_left = _IDLE_ROUNDS
+        if not self._poller.is_alive():  # not yet started, ended by idleness, or lost in a fork
+            self._answered.clear()
+            poller = threading.Thread(target=self._poll, args=(source,), daemon=True)
+            poller.start()
+            self._poller = poller
+
+    def _poll(self, source: Source) -> None:
+        while self._rounds_left > 0:
+            self._rounds_left -= 1
+            self._refresh(source)
+            time.sleep(self._interval)
 
     def _refresh(self, source: Source) -> None:
         try:
@@ -112,11 +137,3 @@ class LiveCanon:
             self._error = error
         finally:
             self._answered.set()
-
-
-def _poll(owner: "weakref.ref[LiveCanon]", source: Source) -> None:
-    while live := owner():
-        live._refresh(source)
-        interval = live._interval
-        del live  # so that the thread ends with its owner
-        time.sleep(interval)

@@ -10,11 +10,13 @@ from urllib.parse import quote
 import httpx
 from pydantic import SecretStr
 
-from oddflow.canon.sources import MAX_FILE_BYTES
+from oddflow.canon.model import MAX_FILE_BYTES, ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE
 from oddflow.errors import CanonUnreachable, ConfigurationError
 
 TIMEOUT = 5.0
-_GITHUB_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?(?:/(?:tree|blob)/(.+?))?/?")
+_LONGEST_RESPITE = 3600
+_GITHUB_PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?(?:/(?:tree|blob|raw)/(.+?))?/?")
+_TABLE = re.compile(rf"/(?:{ODDKIT_FOLDER})?(?:{re.escape(TRANSITIONS_FILE)}|{re.escape(PREREQUISITES_FILE)})$")
 _HTML = re.compile(rb"\s*<(?:!doctype|html|head|body)", re.IGNORECASE)
 
 # httpx logs each URL that it requests, and a location's query can be a credential.
@@ -35,9 +37,10 @@ class Website:
             )
         if token and not re.fullmatch(r"[!-~]+", token.get_secret_value()):
             raise ConfigurationError("ODDFLOW_CANON_TOKEN holds characters that no token has.")
-        self.location = _raw_files(url.copy_with(userinfo=b"", query=None, fragment=None))
+        self.location = _TABLE.sub("", _raw_files(url))  # the address of either table stands for both
         self._query = f"?{url.query.decode()}" if url.query else ""
         self._copies: dict[str, tuple[str, bytes]] = {}
+        self._respite_ends = 0.0
         self._client = httpx.Client(
             auth=(url.username, url.password) if url.userinfo else None,
             headers={"Authorization": f"Bearer {token.get_secret_value()}"} if token else {},
@@ -56,6 +59,8 @@ class Website:
             _fetching.reset(token)
 
     def _fetch(self, path: str) -> bytes | None:
+        if time.monotonic() < self._respite_ends:
+            raise self._unreachable(path, "is not asked for, because its server has called for a pause")
         etag, copy = self._copies.get(path, ("", b""))
         url = f"{self.location}/{quote(path)}{self._query}"
         deadline = time.monotonic() + TIMEOUT
@@ -65,6 +70,7 @@ class Website:
             if response.status_code == httpx.codes.NOT_FOUND:
                 return None
             if response.status_code != httpx.codes.OK:
+                self._respite_ends = time.monotonic() + min(retry_after(response), _LONGEST_RESPITE)
                 raise self._unreachable(path, f"answered HTTP {response.status_code}")
             content = bytearray()
             for chunk in response.iter_bytes():
@@ -93,6 +99,7 @@ def retry_after(response: httpx.Response) -> float:
 
 def _raw_files(url: httpx.URL) -> str:
     """A GitHub repository's address stands for its raw files."""
-    if url.host in ("github.com", "www.github.com") and (parts := _GITHUB_PATH.fullmatch(url.path)):
+    path = url.raw_path.decode().partition("?")[0]  # as it was written: ``url.path`` would undo an escaped '#'
+    if url.host in ("github.com", "www.github.com") and (parts := _GITHUB_PATH.fullmatch(path)):
         return f"https://raw.githubusercontent.com/{parts[1]}/{parts[2] or 'HEAD'}"
-    return str(url).rstrip("/")
+    return f"{url.scheme}://{url.netloc.decode()}{path}".rstrip("/")

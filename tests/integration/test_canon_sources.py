@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 
 import pytest
 
@@ -88,6 +89,47 @@ def test_an_unchanged_file_is_not_sent_again_and_an_edit_is(site, monkeypatch):
     assert until(lambda: gatekeeper.request(SUBMIT).missing) == ("sourced",)
 
 
+def test_an_idle_process_leaves_the_site_alone_and_still_sees_an_edit(site):
+    def has_gone_quiet():
+        site.seen.clear()
+        time.sleep(0.3)
+        return not site.seen
+
+    gatekeeper = Gatekeeper(canon=site.url)
+    assert gatekeeper.request(SUBMIT)
+    until(has_gone_quiet, timeout=5)
+    site.files["/odd/gate/prerequisites.md"] = PREREQUISITES.replace("source, ", "")
+    assert gatekeeper.request(SUBMIT).missing == ("sourced",)
+
+
+def test_a_site_that_calls_for_a_pause_gets_it(site):
+    gatekeeper = Gatekeeper(canon=site.url)
+    gatekeeper.request(SUBMIT)
+    site.trouble = 429
+    until(lambda: gatekeeper.request(SUBMIT).stale)
+    assert gatekeeper.canon(fresh=True).stale
+    assert [status for status, _ in site.seen].count(429) == 1
+
+
+@pytest.mark.parametrize(("mode", "found"), [(0o755, True), (0o777, False)])
+def test_canon_is_looked_for_above_but_not_where_anyone_may_write(tmp_path, monkeypatch, mode, found):
+    monkeypatch.delenv("ODDFLOW_CANON")
+    write_canon(tmp_path / "team/canon").parent.chmod(mode)
+    (tmp_path / "team/src/canon").mkdir(parents=True)  # a package of that name
+    monkeypatch.chdir(tmp_path / "team/src/canon")
+    assert load_canon().location == (str(tmp_path / "team/canon") if found else None)
+
+
+def test_a_process_with_no_canon_judges_by_the_one_that_governs_the_ledger(url, tmp_path, monkeypatch, caplog):
+    shipped = Gatekeeper().request("Ready to plan.", workflow="old")
+    newsroom = Gatekeeper(canon=write_canon(tmp_path / "c")).request(SUBMIT)
+    monkeypatch.delenv("ODDFLOW_CANON")
+    for workflow, text, under in (("new", SUBMIT, newsroom), ("old", PLAN, shipped), ("newer", SUBMIT, newsroom)):
+        verdict = Gatekeeper().request(text, workflow=workflow)
+        assert (bool(verdict), verdict.degraded, verdict.canon_digest) == (True, True, under.canon_digest)
+    assert "Set ODDFLOW_CANON" in caplog.text
+
+
 def test_a_file_over_the_cap_is_not_used(site):
     site.files["/odd/gate/transitions.md"] += " " * 1_000_000
     assert "over the limit" in load_canon(site.url).warning
@@ -108,6 +150,11 @@ def test_credentials_in_a_location_are_never_stored_or_logged(site, trouble, sql
         ("https://github.com/a/b", "a/b/HEAD"),
         ("https://github.com/a/b.git", "a/b/HEAD"),
         ("https://github.com/a/b/tree/v2/kb/", "a/b/v2/kb"),
+        ("https://github.com/a/b/blob/main/canon/transitions.md?plain=1#L4", "a/b/main/canon"),
+        ("https://github.com/a/b/blob/main/odd/gate/prerequisites.md", "a/b/main"),
+        ("https://github.com/a/b/raw/refs/heads/main/kb", "a/b/refs/heads/main/kb"),
+        ("https://github.com/a/b/tree/fix%2312/c%23%20kb", "a/b/fix%2312/c%23%20kb"),
+        ("https://raw.githubusercontent.com/a/b/fix%2312/transitions.md", "a/b/fix%2312"),
     ],
 )
 def test_a_github_address_stands_for_its_raw_files(address, raw):

@@ -65,6 +65,8 @@ class _Handler(BaseHTTPRequestHandler):
         site.seen.append((status, self.headers["Authorization"]))
         self.send_response(status)
         self.send_header("ETag", etag)
+        if status == 429:
+            self.send_header("Retry-After", "600")
         self.end_headers()
         self.wfile.write(body if status == 200 else b"")
 
