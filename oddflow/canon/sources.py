@@ -65,7 +65,7 @@ def find_folder() -> Folder | None:
     for parent in (here, *here.parents):
         root = parent / "canon"
         has_tables = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)
-        if has_tables and (parent == here or not parent.stat().st_mode & stat.S_IWOTH):  # anyone may write to /tmp
+        if has_tables and (parent == here or not parent.stat().st_mode & stat.S_ISVTX):  # as /tmp, which is shared
             return Folder(root)
     return Folder(here / "canon") if (here / "canon").is_dir() else None
 

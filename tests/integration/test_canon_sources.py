@@ -111,8 +111,8 @@ def test_a_site_that_calls_for_a_pause_gets_it(site):
     assert [status for status, _ in site.seen].count(429) == 1
 
 
-@pytest.mark.parametrize(("mode", "found"), [(0o755, True), (0o777, False)])
-def test_canon_is_looked_for_above_but_not_where_anyone_may_write(tmp_path, monkeypatch, mode, found):
+@pytest.mark.parametrize(("mode", "found"), [(0o755, True), (0o1777, False)])
+def test_canon_is_looked_for_above_but_not_in_a_shared_folder(tmp_path, monkeypatch, mode, found):
     monkeypatch.delenv("ODDFLOW_CANON")
     write_canon(tmp_path / "team/canon").parent.chmod(mode)
     (tmp_path / "team/src/canon").mkdir(parents=True)  # a package of that name
