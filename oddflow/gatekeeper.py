@@ -38,7 +38,8 @@ class Gatekeeper:
 
     Args:
         database_url: The ledger. Default: ``ODDFLOW_DATABASE_URL``, else a private file under ``~/.oddflow``.
-        canon: A folder, a URL or a loaded canon. Default: ``ODDFLOW_CANON``, else ``./canon``, else ``minimal``.
+        canon: A folder, a URL or a loaded canon. Default: ``ODDFLOW_CANON``, else ``canon/`` here or above,
+            else the one that governs the ledger, else ``minimal``.
         project: The folder from which ``oddflow.toml`` is looked for. Default: the working folder as it is now.
     """
 
@@ -47,16 +48,16 @@ class Gatekeeper:
     ) -> None:
         self._database_url, self._project = database_url, Path(project).absolute()
         self.ledger = Ledger(database_url)
-        self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger.last_good_canon)
+        self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger)
 
     @property
     def source(self) -> Source | None:
         """Where the configured canon is read from."""
         return None if isinstance(self._canon, Canon) else self._canon.source
 
-    def canon(self, *, fresh: bool = False) -> Canon:
+    def canon(self, workflow: str | None = None, *, fresh: bool = False) -> Canon:
         """The canon that serves now. With ``fresh``, wait for its source to answer."""
-        return self._canon if isinstance(self._canon, Canon) else self._canon.current(fresh=fresh)
+        return self._canon if isinstance(self._canon, Canon) else self._canon.current(workflow, fresh=fresh)
 
     def config(self) -> Config:
         """The project's ``oddflow.toml`` as it is now."""
@@ -100,7 +101,7 @@ class Gatekeeper:
 
     def observe(self, request: Request, asker: Asker, proofs: Proofs | None = None) -> Observation:
         """The slow half of a request, which holds no lock: read the words, and run the proofs."""
-        canon = self.canon()
+        canon = self.canon(asker.workflow)
         supplied = Supplied(self.config(), by_id(proofs, canon) if proofs else {}, [self._database_url])
         observation = Observation(self, request, canon, supplied)
         if observation.has_proofs and _earlier(self.ledger, request, asker) is None:
@@ -133,7 +134,7 @@ class Gatekeeper:
 
     def situation(self, workflow: str, lineage: Lineage = ()) -> Situation:
         """A workflow as a caller finds it, to put to the rules. If its flow has begun again, that is recorded first."""
-        canon, head = self.canon(), self.ledger.head(workflow)
+        canon, head = self.canon(workflow), self.ledger.head(workflow)
         if (retried := head.retried(lineage)) and retried[0].kind == "flow":
             with self.ledger.write(workflow) as writer:
                 if restart := rules.restart_due(writer.situation(writer.state, canon, lineage)):

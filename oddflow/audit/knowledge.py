@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-from oddflow.canon.model import Canon
-from oddflow.canon.model import ODDKIT_FOLDER
+from oddflow.canon.model import ODDKIT_FOLDER, Canon
 from oddflow.canon.sources import Folder, Source, open_source
 from oddflow.canon.tables import front_matter
 from oddflow.errors import AuditPending, CanonUnreachable

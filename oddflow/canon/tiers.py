@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -16,7 +15,7 @@ from oddflow.settings import read_settings
 
 logger = logging.getLogger("oddflow")
 
-# A process that is new, or has been idle, cannot know whether its copy is current. It gives the source this long to say.
+# A process that is new, or has been idle, cannot know whether its copy is current. The source has this long to say.
 _GRACE = 0.8
 _IDLE_ROUNDS = 2
 

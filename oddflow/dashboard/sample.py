@@ -10,7 +10,7 @@ from pathlib import Path
 
 from oddflow import bundled
 from oddflow.audit.auditor import Auditor
-from oddflow.canon.sources import ODDKIT_FOLDER
+from oddflow.canon.model import ODDKIT_FOLDER
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.people import captain

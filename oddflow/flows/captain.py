@@ -65,7 +65,7 @@ def _ask(
     if not 0 < timeout <= _YEAR:
         raise InvalidRequest("The timeout is a number of seconds, above zero and up to a year.")
     caller = find_caller(workflow)
-    to = _escalation(caller.gatekeeper.canon(), to)
+    to = _escalation(caller.gatekeeper.canon(caller.workflow), to)
     ask = _awaited(caller, Request(request, context=context, to=to)) or gate(
         request, to=to, context=context, workflow=workflow
     )

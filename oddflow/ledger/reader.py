@@ -1,6 +1,7 @@
 """The typed questions that the command line, the dashboard and the audits ask of the ledger."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Any, TypeVar
@@ -34,6 +35,13 @@ _OVERRIDDEN = (
     .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))
     .order_by(verdicts.c.id.desc())
     .limit(PAGE)
+)
+_GOVERNED = (
+    sa.select(verdicts.c.canon_origin)
+    .where(verdicts.c.canon_origin.is_not(None), ~verdicts.c.stale)
+    .where(~verdicts.c.canon_origin.endswith("oddflow/_bundled/canon"))  # as the demo of 0.1.0 left it: no team's
+    .order_by(verdicts.c.id.desc())
+    .limit(1)
 )
 
 
@@ -188,11 +196,22 @@ class Reader(ABC):
             query = query.order_by(w.updated_at.desc())
         return [Workflow.model_validate(row) for row in self._rows(query.limit(limit).offset(offset))]
 
-    def workflows_of(self, run: Scope) -> set[str]:
-        """Those for which this attempt at a flow run has called the gate, and those held since an earlier attempt."""
-        query = sa.select(verdicts.c.workflow, verdicts.c.lineage).where(verdicts.c.flow_run_id == run.id).distinct()
-        used = [row.values() for row in self._rows(query)]
-        return {workflow for workflow, lineage in used if run in load_lineage(lineage) or self.head(workflow).holds}
+    def has_gated(self, run: Scope, workflow: str) -> bool:
+        """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
+        v = verdicts.c
+        query = sa.select(v.lineage).where(v.flow_run_id == run.id, v.workflow == workflow).order_by(v.id.desc())
+        last = self._rows(query.limit(2))  # the very last may be a person's override of an earlier attempt's block
+        if any(run in load_lineage(row["lineage"]) for row in last):
+            return True
+        return bool(last) and bool((head := self.head(workflow)).holds or head.asks)
+
+    def workflows_of(self, run: Scope) -> Iterator[str]:
+        """Those that it ``has_gated``. Each is found by one step in an index, however many verdicts it has."""
+        first = sa.select(sa.func.min(verdicts.c.workflow)).where(verdicts.c.flow_run_id == run.id)
+        workflow = ""
+        while workflow := self._value(first.where(verdicts.c.workflow > workflow)):
+            if self.has_gated(run, workflow):
+                yield workflow
 
     def modes(self, *, since: datetime | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""
@@ -209,6 +228,17 @@ class Reader(ABC):
         query = sa.select(verdicts.c.canon_digest).where(verdicts.c.canon_origin == location, ~verdicts.c.stale)
         digest = self._value(query.order_by(verdicts.c.id.desc()).limit(1))
         return self.canon(digest).model_copy(update={"location": location}) if digest else None
+
+    def governing_canon(self, workflow: str | None) -> Canon | None:
+        """The last good copy of the configured canon that last judged this workflow or, failing that, any."""
+        latest = self._rows(_GOVERNED)
+        if latest and workflow:
+            latest = self._rows(_GOVERNED.where(verdicts.c.workflow == workflow)) or latest
+        return self.last_good_canon(latest[0]["canon_origin"]) if latest else None
+
+    def was_governed_before(self, verdict_id: int) -> bool:
+        """Whether a configured canon had judged anything when this verdict was given."""
+        return bool(self._rows(_GOVERNED.where(verdicts.c.id < verdict_id)))
 
     def _one(self, table: sa.Table, id: int, noun: str) -> Row:
         rows = self._rows(sa.select(table).where(table.c.id == id)) if 0 < id <= LARGEST_ID else []

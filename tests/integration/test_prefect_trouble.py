@@ -36,7 +36,8 @@ def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sand
     @flow(retries=1)
     def agent():
         run_id = gate(PLAN).flow_run_id
-        relay.meddle = lambda method, path: stop(run_id, state()) if method == before else None
+        stops = [state()]
+        relay.meddle = lambda method, path: stop(run_id, stops.pop()) if method == before and stops else None
         with relay.in_the_way():
             gate(BUILD)
         pytest.fail("it went on")
