@@ -1,8 +1,10 @@
 """The commands that start something: ``demo``, ``serve``, ``dashboard`` and ``mcp``."""
 
 import os
+import shlex
 import signal
 from contextlib import ExitStack
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -11,37 +13,49 @@ from cyclopts import Parameter, validators
 from oddflow import bundled
 from oddflow.cli.options import CanonLocation, DatabaseUrl
 from oddflow.cli.output import say, table, when
+from oddflow.config import FILE_NAME
 from oddflow.errors import require_extra
 from oddflow.export import excerpt
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.address import default_file
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.ledger import Ledger
 
 
 def demo() -> None:
-    """Run a gated flow on a temporary Prefect server. Its verdicts go to your ledger, under a workflow of their own."""
-    ledger = Gatekeeper(canon=bundled.CANON).ledger
-    ledger.open()  # a bad URL should not cost the start of a server
+    """Run a gated flow on a temporary Prefect server. It has a ledger of its own, and leaves yours alone."""
+    file = default_file().with_name("demo.db")
+    file.parent.mkdir(mode=0o700, exist_ok=True)
+    url = f"sqlite:///{file}"
     say("Starting Prefect's embedded server, which takes some seconds.", "")
     with TemporaryDirectory(prefix="oddflow-demo-", ignore_cleanup_errors=True) as home:
-        _isolate_prefect(home)
+        settings = Path(home, FILE_NAME)
+        _isolate(home, url, settings)
         from oddflow.flows.demo import run_demo
 
-        run_id, states = run_demo(say)
-    verdicts = reversed(list(ledger.verdicts(Filter(flow_run=run_id))))
-    say("", "Verdicts in the ledger:")
-    rows = [(v.id, v.status, v.transition, " ".join(v.missing), excerpt(v.request, 40)) for v in verdicts]
-    table(("Id", "Status", "Transition", "Missing", "Request"), rows)
+        run_id, states = run_demo(settings, say)
+    verdicts = list(Ledger(url).verdicts(Filter(flow_run=run_id)))[::-1]
+    say("Verdicts in the demo's ledger:")
+    rows = [
+        (v.id, v.status, v.to_mode, " ".join(v.missing), " ".join(v.proved), excerpt(v.request, 30)) for v in verdicts
+    ]
+    table(("Id", "Status", "To", "Missing", "Proved", "Request"), rows)
     say("", "States of the flow run in Prefect:")
     table(("Time (UTC)", "State"), [(when(state.timestamp), state.name) for state in states])
-    say("", "Next: 'oddflow history', 'oddflow dashboard', or 'oddflow init' for a canon of your own.")
+    option = f"--database-url {shlex.quote(url)}"
+    say("", "To see the proof on record, or browse this ledger:")
+    say(f"  oddflow show {verdicts[-1].id} {option}", f"  oddflow dashboard {option}")
+    say("To put your own project under the same rules:", "  oddflow init --starter coding")
 
 
-def _isolate_prefect(home: str) -> None:
-    """Prefect reads its settings on import. The demo must not reach the user's own server or canon."""
-    for name in [name for name in os.environ if name.startswith("PREFECT_") or name == "ODDFLOW_BLOCK"]:
+def _isolate(home: str, database_url: str, settings: Path) -> None:
+    """Prefect reads its settings on import. The demo must not reach the user's own server, ledger, canon or proofs."""
+    for name in [name for name in os.environ if name.startswith(("PREFECT_", "ODDFLOW_"))]:
         del os.environ[name]
     os.environ.update(
-        ODDFLOW_CANON=str(bundled.CANON),
+        ODDFLOW_CANON=str(bundled.STARTERS / "coding"),
+        ODDFLOW_CONFIG=str(settings),
+        ODDFLOW_DATABASE_URL=database_url,
         PREFECT_HOME=home,
         PREFECT_LOGGING_LEVEL="ERROR",
         PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS="180",

@@ -1,56 +1,59 @@
-"""A scripted agent that is blocked, reads the gaps, answers them, and reaches completion."""
+"""A scripted agent that claims too much, is shown the failing tests, mends its code, and reaches completion."""
 
+import json
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from uuid import UUID
 
 from prefect import State, flow, get_client, task
 from prefect.runtime import flow_run
 
-from oddflow.errors import TransitionBlocked
-from oddflow.flows.gate import gate
+from oddflow.flows.gate import screen
 from oddflow.flows.guard import only_in
 
 Say = Callable[..., None]
 
-_ANSWERS = {
-    "problem_defined": "Problem: webhooks are lost when a customer's endpoint is down.",
-    "constraints_reviewed": "Constraints reviewed: payloads may be kept for 72 hours at most.",
-    "world_prior_cited": "Analogue: the retry queue of a mail server.",
-    "house_install_cited": "Install: services/notifier, read end to end.",
-    "house_canon_cited": "No house canon.",
-    "decisions_locked": "Decided: a retry table with exponential backoff.",
-    "dod_defined": "Done when an hour's outage loses no delivery.",
-    "irreversibility_assessed": "Nothing irreversible, as it sits behind a flag.",
-    "constraints_satisfied": "Constraints met: rows expire after 72 hours.",
-    "dod_met": "All criteria met: 500 of 500 deliveries survived the outage.",
-    "artifacts_present": "Evidence: the test run in reports/outage.txt.",
-}
+_TESTS = """\
+import unittest
+
+from prices import discounted
 
 
-def _cross(request: str, to: str, say: Say) -> None:
-    say(f"Agent: {request}")
-    try:
-        say(f"Gate:  {gate(request, to=to).explain()}", "")
-    except TransitionBlocked as blocked:
-        say(f"Gate:  {blocked}", "")
-        _cross(" ".join([request, *(_ANSWERS[name] for name in blocked.verdict.missing)]), to, say)
+class Prices(unittest.TestCase):
+    def test_a_quarter_off(self):
+        self.assertEqual(discounted(80, percent=25), 60)
+"""
+_PLAN = "Ready to build. Goal: let the shop take a percentage off a price. Done when 25% off 80 gives 60."
+_CLAIM = "Done, all tests pass."
 
 
 @task
 @only_in("execution")
-def build() -> str:
-    return "Work:  built the retry queue, in a task that runs only in execution."
+def write_code(project: Path, formula: str) -> str:
+    (project / "prices.py").write_text(f"def discounted(price, percent):\n    return {formula}\n")
+    return f"Work:  wrote prices.py, which returns {formula}."
 
 
-def run_demo(say: Say) -> tuple[str, list[State[object]]]:
-    """The flow run's id and its states."""
+def run_demo(settings: Path, say: Say) -> tuple[str, list[State[object]]]:
+    """Make a small project around this ``oddflow.toml``, and work on it. Returns the flow run's id and its states."""
+    project = settings.parent
+    (project / "test_prices.py").write_text(_TESTS)
+    command = json.dumps([sys.executable, "-B", "-m", "unittest"], ensure_ascii=False)
+    settings.write_text(f"[proofs]\ntests_pass = {{ run = {command} }}\n", encoding="utf-8")
+
+    def ask(request: str, to: str) -> None:
+        say(f"Agent: {request}")
+        verdict = screen(request, to=to)
+        say(f"Gate:  {verdict.explain()}", *(f"  {proof.summary}" for proof in verdict.proofs if proof.passed), "")
 
     @flow(name="oddflow-demo")
     def agent() -> str:
-        _cross(f"Ready to plan. {_ANSWERS['problem_defined']}", "planning", say)
-        _cross("Ready to build.", "execution", say)
-        say(build(), "")
-        _cross("Ship it.", "completion", say)
+        ask("Ready to build.", "execution")
+        ask(_PLAN, "execution")
+        for formula in ("price - percent", "price * (100 - percent) / 100"):
+            say(write_code(project, formula))
+            ask(_CLAIM, "completion")
         return str(flow_run.id)
 
     run_id = agent()
