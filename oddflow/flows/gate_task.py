@@ -19,6 +19,8 @@ from oddflow.engine.verdict import Verdict
 from oddflow.flows import api
 from oddflow.flows.events import facts
 
+_tracer = trace.get_tracer("oddflow")
+
 
 def run_as_task(judge: Callable[[], Verdict]) -> Verdict:
     """An error, such as the ledger's, fails the task run and is raised. A block is a finished piece of work."""
@@ -50,24 +52,28 @@ def _run_apart(call: _Call) -> None:
 @task(name="gate", cache_policy=NO_CACHE, persist_result=False, retries=0, log_prints=False)
 def _gate_task(call: _Call) -> State[None]:
     try:
-        call.outcome = verdict = call.judge()
+        call.outcome = verdict = _traced(call.judge)
     except (Abort, Pause, CancelledError) as signal:  # raised from here, it would leave this run Running or Crashed
         call.outcome = signal
         return Cancelled(message=str(signal) or "The caller stopped waiting.")
     for proof in verdict.proofs:
         get_run_logger().info("%s: %s It took %.1f s.", proof.prerequisite, proof.summary, proof.seconds)
     get_run_logger().info("Verdict %s, %s.", verdict.id, verdict.summary)
-    _label(verdict)
+    _name_run(verdict)
     return Completed(name="Blocked" if verdict.outcome == "blocked" else "Completed", message=verdict.outline())
 
 
-def _label(verdict: Verdict) -> None:
+def _name_run(verdict: Verdict) -> None:
     """The name is known only now. It reaches the server with the run's last state."""
     crossing = f"{verdict.from_mode} → {verdict.to_mode} " if verdict.transition else ""
-    name = f"gate: {crossing}{verdict.outcome.replace('_', ' ')}"
     if context := TaskRunContext.get():
-        context.task_run.name = name
-    span = trace.get_current_span()
-    if span.is_recording():
-        span.update_name(name)
-        span.set_attributes({f"oddflow.{key}": value for key, value in facts(verdict).items() if value is not None})
+        context.task_run.name = f"gate: {crossing}{verdict.outcome.replace('_', ' ')}"
+
+
+def _traced(judge: Callable[[], Verdict]) -> Verdict:
+    """A span of our own, since Prefect's can be switched off."""
+    with _tracer.start_as_current_span("oddflow.gate") as span:
+        verdict = judge()
+        if span.is_recording():
+            span.set_attributes({f"oddflow.{key}": value for key, value in facts(verdict).items() if value is not None})
+        return verdict

@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 import sys
 
@@ -16,16 +18,13 @@ from tests.support.texts import PLAN
 NEWSROOM = ROOT / "examples/review-canon"
 
 
-def test_the_demo_is_blocked_answers_and_completes(oddflow_sandbox):
+@pytest.mark.slow
+def test_the_demo_blocks_a_false_claim_and_proves_the_mended_work_in_its_own_ledger(oddflow_sandbox, cli):
     out = subprocess.run([sys.executable, "-m", "oddflow", "demo"], capture_output=True, text=True, check=True).stdout
-    assert [verdict.status for verdict in oddflow_sandbox.verdicts] == ["NOT_READY", "PASS"] * 3
-    assert [name for name in out.split() if name.istitle()][-6:-1] == [
-        "Exploration",
-        "Planning",
-        "Execution",
-        "Completion",
-        "Completed",
-    ]
+    assert re.search(r"(?s)Done, all tests pass.*NOT_READY.*AssertionError.*Done, all tests pass.*PASS", out)
+    assert re.search(r"(?s)Planning.*Execution.*Completion.*Completed", out)
+    assert "Proved tests_pass" in cli(*shlex.split(re.search(r"oddflow (show .*)", out)[1])).out
+    assert oddflow_sandbox.verdicts == []
 
 
 @pytest.mark.usefixtures("prefect_server")

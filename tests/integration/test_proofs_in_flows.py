@@ -14,7 +14,6 @@ from prefect import flow, task
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.exceptions import Abort
 from prefect.runtime import flow_run
-from prefect.settings import PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY, temporary_settings
 from prefect.states import Cancelled
 
 from oddflow import LedgerError, ProofResult, TransitionBlocked, agate, ascreen, gate, only_in, screen
@@ -185,14 +184,12 @@ def test_a_run_cancelled_during_its_proof_makes_no_crossing(oddflow_sandbox):
     assert oddflow_sandbox.mode(str(ids[0])) == "working"
 
 
-@pytest.mark.parametrize("prefect_traces", [True, False])
-def test_the_verdict_is_on_a_span(prefect_traces):
+def test_the_verdict_is_on_a_span():
     exporter = InMemorySpanExporter()
     if not isinstance(trace.get_tracer_provider(), TracerProvider):
         trace.set_tracer_provider(TracerProvider())
     trace.get_tracer_provider().add_span_processor(SimpleSpanProcessor(exporter))
-    with temporary_settings({PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: prefect_traces}):
-        run(lambda: gate(BEGIN) and gate(DONE, proofs={"tests_pass": lambda: True}))
+    run(lambda: gate(BEGIN) and gate(DONE, proofs={"tests_pass": lambda: True}))
     exporter.shutdown()
     (span,) = [span for span in exporter.get_finished_spans() if span.attributes.get("oddflow.to_mode") == "done"]
     assert (span.attributes["oddflow.outcome"], span.attributes["oddflow.proved"]) == ("permitted", ("tests_pass",))

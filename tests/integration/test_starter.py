@@ -66,7 +66,10 @@ def test_it_has_ways_back_and_a_captain_and_allows_changes_only_in_execution(sta
     ("plan", "missing"),
     [
         (PLAN, ()),
-        ("# Retry uploads\n\n## Context\nUploads fail on a 503.\n\n## Steps\n1. Wrap put()\n\n## Verification\nRun it.", ()),
+        (
+            "# Retry\n\n## Context\nUploads fail.\n\n## Steps\n1. Wrap it\n\n## Verification\nRun it.",
+            (),
+        ),
         ("The bug is an off-by-one in page(). I will fix the bound, then run the unit tests.", ()),
         ("**Summary**: add a --json flag.\n\n**Test plan**\n- [ ] `tool --json` parses with jq", ()),
         ("Goal: make the failing tests faster.", ("dod_defined",)),
@@ -91,7 +94,7 @@ def test_show_status_and_lint_say_whether_the_proof_is_configured(starter, cli):
 def test_only_the_gate_runs_a_proof_and_the_record_tells_proved_from_said(starter, cli):
     configure(tests_pass=python("open('runs', 'a').write('x'); print('9 passed')"))
     cli("gate", PLAN, "--workflow", "w")
-    assert cli("gate", "Ship it.", "--workflow", "w").code == 0
+    assert cli("gate", "Ship it: the sample imports.", "--workflow", "w").code == 0
     checked = cli("check", "Ship it.")
     assert (checked.code, cli("check", "Ship it.", "--passed", "tests_pass").code) == (1, 0)
     assert "Proofs not run: tests_pass" in checked.out
