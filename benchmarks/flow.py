@@ -40,7 +40,6 @@ def _measure() -> None:
             empty,
             lambda: client.set_flow_run_state(other.id, Running(name=next(names))),
             rounds=100,
-            pause=0.1,  # for the server to file one call's events, which would otherwise be charged to the next
         )
         compare("a blocked gate, against an empty task", blocked, task_alone, most=2)
         compare("a permitted gate, against an empty task and a state change", permitted, task_alone + change, most=2)

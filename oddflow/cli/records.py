@@ -21,14 +21,14 @@ def history(
         format,
         limit,
         columns=VERDICT_COLUMNS,
-        headers=("Id", "Time (UTC)", "Workflow", "Status", "Transition", "Missing", "Request"),
+        headers=("Id", "Time (UTC)", "Workflow", "Status", "Transition", "Missing", "Proved", "Request"),
         row=_row,
         empty="No verdicts yet. Try 'oddflow demo'." if filters == NO_FILTERS else "No verdict matches.",
     )
 
 
 def _row(verdict: Verdict) -> tuple[object, ...]:
-    crossing = (verdict.status, verdict.transition or "unknown", " ".join(verdict.missing))
+    crossing = (verdict.status, verdict.transition or "unknown", " ".join(verdict.missing), " ".join(verdict.proved))
     return verdict.id, when(verdict.recorded_at), verdict.workflow, *crossing, excerpt(verdict.request)
 
 

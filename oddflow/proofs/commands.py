@@ -42,7 +42,7 @@ def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], ti
         return Answer("error", f"the program {command[0]} was not found")
     except OSError as error:
         return Answer("error", f"the program {command[0]} could not be started ({error.strerror})")
-    with process:
+    with process, _watchdog(process.pid) as watchdog:
         try:
             output = _end_of_output(process, time.monotonic() + timeout)
         finally:
@@ -50,6 +50,7 @@ def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], ti
                 _end_tree(process.pid, mark)
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
+            watchdog.kill()
     if code is None:
         return Answer("error", f"it timed out after {timeout:g} s", output)
     if code < 0:
@@ -67,6 +68,19 @@ def run_function(target: str, folder: Path, environment: Mapping[str, str], time
             return Answer("error", ended.cause or "it exited without returning", ended.output)
         answer = Answer(*json.loads(file.read_text()))
         return answer._replace(output=ended.output + answer.output)
+
+
+def _watchdog(group: int) -> "subprocess.Popen[bytes]":
+    """If this process is killed, the watchdog's input closes, and it ends the group."""
+    script = f"read line; kill -s KILL -- -{group}"
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env={},
+        start_new_session=True,
+    )
 
 
 def _end_of_output(process: "subprocess.Popen[bytes]", deadline: float) -> str:

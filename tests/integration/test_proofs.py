@@ -154,6 +154,14 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for(keeper):
     until(lambda: is_gone("child"))
 
 
+def test_a_command_does_not_outlive_a_gate_that_is_killed(keeper):
+    configure(tests_pass={"run": ["sh", "-c", "echo $$ >pid; mv pid command; exec sleep 600"]})
+    with subprocess.Popen([sys.executable, "-m", "oddflow", "gate", DONE, "--workflow", "w"]) as gate:
+        until(Path("command").exists)
+        gate.kill()
+    until(lambda: is_gone("command"))
+
+
 def test_a_command_gets_no_text_of_the_agents_and_no_secret_of_ours(keeper, monkeypatch):
     secrets = {"ODDFLOW_DASHBOARD_TOKEN": "dashboard-token", "PREFECT_API_KEY": "prefect-key"}
     secrets["DATABASE_URL"] = os.environ["ODDFLOW_DATABASE_URL"]
@@ -246,7 +254,7 @@ def test_an_override_of_a_failed_proof_proves_nothing(keeper):
 def test_a_command_that_changed_since_the_workflow_began_is_a_finding(oddflow_sandbox, later, found):
     configure(tests_pass=python("pass"))
     keeper = start(oddflow_sandbox)
-    configure(tests_pass=python(f"{later}"))
+    configure(tests_pass=python(later))
     assert finish(keeper)
     Path("oddflow.toml").unlink()  # so the audit has nothing that it could run
     list(Auditor(Gatekeeper()).run())
