@@ -36,6 +36,8 @@ class Assessment:
     id: str
     words: tuple[Quote, ...] = ()
     """What met it."""
+    null: bool = False
+    """Whether those words answer it by saying that there is none."""
     denial: Quote | None = None
     rule: str | None = None
     """The name of the rule of language, or the term of canon, by which those words deny it."""
