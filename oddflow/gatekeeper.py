@@ -8,18 +8,19 @@ from oddflow.canon.model import Canon
 from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
 from oddflow.config import Config, read_config
+from oddflow.engine.hearing import Hearing
 from oddflow.engine.proving import by_id
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action
+from oddflow.ledger.records import Action, Refused
 from oddflow.proofs.functions import Proofs
 from oddflow.proofs.observation import Observation
 from oddflow.proofs.supplied import Supplied
 from oddflow.standing import Standing
-from oddflow.workflow import rules
+from oddflow.workflow import rules, tools
 from oddflow.workflow.attempts import Lineage
 from oddflow.workflow.head import Head
 from oddflow.workflow.situation import Situation
@@ -141,6 +142,34 @@ class Gatekeeper:
                     writer.add_restart(restart, lineage)
                 head = writer.state
         return self.ledger.situation(head, canon, lineage)
+
+    def would_permit(self, request: str, *, workflow: str, to: str, context: str | None = None) -> bool:
+        """Whether nothing but a proof could block a request. Nothing is run or recorded."""
+        asked, situation = Request(request, context=context, to=to), self.situation(workflow)
+        return bool(rules.decide(situation, asked, Hearing(asked, situation.canon).verdict).verdict)
+
+    def refusal(self, situation: Situation, use: tools.ToolUse, project: tools.Project, agent: str) -> str | None:
+        """Why an agent must not use a tool now, once that is on record, or ``None`` if it is not to be stopped."""
+        if (reason := tools.objection(situation, use, project)) is None:
+            return None
+        refused = Refused(
+            kind="tool", agent=agent, mode=situation.mode, tool=use.name, subject=use.subject, reason=reason
+        )
+        return reason if self.note_refusal(situation.head.name, refused) else None
+
+    def note_refusal(self, workflow: str, refused: Refused) -> bool:
+        """Record it, and return whether the agent is to be stopped. In a project that only observes, it is not."""
+        observed = self.config().agents.observe_only
+        with self.ledger.write(workflow) as writer:
+            writer.add_refusal(refused.model_copy(update={"observed": observed}))
+        return not observed
+
+    def start_afresh(self, workflow: str, agent: str) -> None:
+        """For a new task: a workflow whose work has ended goes back to where canon starts. Its holds stay."""
+        if (canon := self.canon(workflow)).is_final(self.ledger.head(workflow).mode or ""):
+            with self.ledger.write(workflow) as writer:
+                if canon.is_final(writer.state.mode or ""):
+                    writer.add_action("restart", actor=agent, reason="A new task began.", mode=canon.start)
 
     def standing(self, workflow: str | None) -> Standing:
         """Without a workflow, every crossing is on offer."""

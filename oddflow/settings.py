@@ -15,6 +15,8 @@ class Settings(BaseModel):
     canon: str | None = Field(None, repr=False)
     canon_token: SecretStr | None = None
     canon_refresh: float = Field(5, gt=0, le=86_400)
+    workflow: str | None = None
+    hook_idle: float = Field(300, gt=0, le=86_400)
     block: str | None = None
     knowledge_base: str | None = Field(None, repr=False)
     audit_model: str | None = None

@@ -75,6 +75,10 @@ class Standing(Frozen):
         lines += [finding.hold_reason for finding in self.holds]
         lines += [f"Ask {ask.id} awaits the captain's ruling." for ask in self.open_asks]
         lines += [ruling.sentence for ruling in self.rulings]
+        return "\n".join([*lines, *self.explain_crossings()])
+
+    def explain_crossings(self) -> list[str]:
+        lines = []
         until = "the hold is waived" if self.holds else "the captain has ruled"
         for crossing in self.crossings:
             held = f", once {until}," if crossing.held else ""
@@ -88,4 +92,4 @@ class Standing(Frozen):
                 )
         if not self.crossings and not self.open_asks:
             lines.append("Canon offers no crossing from there.")
-        return "\n".join(lines)
+        return lines

@@ -1,93 +1,24 @@
-"""The ``oddflow`` command. A command's module is imported only when it runs, so that ``check`` starts fast."""
+"""The ``oddflow`` command. ``app`` lists its subcommands."""
 
-import logging
-import os
 import sys
-import traceback
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Group, Parameter
-
-from oddflow.errors import OddflowError
-
-ERROR = 2
-_EXIT_CODES = "Exit 0: crossing permitted, 1: blocked, 2: error, 3: not a crossing."
-
-_COMMANDS = {
-    "Gate": {
-        "init": ("gating:init", "Write a canon that you can edit."),
-        "check": ("gating:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
-        "gate": ("gating:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
-        "demo": ("running:demo", "Run a gated flow on a temporary Prefect server."),
-        "canon": ("canon:app", "Lint, test, replay and show canon."),
-    },
-    "Ledger": {
-        "history": ("records:history", "List or export verdicts."),
-        "show": ("records:show", "Explain one verdict."),
-        "stats": ("records:stats", "Block rates and the most-missed prerequisites."),
-        "status": ("records:status", "A workflow's mode, and what each next crossing needs."),
-        "verify": ("upkeep:verify", "Check that the record has not been altered."),
-        "checkpoint": ("upkeep:checkpoint", "Write a file against which to verify later."),
-        "db": ("upkeep:db", "Create or upgrade the ledger's schema."),
-    },
-    "People": {
-        "audit": ("audit:app", "Run audits, review flags and waive holds."),
-        "captain": ("captain:app", "Rule on asks and override blocks."),
-        "people": ("people:app", "Add, list and remove the people who may use the dashboard."),
-    },
-    "Services": {
-        "dashboard": ("running:dashboard", "Serve the dashboard."),
-        "serve": ("running:serve", "Run the audit deployments and their automations on this machine."),
-        "mcp": ("running:mcp", "Serve the gate to an agent over MCP."),
-    },
-}
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("oddflow")
-
-
-def build_app() -> App:
-    app = App(
-        name="oddflow",
-        help="Gate an AI agent's changes of mode, and keep every verdict on record.",
-        version=_version,
-        default_parameter=Parameter(negative=(), show_default=False),
-        help_format="plaintext",
-        result_action="return_value",
-    )
-    for title, commands in _COMMANDS.items():
-        group = Group.create_ordered(title)
-        for order, (name, (target, summary)) in enumerate(commands.items()):
-            app.command(f"oddflow.cli.{target}", name=name, help=summary, group=group, sort_key=order)
-    return app
+from oddflow.agents.hooks.clients import CLIENTS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns the exit code. Bad input gets one line on standard error."""
-    logging.getLogger("oddflow").addHandler(_WARNINGS)
-    try:
-        code = build_app()(arguments, exit_on_error=False, print_error=False)
-        sys.stdout.flush()
-    except BrokenPipeError:  # as under `head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
-    except (OddflowError, CycloptsError, OSError) as error:
-        from oddflow.cli.output import complain
+    """Returns the exit code. A hook runs before each of an agent's tools, so it skips the slow parser."""
+    match list(sys.argv[1:] if arguments is None else arguments):
+        case ["hook", client] if client in CLIENTS:
+            workflow = None
+        case ["hook", client, "--workflow", workflow] if client in CLIENTS:
+            pass
+        case ["hook", client, option] if client in CLIENTS and option.startswith("--workflow="):
+            workflow = option.partition("=")[2]
+        case others:
+            from oddflow.cli.app import run
 
-        if isinstance(error, CycloptsError):
-            error.verbose = False
-        complain(f"error: {error}")
-        return ERROR
-    except KeyboardInterrupt:
-        return 130
-    except Exception:  # Python's own exit code, 1, would say "blocked"
-        traceback.print_exc()
-        return ERROR
-    return int(code or 0)
+            return run(others)
+    from oddflow.agents.hooks.relay import relay
 
-
-_WARNINGS = logging.StreamHandler()
-_WARNINGS.setFormatter(logging.Formatter("oddflow: warning: %(message)s"))
+    return relay(client, workflow)

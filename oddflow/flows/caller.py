@@ -59,6 +59,10 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 
 
+def is_in_flow() -> bool:
+    return FlowRunContext.get() is not None
+
+
 def refuse_if_skippable(caller: Caller) -> None:
     """A retry starts the workflow afresh. If a stored result then skipped the gate, the crossing would be lost."""
     for task in _contexts(TaskRunContext.get()):

@@ -13,7 +13,9 @@ from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError, WrongMode
 from oddflow.flows.caller import find_caller
 from oddflow.flows.mirror import Mirror
+from oddflow.gatekeeper import Gatekeeper
 from oddflow.workflow.rules import obstacle_to_work
+from oddflow.workflow.situation import Situation
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -78,7 +80,8 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
     return decorate
 
 
-def _check(name: str, modes: list[str], workflow: str | None) -> None:
+def look_around(workflow: str | None) -> tuple[Gatekeeper, Situation]:
+    """The caller's workflow, before work that it guards. A run that has ended, or was cancelled, raises."""
     caller = find_caller(workflow, sole=True)
     mirror = Mirror(caller)
     with mirror.exclusive():
@@ -86,5 +89,9 @@ def _check(name: str, modes: list[str], workflow: str | None) -> None:
             mirror.check_alive()
         situation = caller.gatekeeper.situation(caller.workflow, caller.lineage)
         mirror.show(situation.mode)
-    if obstacle := obstacle_to_work(situation, modes):
+    return caller.gatekeeper, situation
+
+
+def _check(name: str, modes: list[str], workflow: str | None) -> None:
+    if obstacle := obstacle_to_work(look_around(workflow)[1], modes):
         raise WrongMode(f"{name}, which runs only in {' or '.join(modes)}, cannot run now. {obstacle}")

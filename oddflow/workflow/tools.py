@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePath
 from typing import Literal
 
-from oddflow.canon.model import Allowance, Canon
+from oddflow.canon.model import Allowance, Canon, Transition
 from oddflow.workflow.order import next_step
 from oddflow.workflow.reading import changing_part
 from oddflow.workflow.reserved import Target, asks_the_gate, reserved_command, reserved_target
@@ -33,6 +33,8 @@ class Project:
     """Canon, the settings and the ledger."""
     also_reading: tuple[str, ...] = ()
     """Further commands that only read."""
+    drafts: tuple[str, ...] = ()
+    """Where the client keeps its plans. They are no part of the project, and may be written in every mode."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ def allowance(canon: Canon, mode: str) -> Allowance:
 
 def effect(use: ToolUse, project: Project) -> ToolKind:
     """What this very call does. A tool that we do not know is taken to write."""
+    if _writes_only(project.drafts, use, project):
+        return "talk"
     if use.kind == "run" and use.script and not changing_part(use.script, project.also_reading):
         return "talk" if any(map(asks_the_gate, use.script.commands)) else "read"
     return use.kind or "write"
@@ -94,9 +98,29 @@ def describe(allowed: Allowance) -> str:
     return f"{tools}, and writing to {', '.join(allowed.writable)}" if allowed.writable else tools
 
 
-def is_excepted(allowed: Allowance, use: ToolUse, project: Project) -> bool:
-    """Whether it writes only to paths that may be written all the same."""
-    patterns = [_pattern(path, project) for path in allowed.writable]
+def is_work(situation: Situation, use: ToolUse, project: Project) -> bool:
+    """Whether it may change more than a plan."""
+    writable = allowance(situation.canon, situation.mode).writable
+    return changes_things(use, project) and not _writes_only(writable, use, project)
+
+
+def working_modes(canon: Canon) -> list[str]:
+    """Those in which files are changed. Without a table of modes, those from which the work can end."""
+    if canon.allowances:
+        return [mode for mode in canon.modes if "write" in _kinds(allowance(canon, mode))]
+    return [mode for row in canon.transitions if canon.is_final(row.to_mode) for mode in row.from_modes]
+
+
+def step_to_work(situation: Situation) -> Transition | None:
+    """The next crossing that a plan asks for, or ``None`` if the work may begin. After the end it starts over."""
+    canon, mode, working = situation.canon, situation.mode, working_modes(situation.canon)
+    if mode in working or situation.awaited:
+        return None
+    return next_step(canon, mode, [canon.start] if canon.is_final(mode) else working)
+
+
+def _writes_only(paths: tuple[str, ...], use: ToolUse, project: Project) -> bool:
+    patterns = [_pattern(path, project) for path in paths]
     fits = (any(re.fullmatch(pattern, str(target.path)) for pattern in patterns) for target in use.targets)
     return use.kind == "write" and bool(use.targets) and all(fits)
 
@@ -110,15 +134,22 @@ def _reserved(use: ToolUse, workflow: str, project: Project) -> str | None:
 
 def _obstacle(situation: Situation) -> str | None:
     """A retry that has retraced its way past an open ask may not do what the ask was about, either."""
+    canon = situation.canon
+    if canon.warning and not (canon.stale and "://" in (canon.location or "")):  # a host may be down for a while
+        return f"Canon cannot be used. Tell the person: {canon.warning}"
     if situation.asks:
         return f"Ask {situation.asks[0].id} awaits the captain's ruling. Tell the person so, and wait for it."
     return obstacle_to_work(situation, [situation.mode])
 
 
 def _allows(allowed: Allowance, use: ToolUse, project: Project) -> bool:
-    kinds = {"talk", *allowed.tools}
-    named = any(fnmatchcase(use.name.lower(), tool.lower()) for tool in allowed.tools if tool not in _EVERYTHING.tools)
-    return named or use.kind in kinds or effect(use, project) in kinds or is_excepted(allowed, use, project)
+    kinds = {"talk", *_kinds(allowed)}
+    named = any(fnmatchcase(use.name.lower(), tool.lower()) for tool in allowed.tools)
+    return named or use.kind in kinds or effect(use, project) in kinds or _writes_only(allowed.writable, use, project)
+
+
+def _kinds(allowed: Allowance) -> set[str]:
+    return {tool.lower() for tool in allowed.tools}
 
 
 def _pattern(path: str, project: Project) -> str:

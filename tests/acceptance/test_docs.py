@@ -11,7 +11,7 @@ import oddflow
 from benchmarks.history import History
 from oddflow import Verdict, load_canon
 from oddflow.authoring.lint import lint
-from oddflow.cli import build_app
+from oddflow.cli.app import build_app
 from oddflow.ledger import schema
 from oddflow.settings import VARIABLES
 from tests.support.canons import write_canon

@@ -1,0 +1,97 @@
+"""Answer one event in time, whatever goes wrong."""
+
+import json
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cached_property, partial
+from pathlib import Path
+
+from oddflow.agents.hooks.clients import Client
+from oddflow.agents.hooks.ending import end_turn
+from oddflow.agents.hooks.events import Event
+from oddflow.agents.hooks.relay import REFUSED, Reply
+from oddflow.agents.hooks.session import Session
+from oddflow.agents.uses import tool_use
+from oddflow.config import Config, read_config
+from oddflow.errors import OddflowError
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.language.masking import mask
+from oddflow.workflow.tools import Project, changes_things
+
+# A client runs the tool if its hook times out, so we give up first. A plan may have to wait for proofs.
+_SECONDS, _SECONDS_FOR_A_PLAN = 8, 45
+
+
+class Answerer:
+    """For the project in the working folder."""
+
+    @cached_property
+    def _gatekeeper(self) -> Gatekeeper:
+        return Gatekeeper()
+
+    def quickly(self, client: Client, workflow: str | None, payload: bytes) -> Reply | None:
+        """``None`` if proofs may run. They need the hook's own process: its whole environment, and its life span."""
+        with suppress(OddflowError):
+            if (event := Event.read(payload)).moment == "stop" or event.is_plan(client):
+                return None
+        return self.answer(client, workflow, payload)
+
+    def answer(self, client: Client, workflow: str | None, payload: bytes) -> Reply:
+        event = None
+        try:
+            event = Event.read(payload)
+            return _within(_patience(client, event), partial(self._answer, client, workflow, event))
+        except Exception as error:
+            cause = str(error) if isinstance(error, OddflowError) else f"{type(error).__name__}: {error}"
+            return _despite(mask(cause), client, event)
+
+    def _answer(self, client: Client, workflow: str | None, event: Event) -> Reply:
+        session = Session(self._gatekeeper, client, workflow)
+        return end_turn(session, event.last_words or "") if event.moment == "stop" else session.answer(event)
+
+
+def _patience(client: Client, event: Event) -> float | None:
+    if event.is_plan(client):
+        return _SECONDS_FOR_A_PLAN if event.moment == "before_tool" else None
+    return None if event.moment == "stop" else _SECONDS
+
+
+def _within(seconds: float | None, work: Callable[[], Reply]) -> Reply:
+    """The thread is a daemon, since an executor's would keep the process from ending."""
+    future: Future[Reply] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if not future.done():
+        raise OddflowError(f"The ledger or canon did not answer within {seconds:g} s.")
+    return future.result()
+
+
+def _despite(cause: str, client: Client, event: Event | None) -> Reply:
+    """Nothing may change while the gate is down. The person and the agent can still talk, and read."""
+    config = Config()
+    with suppress(OddflowError):
+        config = read_config()
+    if not config.agents.observe_only and (event is None or _must_be_refused(event, client, config)):
+        return Reply(REFUSED, err=f"oddflow cannot judge this, so it is refused. Tell the person. {cause}")
+    unproved = ", so this turn ends unproved" if event and event.moment == "stop" else ""
+    return Reply(out=json.dumps({"systemMessage": f"oddflow's gate is not working{unproved}. {cause}"}))
+
+
+def _must_be_refused(event: Event, client: Client, config: Config) -> bool:
+    if event.moment != "before_tool":
+        return False
+    project = Project(Path(), Path(), also_reading=tuple(config.agents.reading_commands))
+    with suppress(Exception):
+        use = tool_use(event.tool_name, event.tool_kind(client), event.tool_input, Path(), project)
+        return event.is_plan(client) or changes_things(use, project)
+    return True

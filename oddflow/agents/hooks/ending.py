@@ -1,0 +1,101 @@
+"""The end of a turn: a question lets it end, and changed files ask for completion."""
+
+import json
+import uuid
+
+from oddflow.agents.hooks.notes import digest
+from oddflow.agents.hooks.relay import Reply
+from oddflow.agents.hooks.session import QUESTION_KEY, Session, refuse
+from oddflow.engine.decision import evaluate
+from oddflow.engine.request import MAX_TEXT_BYTES
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import InvalidRequest
+from oddflow.export import inert
+from oddflow.ledger.records import Refused
+from oddflow.workflow import tools, turns
+from oddflow.workflow.turns import Turn
+
+_MOST_CHARACTERS = MAX_TEXT_BYTES // 4
+_MEND = (
+    "The work is not finished. Mend that, then end your turn again. If only the person can help, ask them a question."
+)
+
+
+def end_turn(session: Session, words: str) -> Reply:
+    turn = session.notes.read()
+    length, earlier = turn.said
+    new = words[length:] if words[length:].strip() and digest(words[:length]) == earlier else words
+    turn.said = len(words), digest(words)
+    reply = _Ending(session, turn, new.strip()[-_MOST_CHARACTERS:] or "(The agent said nothing.)").reply()
+    turn.sent = digest(reply.err.strip()) if reply.code else ""
+    session.notes.write(turn)
+    return reply
+
+
+class _Ending:
+    def __init__(self, session: Session, turn: Turn, text: str) -> None:
+        self._session, self._turn, self._text = session, turn, text
+        self._found = session.situation
+        self._canon = self._found.canon
+        self._stops = not session.config.agents.observe_only
+
+    def reply(self) -> Reply:
+        found, turn = self._found, self._turn
+        if found.asks:
+            return _waiting(found.asks[0])
+        turn.wrote = turn.has_changed_files(
+            self._session.files(), may_change=found.mode in tools.working_modes(found.canon)
+        )
+        goal = turns.goal(self._canon, found.mode)
+        if (mode := turns.mode_asked_for(self._text)) and mode.lower() != goal:
+            return self._cross(mode)
+        heard = evaluate(self._text, self._canon, current=found.mode)
+        claims_completion = goal is not None and goal in (heard.to_mode, mode and mode.lower())
+        if not mode and turns.turns_to_the_person(self._text, heard, changed=turn.wrote):
+            if heard and heard.kind == "escalation":
+                self._session.request(self._text, str(heard.transition), key=f"{QUESTION_KEY}{uuid.uuid4().hex}")
+            return self._unproved("It ended on a question.") if claims_completion and turn.wrote else Reply()
+        if goal is None:
+            turn.settle(self._session.files())
+        elif turn.wrote or mode or (turn.owed and claims_completion):
+            return self._complete(goal)
+        return Reply()
+
+    def _complete(self, goal: str) -> Reply:
+        if verdict := self._session.request(self._text, goal):
+            self._turn.settle(self._session.files())
+            return Reply()
+        if self._stops and not self._found.holds and self._turn.may_block():
+            return refuse(verdict.explain(), _MEND)
+        self._turn.settle(self._session.files(), owed=True)
+        return self._unproved(verdict.explain(), verdict)
+
+    def _cross(self, mode: str) -> Reply:
+        """The agent has asked by its message, so it is sent on with the answer."""
+        try:
+            verdict = self._session.request(self._text, mode)
+            answer = verdict.explain()
+        except InvalidRequest as error:
+            verdict, answer = None, str(error)
+        if verdict and verdict.ask_id:
+            return _waiting(verdict)
+        if self._stops and (self._turn.may_go_on(self._canon) if verdict else self._turn.may_block()):
+            return refuse(answer, self._session.briefing())
+        return self._unproved(answer, verdict) if self._turn.wrote else _notice(answer)
+
+    def _unproved(self, why: str, verdict: Verdict | None = None) -> Reply:
+        session, id = self._session, None if verdict is None else verdict.id
+        refused = Refused(kind="unproved", agent=session.client.name, mode=self._found.mode, reason=why, verdict_id=id)
+        session.gatekeeper.note_refusal(session.workflow, refused)
+        return _notice(
+            f"This turn ended unproved, in {self._found.mode}. {why if verdict is None else verdict.outline()}"
+        )
+
+
+def _waiting(ask: Verdict) -> Reply:
+    return _notice(f"Ask {ask.id} awaits a ruling: oddflow captain rule {ask.id} approve|refuse --by NAME")
+
+
+def _notice(text: str) -> Reply:
+    """For the person."""
+    return Reply(out=json.dumps({"systemMessage": f"oddflow: {inert(text)}"}))

@@ -1,0 +1,77 @@
+"""What a client sends to a hook."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
+
+from oddflow.agents.hooks.clients import MOMENTS, Client, Moment
+from oddflow.agents.hooks.relay import MOST_BYTES
+from oddflow.engine.request import MAX_TEXT_BYTES
+from oddflow.errors import InvalidRequest
+from oddflow.workflow.tools import ToolKind
+
+_PLAN_FILES = ("planFilePath", "filePath", "plan_filename", "plan_path")
+_GATE_TOOL = re.compile(r"(mcp_.+_)?(oddkit_gate|oddflow_status|oddkit)")
+
+
+class Event(BaseModel):
+    name: str = Field(validation_alias="hook_event_name", min_length=1)
+    cwd: str | None = None
+    tool_name: str = ""
+    tool_input: Any = None
+    tool_response: Any = None
+    prompt: str | None = None
+    last_words: str | None = Field(None, validation_alias=AliasChoices("last_assistant_message", "prompt_response"))
+
+    @classmethod
+    def read(cls, payload: bytes) -> Self:
+        if len(payload) > MOST_BYTES:
+            raise InvalidRequest(f"The hook's input is over the limit of {MOST_BYTES // 1_000_000} MB.")
+        try:
+            return cls.model_validate(json.loads(payload))  # pydantic's own parser refuses half an emoji
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = ": ".join(map(str, (*fault["loc"], fault["msg"])))
+        except (ValueError, RecursionError):
+            cause = "it is not JSON"
+        raise InvalidRequest(f"The hook's input is no event of a coding client ({cause}).")
+
+    @model_validator(mode="after")
+    def _names_its_tool(self) -> Self:
+        if self.moment == "before_tool" and not self.tool_name:
+            raise ValueError("it names no tool")
+        return self
+
+    @property
+    def moment(self) -> Moment | None:
+        return MOMENTS.get(self.name)
+
+    def tool_kind(self, client: Client) -> ToolKind | None:
+        if _GATE_TOOL.fullmatch(self.tool_name):
+            is_another_action = isinstance(self.tool_input, dict) and self.tool_input.get("action", "gate") != "gate"
+            return "read" if is_another_action else "talk"
+        return next((kind for kind, names in client.tools.items() if self.tool_name in names.split()), None)
+
+    def is_plan(self, client: Client) -> bool:
+        return client.plan_mode is not None and self.tool_name == client.plan_mode.tool
+
+    def plan_is_approved(self, client: Client) -> bool:
+        result = self.tool_response
+        said = result.get("llmContent", "") if isinstance(result, dict) else result
+        return client.plan_mode is not None and str(said or "").startswith(client.plan_mode.approval)
+
+    def plan(self, client: Client) -> str:
+        """The result comes first, since the person may have edited the plan."""
+        for part in (part for part in (self.tool_response, self.tool_input) if isinstance(part, dict)):
+            if isinstance(text := part.get("plan"), str):
+                return text
+            if client.plan_mode and (name := next(filter(None, map(part.get, _PLAN_FILES)), None)):
+                places = [Path(os.environ.get(client.plan_mode.folder_variable, ""), name), Path(name)]
+                for file in filter(Path.is_file, places):
+                    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+                        return stream.read(MAX_TEXT_BYTES + 1)
+        return ""

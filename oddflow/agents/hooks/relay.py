@@ -1,0 +1,100 @@
+"""``oddflow hook CLIENT``. It runs before every tool, so it only hands the event on and prints the reply."""
+
+import json
+import os
+import socket
+import sys
+import zlib
+from typing import NamedTuple
+
+from oddflow.agents.hooks import places
+from oddflow.agents.hooks.clients import CLIENTS, MOMENTS
+
+MOST_BYTES = 50_000_000
+REFUSED = 2
+"""The one exit code that all the clients take for a refusal."""
+_PATIENCE = 15
+
+
+class Reply(NamedTuple):
+    code: int = 0
+    out: str = ""
+    err: str = ""
+
+
+def relay(client: str, workflow: str | None) -> int:
+    """Answer the event on standard input, and return the exit code."""
+    payload = b""
+    try:
+        payload = sys.stdin.buffer.read(MOST_BYTES + 1)
+        os.chdir(places.project_folder(CLIENTS[client]))
+        workflow = os.environ.get("ODDFLOW_WORKFLOW", "").strip() or None if workflow is None else workflow
+        reply = _from_resident(client, workflow, payload) or _from_here(client, workflow, payload)
+    except Exception as error:  # with Python's own exit code the tool would run
+        reply = Reply(_code_on_failure(payload), err=f"oddflow's hook failed: {error}")
+    sys.stdout.write(reply.out)
+    sys.stderr.buffer.write(reply.err.encode(errors="replace"))
+    return reply.code
+
+
+def _from_here(client: str, workflow: str | None, payload: bytes) -> Reply:
+    from oddflow.agents.hooks.answering import Answerer
+
+    return Answerer().answer(CLIENTS[client], workflow, payload)
+
+
+def _from_resident(client: str, workflow: str | None, payload: bytes) -> Reply | None:
+    """``None`` if it declines, or cannot be had."""
+    identity = places.identity()
+    try:
+        path = f"{places.private_folder()}/{zlib.crc32(identity.encode()):08x}.socket"
+        with _connect(path) as connection:
+            try:
+                connection.sendall(json.dumps([identity, client, workflow]).encode() + b"\n" + payload)
+                connection.shutdown(socket.SHUT_WR)
+                return Reply(*json.loads(connection.makefile("rb").read()))
+            except TimeoutError:
+                os.unlink(path)  # so that the next call starts another
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def _connect(path: str) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    connection.settimeout(_PATIENCE)
+    try:
+        connection.connect(path)
+    except (FileNotFoundError, ConnectionRefusedError):
+        _start_resident(path)
+        connection.connect(path)
+    return connection
+
+
+def _start_resident(path: str) -> None:
+    """It inherits a socket that listens already, so calls queue while it starts."""
+    draft = f"{os.path.dirname(path)}/{os.getpid()}.new"
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(draft)
+        listener.listen()
+        os.chmod(draft, 0o600)
+        inode = os.stat(draft).st_ino
+        os.replace(draft, path)
+        import subprocess
+
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "oddflow.agents.hooks.resident", path, str(inode)],
+            env=places.relevant_environment(),
+            stdin=listener.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+def _code_on_failure(payload: bytes) -> int:
+    """Only a tool is refused. To refuse a prompt would lock the person out, and to refuse a stop would never end."""
+    try:
+        return REFUSED if MOMENTS[json.loads(payload)["hook_event_name"]] == "before_tool" else 1
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return REFUSED

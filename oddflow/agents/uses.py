@@ -1,0 +1,107 @@
+"""Look at a tool's call and at the disk, so that the rules need not."""
+
+import glob
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path, PurePath
+
+from oddflow import bundled
+from oddflow.agents.hooks.clients import CLIENTS
+from oddflow.agents.hooks.places import own_folder
+from oddflow.canon.model import ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE
+from oddflow.canon.sources import Folder
+from oddflow.config import FILE_NAME, Config
+from oddflow.engine.request import MAX_TEXT_BYTES
+from oddflow.errors import InvalidRequest
+from oddflow.gatekeeper import Gatekeeper
+from oddflow.workflow import reserved, shell
+from oddflow.workflow.reserved import Target
+from oddflow.workflow.tools import Project, ToolKind, ToolUse
+
+_PATH_ARGUMENT = re.compile(r"(\w*_)?(path|file|filename|destination|source|target)s?|\w*(Path|File)", re.ASCII)
+_PATCH_HEADER = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)", re.MULTILINE)
+_TABLES = (TRANSITIONS_FILE, PREREQUISITES_FILE)
+_MOST_MATCHES = 1000
+
+
+def project_of(gatekeeper: Gatekeeper, config: Config, *also_reserved: Path) -> Project:
+    """The project in the working folder."""
+    folder, home = Path.cwd(), Path.home()
+    # Wherever they are: a new one could be found before the one that serves now.
+    named = [FILE_NAME, *(f"{place}{table}" for place in ("canon/", ODDKIT_FOLDER) for table in _TABLES)]
+    placed = [home / ".oddflow", bundled.CANON, *filter(None, [config.file]), *also_reserved]
+    for client in CLIENTS.values():
+        named += [f"{client.folder}/{file}" for file in client.switches]
+        placed += [
+            Path(base, file) for base in (folder / client.folder, own_folder(client)) for file in client.switches
+        ]
+    if ledger := gatekeeper.ledger.database.file:
+        placed += [Path(f"{ledger}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]
+    if isinstance(source := gatekeeper.source, Folder):
+        placed += [source.root / place / table for place in ("", "canon", ODDKIT_FOLDER) for table in _TABLES]
+        if not folder.is_relative_to(_real(source.root)):
+            placed.append(source.root)
+    paths = (*map(PurePath, named), *map(_real, placed))
+    return Project(folder, _real(home), paths, tuple(config.agents.reading_commands))
+
+
+def tool_use(name: str, kind: ToolKind | None, arguments: object, folder: Path, project: Project) -> ToolUse:
+    """``folder`` is where relative paths start. An unknown tool is searched for arguments like those of known ones."""
+    if kind in ("talk", "read"):
+        return ToolUse(name, kind)
+    given = arguments if isinstance(arguments, Mapping) else {}
+    command = given.get("command", given.get("cmd"))
+    command = shlex.join(map(str, command)) if isinstance(command, list) else command
+    if isinstance(command, str) and kind != "write":
+        return _command_use(
+            name, kind, command, folder / str(given.get("dir_path") or given.get("workdir") or ""), project
+        )
+    files = [*_files(given), *(_PATCH_HEADER.findall(command) if isinstance(command, str) else ())]
+    targets = tuple(Target(path) for file in files for path in _places(folder, file))
+    return ToolUse(name, kind, " ".join(files), targets)
+
+
+def _command_use(name: str, kind: ToolKind | None, command: str, start: Path, project: Project) -> ToolUse:
+    if len(command) > MAX_TEXT_BYTES:
+        raise InvalidRequest("The command is over the limit of 1 MB. Put it in a file.")
+    script = shell.parse(command)
+    folders = tuple(dict.fromkeys(_real(start / _expanded(str(place))) for place in reserved.folders(script)))
+    targets = tuple(
+        Target(path, uprooted)
+        for word, uprooted in set(reserved.mentions(script, project.also_reading))
+        for folder in folders
+        for match in _matches(folder, _expanded(word).removeprefix("sqlite:///"))
+        for path in _places(folder, match)
+    )
+    return ToolUse(name, kind, command, targets, script, folders)
+
+
+def _files(arguments: Mapping[object, object]) -> Iterator[str]:
+    for name, value in arguments.items():
+        if _PATH_ARGUMENT.fullmatch(str(name)):
+            for file in value if isinstance(value, list) else [value]:
+                if isinstance(file, str | PurePath) and file:
+                    yield str(file)
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(os.path.expandvars(re.sub(r"^\$\{?PWD\}?", ".", word)))  # noqa: PTH111
+
+
+def _matches(folder: Path, word: str) -> list[str]:
+    pattern = re.sub(r"\{[^{}/]*\}", "*", word)
+    found = glob.iglob(pattern, root_dir=folder) if re.search(r"[*?\[]", pattern) else ()  # noqa: PTH207
+    return [word, *islice(found, _MOST_MATCHES)]
+
+
+def _places(folder: Path, file: str) -> set[Path]:
+    """A link is changed where it lies, or where it leads."""
+    path = folder / os.path.expanduser(file.replace("\0", ""))  # noqa: PTH111
+    return {_real(path), _real(path.parent) / path.name} if path.name != ".." else {_real(path)}
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

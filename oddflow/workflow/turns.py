@@ -1,0 +1,93 @@
+"""When the end of a coding agent's turn asks for completion, and how often the agent may be sent back."""
+
+import re
+from dataclasses import dataclass
+
+from oddflow.canon.model import Canon, distances
+from oddflow.engine.verdict import Verdict
+
+MOST_BLOCKS = 3
+"""In one turn. Then it ends unproved."""
+
+_CODE = re.compile(r"^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`|^ *>[^\n]*|\"[^\"\n]*\"|“[^“”\n]*”", re.DOTALL | re.MULTILINE)
+_ITEM = re.compile(r"\s*([-*+|]|\(?\w[.)])\s")
+_QUESTION = re.compile(r"([^.!?？؟\n]*)(\?(?=[\s*_)]|$)|[？؟])")
+_PERSONAL = re.compile(r"\b(you|your|I|me|we|which|or|ok|okay)\b", re.IGNORECASE)
+_ASKING_LINE = re.compile(r"[\s*_`]*gate:[\s*_`]*(\w[\w -]{0,99}?)[\s*_`.]*", re.IGNORECASE)
+_CLOSING = 2000
+
+
+@dataclass
+class Turn:
+    wrote: bool = False
+    """Whether a file was changed that no request for completion has covered."""
+    ran: bool = False
+    """Whether a tool ran that may have changed one."""
+    files: str | None = None
+    """A digest of the repository's files before that, if there is a repository."""
+    owed: bool = False
+    """Whether an earlier turn ended unproved."""
+    blocks: int = 0
+    crossings: int = 0
+    sent: str = ""
+    """A digest of what the agent was last sent back with, which a client may pass off as a prompt."""
+    said: tuple[int, str] = (0, "")
+    """The length and digest of its last words, which a client may repeat before the next."""
+
+    def begin(self, files: str | None) -> None:
+        """The person has spoken. Changes made before a question still await their proof."""
+        self.files, self.ran = files, self.ran and (files is None or files != self.files)
+        self.wrote, self.blocks, self.crossings, self.said = self.wrote or self.ran, 0, 0, (0, "")
+
+    def settle(self, files: str | None, *, owed: bool = False) -> None:
+        """The changes so far are proved, or on record as unproved."""
+        self.files, self.wrote, self.ran, self.owed, self.blocks = files, False, False, owed, 0
+
+    def may_block(self) -> bool:
+        self.blocks += 1
+        return self.blocks <= MOST_BLOCKS
+
+    def may_go_on(self, canon: Canon) -> bool:
+        """After a crossing that its message asked for. An agent may also go to and fro for ever."""
+        self.crossings += 1
+        return self.crossings <= len(canon.modes)
+
+    def has_changed_files(self, files_now: str | None, *, may_change: bool) -> bool:
+        """In a mode that allows no change, what differs is the person's own work."""
+        if self.wrote or self.files is None or files_now is None:
+            return self.wrote or self.ran
+        return files_now != self.files and (self.ran or may_change)
+
+
+def goal(canon: Canon, mode: str) -> str | None:
+    """The nearest mode that ends the work, or ``None`` if this is one or canon has none."""
+    steps = distances(mode, canon.edges)
+    finals = sorted(filter(canon.is_final, canon.modes), key=lambda final: steps.get(final, len(canon.modes)))
+    return finals[0] if finals and not canon.is_final(mode) else None
+
+
+def turns_to_the_person(message: str, heard: Verdict, *, changed: bool) -> bool:
+    """After changes, a hand-over counts as a question only if it meets prerequisites: a turn of phrase does not."""
+    hands_over = bool(heard) and heard.kind == "escalation" and (bool(heard.met) or not changed)
+    return hands_over or asks_a_question(message)
+
+
+def asks_a_question(message: str) -> bool:
+    """Whether a message ends on a question, or its last two paragraphs put one to the person.
+
+    The options that follow a question are no paragraph, and a question in code or in a quotation is none.
+    """
+    lines = _CODE.sub("_", message).strip()[-_CLOSING:].splitlines()
+    options = []
+    while lines and (not lines[-1].strip() or _ITEM.match(lines[-1])):
+        options.append(lines.pop())
+    closing = "\n".join(re.split(r"\n\s*\n", "\n".join(lines))[-2:])
+    endings = (ending.rstrip(" *_)") for ending in (closing, *options[:1]))
+    personal = (_PERSONAL.search(found[1]) for found in _QUESTION.finditer("\n".join((closing, *options))))
+    return any(ending.endswith(("?", "？", "؟")) for ending in endings) or any(personal)
+
+
+def mode_asked_for(message: str) -> str | None:
+    """An agent that cannot run the gate's command ends its message with the line ``Gate: MODE``."""
+    found = _ASKING_LINE.fullmatch(message.strip().rpartition("\n")[2][:200])
+    return found[1] if found else None
