@@ -1,12 +1,17 @@
 """The gate in a flow on a real server, beside an empty task and a bare change of state."""
 
 import os
+import statistics
+import time
+from collections.abc import Callable
 from itertools import cycle
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import compare, side_by_side
+from benchmarks.measure import compare
 from tests.support import services
 from tests.support.texts import BACK, BUILD, PLAN
+
+_ROUNDS, _CALLS, _REST = 5, 30, 2
 
 
 def main() -> None:
@@ -17,6 +22,15 @@ def main() -> None:
         with services.prefect_server(home, port):
             _measure()
         del os.environ["ODDFLOW_DATABASE_URL"]
+
+
+def _back_to_back(call: Callable[[], object]) -> float:
+    """The mean seconds of calls with no pause between them, so each waits for the server to file those before it."""
+    time.sleep(_REST)  # or it would also wait for what another kind of call left behind
+    start = time.perf_counter()
+    for _ in range(_CALLS):
+        call()
+    return (time.perf_counter() - start) / _CALLS
 
 
 def _measure() -> None:
@@ -34,15 +48,16 @@ def _measure() -> None:
     def measured() -> None:
         client, names, texts = get_client(sync_client=True), cycle("AB"), cycle((PLAN, BUILD, BACK))
         other = client.create_flow_run(measured, state=Running())
-        blocked, permitted, task_alone, change = side_by_side(
-            lambda: screen("Ship it.", to="completion"),
-            lambda: gate(next(texts)),
-            empty,
-            lambda: client.set_flow_run_state(other.id, Running(name=next(names))),
-            rounds=100,
-        )
+
+        def task_and_change() -> None:
+            empty()
+            client.set_flow_run_state(other.id, Running(name=next(names)))
+
+        work = (lambda: screen("Ship it.", to="completion"), empty, lambda: gate(next(texts)), task_and_change)
+        rounds = [[_back_to_back(call) for call in work] for _ in range(_ROUNDS)]
+        blocked, task_alone, permitted, both = map(statistics.median, zip(*rounds, strict=True))
         compare("a blocked gate, against an empty task", blocked, task_alone, most=2)
-        compare("a permitted gate, against an empty task and a state change", permitted, task_alone + change, most=2)
+        compare("a permitted gate, against an empty task and a state change", permitted, both, most=2)
 
     measured()
     EventsWorker.drain_all()

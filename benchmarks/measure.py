@@ -8,7 +8,7 @@ from collections.abc import Callable
 missed: list[str] = []
 
 
-def side_by_side(*work: Callable[[], object], rounds: int, pause: float = 0) -> list[float]:
+def side_by_side(*work: Callable[[], object], rounds: int) -> list[float]:
     """The median seconds of each. They take turns, so that all meet the same machine; the first round warms up."""
     times: list[list[float]] = [[] for _ in work]
     gc.collect()
@@ -17,7 +17,6 @@ def side_by_side(*work: Callable[[], object], rounds: int, pause: float = 0) -> 
             start = time.perf_counter()
             function()
             own.append(time.perf_counter() - start)
-            time.sleep(pause)
     return [statistics.median(own[1:]) for own in times]
 
 

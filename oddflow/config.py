@@ -11,7 +11,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from oddflow.errors import ConfigurationError
-from oddflow.settings import read_settings
+from oddflow.settings import VARIABLES
 
 FILE_NAME = "oddflow.toml"
 DEFAULT_TIMEOUT = 600.0
@@ -87,9 +87,9 @@ class Config(Table):
 def find_config(start: Path | None = None) -> Path | None:
     """The file that ``ODDFLOW_CONFIG`` names, else the nearest in or above ``start``, by default the working folder."""
     start = (start or Path()).absolute()
-    if named := read_settings().config:
+    if named := os.environ.get(VARIABLES["config"], "").strip():
         return start / Path(named).expanduser()
-    file = next(filter(os.path.lexists, (folder / FILE_NAME for folder in (start, *start.parents))), None)
+    file = next(filter(os.path.lexists, _places(start)), None)
     if file and file.parent.stat().st_mode & stat.S_ISVTX and file.lstat().st_uid not in (0, os.getuid()):
         raise ConfigurationError(
             f"Another user put {file} in a shared folder, and it can run commands. "
@@ -102,12 +102,21 @@ def read_config(start: Path | None = None) -> Config:
     """The file of ``find_config`` as it is now, or the defaults if there is none."""
     file = find_config(start)
     if file is None:
-        return Config()
+        return _defaults()
     try:
         with file.open("rb") as stream:
             return _parse(file, stream.read(_MOST_BYTES + 1))
     except OSError as error:
         raise ConfigurationError(f"The settings in {file} cannot be read: {error.strerror}.") from None
+
+
+_defaults = lru_cache(maxsize=1)(Config)
+
+
+@lru_cache(maxsize=8)
+def _places(start: Path) -> tuple[Path, ...]:
+    """Kept, since every request looks, and to build the paths costs more than to look at them."""
+    return tuple(folder / FILE_NAME for folder in (start, *start.parents))
 
 
 @lru_cache(maxsize=8)

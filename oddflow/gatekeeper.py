@@ -9,7 +9,6 @@ from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
 from oddflow.config import Config, read_config
 from oddflow.engine.hearing import Hearing
-from oddflow.engine.proving import by_id
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
@@ -47,7 +46,7 @@ class Gatekeeper:
     def __init__(
         self, database_url: str | None = None, canon: str | Path | Canon | None = None, *, project: str | Path = "."
     ) -> None:
-        self._database_url, self._project = database_url, Path(project).absolute()
+        self._database_url, self._project = database_url, Path(project).resolve()
         self.ledger = Ledger(database_url)
         self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger)
 
@@ -103,7 +102,7 @@ class Gatekeeper:
     def observe(self, request: Request, asker: Asker, proofs: Proofs | None = None) -> Observation:
         """The slow half of a request, which holds no lock: read the words, and run the proofs."""
         canon = self.canon(asker.workflow)
-        supplied = Supplied(self.config(), by_id(proofs, canon) if proofs else {}, [self._database_url])
+        supplied = Supplied(canon, self.config(), proofs, [self._database_url])
         observation = Observation(self, request, canon, supplied)
         if observation.has_proofs and _earlier(self.ledger, request, asker) is None:
             workflow = asker.workflow

@@ -48,10 +48,14 @@ def by_id(proofs: Mapping[str, T], canon: Canon) -> dict[str, T]:
     if not isinstance(proofs, Mapping):
         raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
     named = {str(name).strip().lower(): proof for name, proof in proofs.items()}
-    for name in named:
-        if not canon.warning and not any(name in row.prerequisites for row in canon.transitions):
-            raise InvalidRequest(f"There is a proof for {name!r}, but no transition of canon has such a prerequisite.")
+    if not canon.warning and (unknown := unused(canon, named)):
+        raise InvalidRequest(f"There is a proof for {unknown[0]!r}, but no transition of canon needs that.")
     return named
+
+
+def unused(canon: Canon, ids: Iterable[str]) -> tuple[str, ...]:
+    """Those that no transition needs."""
+    return tuple(name for name in ids if not any(name in row.prerequisites for row in canon.transitions))
 
 
 def with_proofs(

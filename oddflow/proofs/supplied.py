@@ -1,10 +1,13 @@
 """The operator's proofs: what ``oddflow.toml`` names, and the functions that a caller passes."""
 
+import logging
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
+from oddflow.canon.model import Canon
 from oddflow.config import FILE_NAME, Config
+from oddflow.engine.proving import by_id, unused
 from oddflow.engine.verdict import Proof
 from oddflow.errors import InvalidRequest
 from oddflow.language.masking import mask
@@ -14,10 +17,15 @@ from oddflow.proofs.functions import Proofs
 from oddflow.proofs.record import Source, recorded
 from oddflow.proofs.repository import revision_of
 
+logger = logging.getLogger("oddflow")
+
 
 class Supplied:
-    def __init__(self, config: Config, passed: Proofs, secrets: Iterable[str | None] = ()) -> None:
+    def __init__(self, canon: Canon, config: Config, passed: Proofs | None, secrets: Iterable[str | None] = ()) -> None:
         """``secrets`` are those that did not come from the environment, and that no command may find in it."""
+        passed = by_id(passed, canon) if passed else {}
+        if config.proofs and not canon.warning:
+            _warn_once(unused(canon, config.proofs))
         for name, function in passed.items():
             if not callable(function):
                 raise InvalidRequest(
@@ -40,6 +48,15 @@ class Supplied:
             function = self._passed[name]
             run = partial(functions.call, function)
             yield recorded(name, "function", functions.name_of(function), run, revision_of(Path(), environment))
+
+
+@lru_cache(maxsize=16)
+def _warn_once(unused: tuple[str, ...]) -> None:
+    """No error, since one file may serve several canons."""
+    for name in unused:
+        logger.warning(
+            "%s has a proof for %s, which no transition of canon needs. Check its spelling.", FILE_NAME, name
+        )
 
 
 def none_supplied(name: str) -> Proof:

@@ -93,6 +93,12 @@ def test_a_proof_that_could_never_count_is_refused(keeper, proofs):
         keeper.request(DONE, workflow="w", proofs=proofs)
 
 
+def test_a_misspelt_id_in_the_file_is_pointed_out(keeper, caplog):
+    configure(sumary=python("pass"))
+    finish(keeper)
+    assert "a proof for sumary" in caplog.text
+
+
 def test_no_proof_runs_unless_it_could_make_the_crossing(keeper):
     assert finish(keeper, never, "Done.").not_run == ("tests_pass",)
     assert not finish(keeper, never, workflow="still-planning")
