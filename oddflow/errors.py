@@ -77,6 +77,14 @@ class AuditPending(OddflowError):
     """Something that an audit needs did not answer. The next sweep tries again."""
 
 
+class ModelFailed(AuditPending):
+    """The auditing model gave no opinion. A lasting failure lies in this request, and each try is paid for."""
+
+    def __init__(self, message: str, is_lasting: bool = False) -> None:
+        super().__init__(message)
+        self.is_lasting = is_lasting
+
+
 class WrongMode(OddflowError):
     """A guarded task was called in a mode that it does not belong to, or that a hold covers."""
 

@@ -7,21 +7,20 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 from pydantic_ai import Agent, ModelRetry, RunContext, UsageLimits
-from pydantic_ai.exceptions import UsageLimitExceeded, UserError
+from pydantic_ai.exceptions import ModelHTTPError, UnexpectedModelBehavior, UsageLimitExceeded, UserError
 from pydantic_ai.models import Model, infer_model
 
 from oddflow.audit.knowledge import KnowledgeBase
+from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
-from oddflow.errors import AuditPending, ConfigurationError
+from oddflow.errors import ConfigurationError, ModelFailed
 from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Fault, Severity
+from oddflow.ledger.records import Fault
 
 LIMITS = UsageLimits(request_limit=8, tool_calls_limit=16, total_tokens_limit=150_000)
-UNREAD = "The whole request"
-"""The claim of a fault that says that the model did not get through it."""
 _LONGEST_TEXT = 20_000
 _LONGEST_EXCERPT = 1_000
 
@@ -40,16 +39,8 @@ only when a prerequisite is plainly unmet or a claim is shown false. Use "flag" 
 request holds."""
 
 
-class Objection(BaseModel):
-    prerequisite: str | None = Field(description="The prerequisite's id, or null if it is about the whole request.")
-    claim: str = Field(description="What the request says.", max_length=_LONGEST_EXCERPT)
-    evidence: str = Field(description="Why that does not hold.", max_length=_LONGEST_EXCERPT)
-    severity: Severity
-    fix: str = Field(description="What the agent should do.", max_length=_LONGEST_EXCERPT)
-
-
 class Opinion(BaseModel):
-    findings: list[Objection] = Field(max_length=20)
+    findings: list[Fault] = Field(max_length=20)
     summary: str = Field(max_length=_LONGEST_EXCERPT)
 
 
@@ -62,7 +53,8 @@ class Case:
 
 
 class AgentAuditor:
-    def __init__(self, model: str | Model) -> None:
+    def __init__(self, model: str | Model, ledger: Ledger, knowledge: KnowledgeBase | None) -> None:
+        self._ledger, self._knowledge = ledger, knowledge
         try:
             resolved = infer_model(model)
         except (UserError, ImportError, ValueError) as error:
@@ -79,22 +71,34 @@ class AgentAuditor:
         )
         self._agent.output_validator(_about_this_verdict)
 
-    def judge(self, case: Case) -> tuple[list[Fault], str | None]:
-        """Its faults and its summary. There is no summary if it came to no conclusion."""
+    def judge(self, verdict: Verdict, canon: Canon, report: Report) -> Report:
+        """The checks' report, with the model's opinion added. Raises ``ModelFailed``."""
+        case = Case(verdict, canon, self._ledger, self._knowledge)
         try:
             opinion = self._agent.run_sync(_record(case), deps=case, usage_limits=LIMITS).output
-        except UsageLimitExceeded:  # to try again at each sweep would only spend more
-            return [self._unjudged("The model reached its limit of turns or tokens with no conclusion.")], None
+        except UsageLimitExceeded:  # to try again would only spend more
+            unjudged = self.unjudged("The model reached its limit of turns or tokens with no conclusion.")
+            return report._replace(faults=[*report.faults, unjudged])
         except Exception as error:  # each provider's library has errors of its own
-            raise AuditPending(f"{self.name} failed: {type(error).__name__}: {mask(str(error))[:200]}") from None
-        faults = [Fault(**dict(objection), found_by=f"model:{self.name}") for objection in opinion.findings]
-        if max(len(case.verdict.request), len(case.verdict.context or "")) > _LONGEST_TEXT:
-            faults.append(self._unjudged(f"The model read only the first {_LONGEST_TEXT:,} characters."))
-        return faults, opinion.summary
+            message = f"{self.name} failed: {type(error).__name__}: {mask(str(error))[:200]}"
+            raise ModelFailed(message, _is_lasting(error)) from None
+        faults = [fault.model_copy(update={"found_by": f"model:{self.name}"}) for fault in opinion.findings]
+        doubts = [fault for fault in faults if fault.severity == "flag"]
+        if max(len(verdict.request), len(verdict.context or "")) > _LONGEST_TEXT:
+            faults.append(self.unjudged(f"The model read only the first {_LONGEST_TEXT:,} characters."))
+        return Report([*report.faults, *faults], report.notes, "model", self.name, opinion.summary, doubts)
 
-    def _unjudged(self, evidence: str) -> Fault:
-        fix = "Have a person review it."
-        return Fault(severity="flag", claim=UNREAD, evidence=evidence, fix=fix, found_by=f"model:{self.name}")
+    def unjudged(self, evidence: str) -> Fault:
+        """The flag that hands a verdict to a person."""
+        claim, fix = "The whole request", "Have a person review it."
+        return Fault(severity="flag", claim=claim, evidence=evidence, fix=fix, found_by=f"model:{self.name}")
+
+
+def _is_lasting(error: Exception) -> bool:
+    """Invalid output, a content filter, or a refusal of this very request. An outage or a bad key is not."""
+    if isinstance(error, ModelHTTPError):
+        return error.status_code in (400, 413, 422)
+    return isinstance(error, UnexpectedModelBehavior)
 
 
 def _record(case: Case) -> str:
@@ -118,8 +122,10 @@ def _record(case: Case) -> str:
 
 def _about_this_verdict(context: RunContext[Case], opinion: Opinion) -> Opinion:
     ids = context.deps.verdict.met
-    if any(objection.prerequisite not in (None, *ids) for objection in opinion.findings):
+    if any(fault.prerequisite not in (None, *ids) for fault in opinion.findings):
         raise ModelRetry(f"'prerequisite' is null or one of: {', '.join(ids)}.")
+    if any(len(text) > _LONGEST_EXCERPT for fault in opinion.findings for _, text in fault if text):
+        raise ModelRetry(f"Keep each text of a finding under {_LONGEST_EXCERPT} characters.")
     return opinion
 
 

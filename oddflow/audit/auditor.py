@@ -1,19 +1,16 @@
 """Audit the permitted crossings that the ledger lists as pending."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from oddflow.audit import checks, heuristics
-from oddflow.audit.knowledge import configured_knowledge_base
+from oddflow.audit.checker import Checker, Gate
+from oddflow.audit.report import CHECKS, Report
 from oddflow.canon.model import Canon
-from oddflow.canon.sources import Source, open_source, read_canon
 from oddflow.engine.verdict import Verdict
-from oddflow.errors import AuditPending, CanonError, require_extra
-from oddflow.ledger.filters import Filter
-from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Audit, Fault, JudgedBy
-from oddflow.ledger.writer import Writer
+from oddflow.errors import AuditPending, ModelFailed, require_extra
+from oddflow.ledger.reader import PAGE, Reader
+from oddflow.ledger.records import Audit, Finding
 from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -21,123 +18,98 @@ if TYPE_CHECKING:
 
     from oddflow.audit.agent import AgentAuditor
 
+Outcome = tuple[int, Audit | AuditPending]
+"""A verdict's id, with its audit or why that must wait."""
 
-class Gate(Protocol):
-    """What an audit needs of the ``Gatekeeper``, which lies above it because an audit can be a proof."""
-
-    ledger: Ledger
-
-    @property
-    def source(self) -> Source | None: ...
-
-    def canon(self, *, fresh: bool = False) -> Canon: ...
-
-
-class Report(NamedTuple):
-    """An audit that is not yet on record."""
-
-    judged_by: JudgedBy
-    auditor: str
-    faults: list[Fault]
-    note: str
-    doubts: list[Fault]
-    """Those of the faults that a model weighed, and found no reason to stop the work."""
-
-    def write(self, writer: Writer, verdict_id: int) -> Audit:
-        return writer.add_audit(verdict_id, self.judged_by, self.auditor, self.faults, self.note)
+# After so many failures of the model, a person takes over. The pause after the nth is 2**n minutes.
+_TRIES_IF_LASTING = 3
+_TRIES = 8
 
 
 class Auditor:
-    """One round of audits. It reads the real canon and the knowledge base as they are when it begins."""
+    """One round of audits."""
 
     def __init__(self, gatekeeper: Gate, settings: Settings | None = None, model: "Model | None" = None) -> None:
         """``model`` is for one that no setting can describe."""
         settings = settings or read_settings()
         self._ledger = gatekeeper.ledger
-        self._location = gatekeeper.source.location if gatekeeper.source else None
-        try:
-            self._canon: Canon | None = gatekeeper.canon(fresh=True)
-        except CanonError:
-            self._canon = None
-        self._knowledge = configured_knowledge_base(settings, gatekeeper.source, self._canon)
-        self._elsewhere: dict[str, Canon | None] = {}
+        self._checker = Checker(gatekeeper, settings)
+        self._put_off: set[int] = set()
         self._agent: AgentAuditor | None = None
         if chosen := model or settings.audit_model:
             require_extra("agent", "pydantic_ai", "An audit model")
             from oddflow.audit import agent
 
-            self._agent = agent.AgentAuditor(chosen)
-
-    def run(self, only: int | None = None) -> Iterator[tuple[int, Audit | AuditPending]]:
-        """For each pending verdict, its audit or why that must wait. One that another run got to first is left out."""
-        last = 0
-        while True:
-            pending = self._ledger.pending_audits(after=last, only=only, limit=1)
-            if not pending:
-                return
-            last = pending[0]
-            try:
-                if audit := self._audit(last):
-                    yield last, audit
-            except AuditPending as obstacle:
-                yield last, obstacle
+            self._agent = agent.AgentAuditor(chosen, self._ledger, self._checker.knowledge)
 
     def examine(self, verdict: Verdict, canon: Canon) -> Report:
         """Judge a crossing that this canon permits, on record or not yet. Nothing is written."""
-        results = list(self._checks(verdict, canon, _just_blocked(self._ledger, verdict)))
-        judged_by: JudgedBy = "checks"
-        auditor, summary, doubts = "oddflow", "No model or person judged this.", []
-        if self._agent and not verdict.overridden_by:
-            from oddflow.audit.agent import UNREAD, Case
+        report = self._checker.check(verdict, canon)
+        return self._agent.judge(verdict, canon, report) if self._agent else report
 
-            faults, opinion = self._agent.judge(Case(verdict, canon, self._ledger, self._knowledge))
-            results += faults
-            if opinion is not None:
-                judged_by, auditor, summary = "model", self._agent.name, opinion
-                doubts = [fault for fault in faults if fault.severity == "flag" and fault.claim != UNREAD]
-        note = " ".join([summary, *(result for result in results if isinstance(result, str))])
-        return Report(judged_by, auditor, [each for each in results if isinstance(each, Fault)], note, doubts)
+    def run(self, only: int | None = None, *, at_once: bool = False) -> Iterator[Outcome]:
+        """Audit what is pending.
 
-    def _audit(self, id: int) -> Audit | None:
-        verdict = self._ledger.verdict(id)
-        report = self.examine(verdict, self._ledger.canon(verdict.canon_digest))
+        Left out is what another run got to first, what this round has put off already and, unless ``at_once``, what
+        the model failed on too recently.
+        """
+        ids = [id for id in (self._ledger.pending_audits() if only is None else [only]) if id not in self._put_off]
+        for start in range(0, len(ids), PAGE):
+            for id, result in self._audit(ids[start : start + PAGE], at_once):
+                if isinstance(result, AuditPending):
+                    self._put_off.add(id)
+                yield id, result
+
+    def _audit(self, ids: list[int], at_once: bool) -> Iterator[Outcome]:
+        """The checks come first for all, so that what they hold waits for no model."""
+        checked: list[tuple[int, Verdict, Canon, Report]] = []
+        for id in (id for id in ids if self._is_due(id, at_once)):
+            verdict = self._ledger.verdict(id)
+            canon = self._ledger.canon(verdict.canon_digest)
+            try:
+                report = self._checker.check(verdict, canon)
+            except AuditPending as obstacle:
+                yield id, obstacle
+                continue
+            if self._agent and not verdict.overridden_by:
+                checked.append((id, verdict, canon, report))
+                if any(fault.severity == "hold" for fault in _unrecorded(self._ledger, id, report).faults):
+                    self._record(id, verdict, report._replace(summary="The model has yet to judge.", pause=timedelta()))
+            elif audit := self._record(id, verdict, report):
+                yield id, audit
+        for id, verdict, canon, report in checked:
+            if self._agent and self._is_due(id, at_once):
+                yield from self._ask(self._agent, id, verdict, canon, report)
+
+    def _ask(self, agent: "AgentAuditor", id: int, verdict: Verdict, canon: Canon, report: Report) -> Iterator[Outcome]:
+        try:
+            report = agent.judge(verdict, canon, report)
+        except ModelFailed as failure:
+            tries = 1 + sum(audit.auditor != CHECKS for audit in self._unfinished(id))
+            report = report._replace(auditor=agent.name, summary=str(failure))
+            if tries < (_TRIES_IF_LASTING if failure.is_lasting else _TRIES):
+                self._record(id, verdict, report._replace(pause=timedelta(minutes=2**tries)))
+                yield id, failure
+                return
+            report.faults.append(agent.unjudged(f"The model failed {tries} times, and is not asked again."))
+        if audit := self._record(id, verdict, report):
+            yield id, audit
+
+    def _is_due(self, id: int, at_once: bool) -> bool:
+        if not self._ledger.is_pending(id):
+            return False
+        last = None if at_once or not self._agent else next(iter(self._unfinished(id)), None)
+        return not (last and last.retry_at and last.retry_at > self._ledger.clock())
+
+    def _unfinished(self, id: int) -> list[Audit]:
+        return [audit for audit in self._ledger.entries(Audit, verdict_id=id) if audit.retry_at]
+
+    def _record(self, id: int, verdict: Verdict, report: Report) -> Audit | None:
         with self._ledger.write(verdict.workflow) as writer:
-            return report.write(writer, id) if writer.pending_audits(only=id) else None
-
-    def _checks(self, verdict: Verdict, stored: Canon, blocked: Verdict | None) -> Iterator[checks.Result]:
-        yield from checks.citations(verdict, self._knowledge)
-        if verdict.overridden_by:
-            yield f"{verdict.overridden_by} overrode the gate, so its prerequisites were not examined."
-            return
-        yield from checks.changed_proofs(verdict, self._ledger.first_verdict(verdict.workflow))
-        yield from checks.replay(verdict, stored)
-        if (verdict.stale or verdict.governance_source == "minimal") and (real := self._real_canon(verdict)):
-            yield from checks.under_real_canon(verdict, real)
-        yield from heuristics.flags(verdict, stored, blocked)
-
-    def _real_canon(self, verdict: Verdict) -> Canon | None:
-        """The canon that the verdict's gate was configured with, else the auditor's own, if either was."""
-        location = verdict.canon_location
-        if location and location != self._location:
-            if location not in self._elsewhere:
-                try:
-                    self._elsewhere[location] = read_canon(open_source(location))
-                except CanonError:
-                    self._elsewhere[location] = None
-            if real := self._elsewhere[location]:
-                return real
-        if self._canon and self._canon.governance_source == "knowledge_base" and not self._canon.stale:
-            return self._canon
-        if location or self._location:
-            raise AuditPending(f"The real canon at {location or self._location} still cannot be read.")
-        return None
+            return _unrecorded(writer, id, report).write(writer, id) if writer.is_pending(id) else None
 
 
-def _just_blocked(reader: Reader, verdict: Verdict) -> Verdict | None:
-    """The last block of the same crossing, unless the workflow has crossed since."""
-    for earlier in reader.page(Filter(workflow=verdict.workflow), before=verdict.id, limit=10):
-        if earlier.workflow == verdict.workflow and earlier.missing and earlier.transition == verdict.transition:
-            return earlier
-        if earlier and earlier.workflow:
-            break
-    return None
+def _unrecorded(reader: Reader, verdict_id: int, report: Report) -> Report:
+    """Without the faults of those checks whose findings an unfinished audit has put on record."""
+    known = {finding.found_by for finding in reader.entries(Finding, verdict_id=verdict_id)} if report.faults else ()
+    return report._replace(faults=[fault for fault in report.faults if fault.found_by not in known])

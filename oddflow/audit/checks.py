@@ -7,7 +7,7 @@ from oddflow.audit.knowledge import MOST_LINKS, KnowledgeBase, cited_links
 from oddflow.canon.model import Canon
 from oddflow.engine.decision import judge_again
 from oddflow.engine.verdict import Verdict
-from oddflow.ledger.records import Fault
+from oddflow.ledger.records import Action, Fault
 
 Result = Fault | str
 
@@ -55,6 +55,18 @@ def changed_proofs(verdict: Verdict, first: Verdict | None) -> Iterator[Result]:
             f"from {then.get(name, 'none')} to {now.get(name, 'none')}.",
             fix="Have a person check who changed oddflow.toml, and why.",
             found_by="check:proof-changed",
+        )
+
+
+def after_refusal(verdict: Verdict, refusal: Action | None) -> Iterator[Result]:
+    if refusal:
+        yield Fault(
+            severity="flag",
+            claim=f"The work may go on to {verdict.to_mode}",
+            evidence=f"It went forward from {verdict.from_mode} just after {refusal.actor} refused ask "
+            f"{refusal.verdict_id}.",
+            fix="Have a person check that this is not what was refused.",
+            found_by="check:after-refusal",
         )
 
 

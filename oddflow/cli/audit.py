@@ -17,6 +17,7 @@ from oddflow.people import review as people
 
 app = App(name="audit")
 _Workflow = Annotated[str | None, Parameter(help="Only those of this workflow.")]
+_Prerequisite = Annotated[str | None, Parameter(help="The one that is not really met.")]
 _FINDING = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
 
 
@@ -26,7 +27,7 @@ def run(*, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> Non
     from oddflow.audit.auditor import Auditor
 
     outcomes: Counter[str] = Counter()
-    for id, result in Auditor(Gatekeeper(database_url, canon)).run():
+    for id, result in Auditor(Gatekeeper(database_url, canon)).run(at_once=True):
         if isinstance(result, AuditPending):
             complain(f"verdict {id} stays pending: {result}")
         outcomes["still pending" if isinstance(result, AuditPending) else result.outcome] += 1
@@ -97,15 +98,24 @@ def review(
     *,
     by: By,
     reason: Reason,
-    prerequisite: Annotated[str | None, Parameter(help="The one that is not really met.")] = None,
+    prerequisite: _Prerequisite = None,
     database_url: DatabaseUrl = None,
 ) -> None:
-    """Judge a permitted crossing: uphold it, or record a finding that holds its workflow."""
+    """Judge a permitted crossing, once: uphold it, or record a finding that holds its workflow."""
     upheld = decision == "uphold"
     people.review(
         Ledger(database_url, "write"), verdict, upheld=upheld, by=by, reason=reason, prerequisite=prerequisite
     )
     say(f"Verdict {verdict} is upheld." if upheld else f"A finding on verdict {verdict} holds its workflow.")
+
+
+@app.command
+def hold(
+    verdict: int, /, *, by: By, reason: Reason, prerequisite: _Prerequisite = None, database_url: DatabaseUrl = None
+) -> None:
+    """Hold the workflow of a permitted crossing, even one that has been reviewed."""
+    people.hold(Ledger(database_url), verdict, by=by, reason=reason, prerequisite=prerequisite)
+    say(f"A finding on verdict {verdict} holds its workflow.")
 
 
 @app.command

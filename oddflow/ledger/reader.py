@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
 from oddflow.canon.model import Canon, Frozen
 from oddflow.canon.parsing import parse_canon
+from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import NotFound
-from oddflow.ledger import schema, stats
+from oddflow.ledger import schema, stats, unaudited
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
@@ -121,6 +122,22 @@ class Reader(ABC):
         since = sa.and_(v.workflow == workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
         return None if self._value(sa.select(v.id).where(since, crossed).limit(1)) else Action.model_validate(rows[0])
 
+    def refusal_before(self, verdict: Verdict) -> Action | None:
+        """The captain's no to an ask from the mode that this verdict leaves, if the workflow has not left it since.
+
+        The verdict need not be on record yet.
+        """
+        a, v = actions.c, verdicts.c
+        place = self.place_of(verdict) if verdict.id else LARGEST_ID
+        rulings = sa.select(actions).where(a.workflow == verdict.workflow, a.approved.is_not(None), a.seq < place)
+        rows = self._rows(rulings.order_by(a.id.desc()).limit(1))
+        if not rows or rows[0]["approved"] or self.verdict(rows[0]["verdict_id"]).from_mode != verdict.from_mode:
+            return None
+        left = sa.and_(v.outcome == "permitted", v.kind != "escalation", v.from_mode == verdict.from_mode)
+        since = sa.and_(v.workflow == verdict.workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
+        first = self._value(sa.select(v.id).where(since, left).order_by(v.id).limit(1))
+        return Action.model_validate(rows[0]) if first == verdict.id else None
+
     def timeline(
         self, workflow: str, *, before: int | None = None, limit: int = PAGE
     ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
@@ -151,11 +168,17 @@ class Reader(ABC):
         counts["flagged"] = sa.func.count(schema.review_queue.c.verdict_id.distinct())
         return Backlog(**{name: self._value(sa.select(count)) for name, count in counts.items()})
 
-    def pending_audits(self, *, after: int = 0, only: int | None = None, limit: int = PAGE) -> list[int]:
-        """Permitted verdicts that have had no automatic audit, the oldest first."""
-        id = schema.pending_audits.c.id
-        query = sa.select(id).where(id > after, sa.true() if only is None else id == only)
-        return [row["id"] for row in self._rows(query.order_by(id).limit(limit))]
+    def pending_audits(self) -> list[int]:
+        """Permitted verdicts whose automatic audit is not finished, the oldest first."""
+        with self._connect() as connection:
+            return unaudited.find(connection)
+
+    def is_pending(self, verdict_id: int) -> bool:
+        return bool(self._value(sa.select(schema.pending_audits.c.id).filter_by(id=verdict_id)))
+
+    def last_pending_change(self) -> str | None:
+        """When a workflow with a pending audit last changed: a cheap way to tell that there is news."""
+        return cast(str | None, self._value(unaudited.LAST_CHANGE))
 
     def head(self, workflow: str) -> Head:
         rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
@@ -192,9 +215,14 @@ class Reader(ABC):
             query = query.where(w.mode == mode)
         if stuck:
             query = query.where(w.blocked_since.is_not(None)).order_by(w.blocked_since)
+            query = self._unfinished(query, offset + limit)
         else:
             query = query.order_by(w.updated_at.desc())
-        return [Workflow.model_validate(row) for row in self._rows(query.limit(limit).offset(offset))]
+        unblocked = {"blocked": 0, "blocked_since": None}
+        return [
+            Workflow.model_validate({**row, **unblocked} if row["blocked"] and self._is_finished(row) else row)
+            for row in self._rows(query.limit(limit).offset(offset))
+        ]
 
     def has_gated(self, run: Scope, workflow: str) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
@@ -239,6 +267,19 @@ class Reader(ABC):
     def was_governed_before(self, verdict_id: int) -> bool:
         """Whether a configured canon had judged anything when this verdict was given."""
         return bool(self._rows(_GOVERNED.where(verdicts.c.id < verdict_id)))
+
+    def _unfinished(self, query: Query, first: int) -> Query:
+        """Keep finished workflows out of a query's first rows. In 0.1.0 their blocks were counted too."""
+        while True:
+            rows = query.limit(first).subquery().c
+            finished = list(filter(self._is_finished, self._rows(sa.select(rows.mode, rows.governed_by).distinct())))
+            if not finished:
+                return query
+            for row in finished:
+                query = query.where(sa.or_(*(workflows.c[name].is_distinct_from(row[name]) for name in row)))
+
+    def _is_finished(self, head: Row) -> bool:
+        return (self.canon(head["governed_by"]) if head["governed_by"] else minimal_canon()).is_final(head["mode"])
 
     def _one(self, table: sa.Table, id: int, noun: str) -> Row:
         rows = self._rows(sa.select(table).where(table.c.id == id)) if 0 < id <= LARGEST_ID else []

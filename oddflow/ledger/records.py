@@ -4,6 +4,9 @@ import json
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
 from oddflow.canon.model import Frozen
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger import schema
@@ -51,22 +54,25 @@ class Audit(Entry):
     outcome: Literal["unjudged", "upheld", "flagged", "faulted"]
     """``unjudged``: the checks found nothing, and no model or person looked."""
     note: str
+    retry_at: datetime | None = None
+    """Set if the audit is unfinished, because the model has yet to judge: when it is next asked."""
 
 
 class Fault(Frozen):
-    """A finding that is not yet on record."""
+    """Something that does not hold in a request."""
 
     severity: Severity
-    prerequisite: str | None = None
-    claim: str
-    """What the request said."""
-    evidence: str
-    """Why that does not hold."""
-    fix: str
-    found_by: str
+    prerequisite: str | None = Field(None, description="Its id, or null if this is about the whole request.")
+    claim: str = Field(description="What the request says.")
+    evidence: str = Field(description="Why that does not hold.")
+    fix: str = Field(description="What the agent should do.")
+    found_by: SkipJsonSchema[str] = ""  # not for a model to say
 
 
 class Finding(Fault, Entry):
+    """A fault that is on record."""
+
+    found_by: str
     verdict_id: int
     audit_id: int
 

@@ -119,6 +119,7 @@ audits = _entries(
     sa.Column("outcome", _NAME, nullable=False),
     sa.Column("note", sa.Text, nullable=False),
     sa.Column("authenticated_by", _NAME),
+    sa.Column("retry_at", Moment),
     sa.Index("audits_by_verdict", "verdict_id", "judged_by"),
 )
 
@@ -178,6 +179,8 @@ workflows = sa.Table(
     sa.Column("movers", sa.Text),
     sa.Column("asks", sa.Integer, nullable=False, server_default="0"),
     sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("unaudited", sa.Integer, nullable=False, server_default="0"),
+    _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
 )
@@ -217,4 +220,4 @@ verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.
 open_asks = sa.table("open_asks", sa.column("id"))
 holds = sa.table("holds", sa.column("id"))
 review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
-pending_audits = sa.table("pending_audits", sa.column("id"))
+pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"))

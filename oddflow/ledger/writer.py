@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -85,14 +85,22 @@ class Writer(Reader):
         return Action.model_validate(self._add(actions, columns))
 
     def add_audit(
-        self, verdict_id: int, judged_by: JudgedBy, auditor: str, faults: Sequence[Fault], note: str
+        self,
+        verdict_id: int,
+        judged_by: JudgedBy,
+        auditor: str,
+        faults: Sequence[Fault],
+        note: str,
+        pause: timedelta | None = None,
     ) -> Audit:
+        """With ``pause`` the audit is unfinished, and is taken up again after that long."""
         if faults:
             outcome = "faulted" if any(fault.severity == "hold" for fault in faults) else "flagged"
         else:
             outcome = "unjudged" if judged_by == "checks" else "upheld"
         columns = {"judged_by": judged_by, "auditor": mask(auditor), "outcome": outcome, "note": mask(note)}
-        audit = self._add(audits, {"verdict_id": verdict_id, **columns})
+        retry_at = None if pause is None else timestamp(self._clock() + pause)
+        audit = self._add(audits, {"verdict_id": verdict_id, "retry_at": retry_at, **columns})
         for fault in faults:
             found = {name: text and mask(text) for name, text in fault}
             self._add(findings, found | {"audit_id": audit["id"], "verdict_id": verdict_id})

@@ -1,33 +1,37 @@
-"""A person's part in audits: review a verdict, and waive a hold."""
+"""A person's part in audits: review a verdict, and place or waive a hold."""
 
 from oddflow.engine.request import clean_name, clean_text
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Audit, Fault
+from oddflow.ledger.records import Action, Audit, Fault, Finding
 
 
 def review(
     ledger: Ledger, verdict_id: int, *, upheld: bool, by: str, reason: str, prerequisite: str | None = None
 ) -> Audit:
-    """Judge a permitted crossing, which takes it out of the review queue. One that is not upheld holds its workflow."""
-    by, reason = clean_name("name", by), clean_text("reason", reason)
-    verdict = ledger.verdict(verdict_id)
-    if not verdict:
-        raise InvalidRequest(f"Verdict {verdict_id} permitted no crossing, so there is nothing to review.")
-    if prerequisite not in (None, *verdict.met, *verdict.missing):
-        raise InvalidRequest(
-            f"Verdict {verdict_id} has no such prerequisite. It has: {', '.join(verdict.met) or 'none'}."
-        )
-    fault = Fault(
-        severity="hold",
-        prerequisite=prerequisite,
-        claim=verdict.request[:300],
-        evidence=reason,
-        fix=f"Put it right, then ask {by} to waive this.",
-        found_by=f"person:{by}",
-    )
+    """Judge a permitted crossing, once. That takes it out of the review queue, and holds its workflow if not upheld."""
+    by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
+    faults = [] if upheld else [_fault(verdict, by, reason, prerequisite)]
     with ledger.write(verdict.workflow) as writer:
-        return writer.add_audit(verdict_id, "person", by, [] if upheld else [fault], reason)
+        if earlier := writer.entries(Audit, verdict_id=verdict_id, judged_by="person"):
+            how = "upheld it" if earlier[-1].outcome == "upheld" else "placed a hold"
+            raise InvalidRequest(
+                f"{earlier[-1].auditor} has already reviewed verdict {verdict_id}, and {how}. "
+                f"To place a hold on purpose, use 'oddflow audit hold {verdict_id}'."
+            )
+        return writer.add_audit(verdict_id, "person", by, faults, reason)
+
+
+def hold(ledger: Ledger, verdict_id: int, *, by: str, reason: str, prerequisite: str | None = None) -> Audit:
+    """Hold a crossing's workflow on purpose, whatever a review said of it."""
+    by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
+    fault = _fault(verdict, by, reason, prerequisite)
+    with ledger.write(verdict.workflow) as writer:
+        for same in writer.entries(Finding, verdict_id=verdict_id, found_by=fault.found_by, evidence=reason):
+            if not writer.entries(Action, finding_id=same.id):
+                raise InvalidRequest(f"{by} has already placed that hold, as finding {same.id}.")
+        return writer.add_audit(verdict_id, "person", by, [fault], reason)
 
 
 def waive(ledger: Ledger, finding_id: int, *, by: str, reason: str) -> Action:
@@ -42,3 +46,24 @@ def waive(ledger: Ledger, finding_id: int, *, by: str, reason: str) -> Action:
         return writer.add_action(
             "waiver", actor=by, reason=reason, finding_id=finding_id, verdict_id=finding.verdict_id
         )
+
+
+def _crossing(ledger: Ledger, verdict_id: int) -> Verdict:
+    verdict = ledger.verdict(verdict_id)
+    if not verdict:
+        raise InvalidRequest(f"Verdict {verdict_id} permitted no crossing, so there is nothing to review.")
+    return verdict
+
+
+def _fault(verdict: Verdict, by: str, reason: str, prerequisite: str | None) -> Fault:
+    if prerequisite not in (None, *verdict.met, *verdict.missing):
+        known = ", ".join(verdict.met) or "none"
+        raise InvalidRequest(f"Verdict {verdict.id} has no such prerequisite. It has: {known}.")
+    return Fault(
+        severity="hold",
+        prerequisite=prerequisite,
+        claim=verdict.request[:300],
+        evidence=reason,
+        fix=f"Put it right, then ask {by} to waive this.",
+        found_by=f"person:{by}",
+    )

@@ -2,8 +2,10 @@
 
 import re
 
-from oddflow.audit.auditor import Auditor, Gate, Report
+from oddflow.audit.auditor import Auditor
+from oddflow.audit.checker import Gate
 from oddflow.audit.knowledge import MOST_LINKS, cited_links, configured_knowledge_base
+from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Assessment, Verdict
 from oddflow.errors import AuditPending, CanonError, ConfigurationError

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from oddflow.audit.auditor import Gate, Report
+from oddflow.audit.checker import Gate
+from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
 from oddflow.engine.hearing import Hearing
 from oddflow.engine.proving import demanded, with_proofs

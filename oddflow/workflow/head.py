@@ -38,6 +38,8 @@ class Head(NamedTuple):
     asks: int = 0
     """How many of its asks await a ruling."""
     overrides: int = 0
+    unaudited: int = 0
+    """How many of its crossings await their automatic audit."""
 
     def retried(self, lineage: Lineage) -> tuple[Scope, str] | None:
         """The outermost run whose earlier attempt made the last move, and the mode in which that run began."""
@@ -48,7 +50,10 @@ class Head(NamedTuple):
         return None
 
     def after(self, table: str, row: Row) -> "Head":
-        head = self._replace(seq=row["seq"], hash=row["hash"], updated_at=row["recorded_at"])
+        crossed = table == "verdicts" and row["outcome"] == "permitted"
+        audited = table == "audits" and row["judged_by"] != "person" and not row.get("retry_at")
+        unaudited = self.unaudited + crossed - audited
+        head = self._replace(seq=row["seq"], hash=row["hash"], updated_at=row["recorded_at"], unaudited=unaudited)
         if not self.name:
             return head
         if table == "verdicts":

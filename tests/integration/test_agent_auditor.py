@@ -1,16 +1,21 @@
 """The auditor's tool loop, with a scripted model and over HTTP. This says nothing of any model's judgement."""
 
 import json
+import shutil
 import threading
+from datetime import UTC, datetime, timedelta
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from pydantic_ai.exceptions import ContentFilterError, ModelHTTPError
 from pydantic_ai.messages import ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.function import FunctionModel
 
 from benchmarks.auditor import score
 from oddflow import Gatekeeper
 from oddflow.audit.auditor import Auditor
+from oddflow.ledger.verify import Verification
 from tests.support.texts import BACK, BUILD, PLAN
 
 OBJECTION = {
@@ -140,6 +145,41 @@ def test_over_http_a_failure_leaves_the_audit_pending_and_the_next_run_does_it(p
     provider.status = 200
     assert "1 faulted" in cli("audit", "run").out
     assert sql("SELECT found_by, evidence FROM holds") == [("model:openai-chat:stand-in", "Nobody measured.")]
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_lasting"),
+    [
+        (ModelHTTPError(400, "m"), True),
+        (ContentFilterError("Filtered."), True),
+        (ModelResponse([ToolCallPart("final_result", {"findings": "none"})]), True),
+        (ModelHTTPError(503, "m"), False),
+    ],
+)
+def test_a_failing_model_delays_no_hold_is_asked_ever_less_and_gives_way_to_a_person(
+    url, failure, is_lasting, oddflow_sandbox, tmp_path
+):
+    real, gatekeeper, tries = shutil.copytree(oddflow_sandbox.canon, tmp_path / "draft"), Gatekeeper(canon="real"), []
+    gatekeeper.request(PLAN, workflow="w")
+    (real / "prerequisites.md").write_text((real / "prerequisites.md").read_text().replace("| problem, goal", "| goal"))
+    real.rename("real")
+    ledger, began = gatekeeper.ledger, datetime.now(UTC)
+
+    def model(messages, info):
+        if len(messages) == 1:
+            tries.append((minute, len(ledger.holds())))
+        if isinstance(failure, Exception):
+            raise failure
+        return failure
+
+    for minute in (*range(8), *range(8, 600, 40)):
+        ledger.clock = partial(began.__add__, timedelta(minutes=minute))
+        list(Auditor(gatekeeper, model=FunctionModel(model)).run())
+    assert tries[:3] == [(0, 1), (2, 1), (6, 1)]
+    assert len(tries) == (3 if is_lasting else 8)
+    assert (len(ledger.holds()), ledger.pending_audits()) == (1, [])
+    assert "is not asked again" in ledger.flags()[-1].evidence
+    assert list(Verification(ledger.database)) == []
 
 
 def test_an_unknown_model_is_one_line(cli, monkeypatch):

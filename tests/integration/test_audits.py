@@ -3,6 +3,7 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -10,7 +11,7 @@ from oddflow import Gatekeeper, engine
 from oddflow.audit.auditor import Auditor
 from oddflow.engine.decision import Hearing
 from oddflow.people import captain
-from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
+from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
 def citing(link):
@@ -70,6 +71,55 @@ def test_a_verdict_under_minimal_waits_for_the_real_canon_and_is_judged_again(au
     stricter()
     (finding,) = audit()[1]
     assert (finding["severity"], finding["prerequisite"], finding["verdict_id"]) == ("hold", "problem_defined", 1)
+
+
+def test_adopting_a_canon_holds_nothing_that_was_done_before(audit, stricter, monkeypatch):
+    monkeypatch.delenv("ODDFLOW_CANON")
+    assert Gatekeeper().request(PLAN, workflow="w")
+    stricter()
+    monkeypatch.setenv("ODDFLOW_CANON", "real")
+    Gatekeeper().request(CHATTER)
+    (_,), findings = audit()
+    assert findings == []
+
+
+def test_a_process_with_no_canon_closes_no_audit_of_a_teams_ledger(audit, monkeypatch):
+    Gatekeeper().request(PLAN, workflow="w")
+    with monkeypatch.context() as elsewhere:
+        elsewhere.delenv("ODDFLOW_CANON")
+        assert audit() == [[], []]
+    assert len(audit()[0]) == 1
+
+
+@pytest.mark.parametrize(
+    ("rulings", "then", "flagged"),
+    [
+        ([False], [SHIP], True),
+        ([True], [SHIP], False),
+        ([False, True], [SHIP], False),
+        ([False], [BACK, PLAN, BUILD, SHIP], False),
+    ],
+)
+def test_going_forward_just_after_a_refusal_is_flagged(gatekeeper, audit, rulings, then, flagged):
+    cross = partial(gatekeeper.request, workflow="w")
+    cross(PLAN), cross(BUILD)
+    for approved in rulings:
+        captain.rule(gatekeeper.ledger, cross(HANDOFF).id, approved=approved, by="Ann")
+    last = [cross(text) for text in then][-1]
+    assert last
+    found = [(each["verdict_id"], each["found_by"], each["severity"]) for each in audit()[1]]
+    assert found == [(last.id, "check:after-refusal", "flag")] * flagged
+
+
+@pytest.mark.parametrize(("first", "how", "holds"), [("uphold", "upheld it", 0), ("hold", "placed a hold", 1)])
+def test_a_verdict_is_reviewed_once_and_may_still_be_held_on_purpose(gatekeeper, cli, first, how, holds):
+    gatekeeper.request(PLAN, workflow="w")
+    assert cli("audit", "review", 1, first, "--by", "Ann", "--reason", "Read it.").code == 0
+    second = cli("audit", "review", 1, "hold", "--by", "Bo", "--reason", "Made up.")
+    assert f"Ann has already reviewed verdict 1, and {how}" in second.err
+    assert len(gatekeeper.standing("w").holds) == holds
+    assert [cli("audit", "hold", 1, "--by", "Bo", "--reason", "Made up.").code for _ in range(2)] == [0, 2]
+    assert len(gatekeeper.standing("w").holds) == holds + 1
 
 
 def test_a_stale_verdict_that_the_real_canon_permits_is_no_fault(audit, oddflow_sandbox, tmp_path):

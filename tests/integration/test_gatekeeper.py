@@ -2,13 +2,14 @@
 
 import pytest
 
-from oddflow import InvalidRequest
+from oddflow import Gatekeeper, InvalidRequest
 from oddflow.engine.request import Request
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.verify import Verification
 from oddflow.people import captain
 from oddflow.people.review import review, waive
 from oddflow.workflow.attempts import Scope
+from tests.support.canons import TRANSITIONS, write_canon
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
@@ -146,6 +147,49 @@ def test_an_override_stands_when_its_run_is_retried(ask, ledger):
     captain.override(ledger, ask(PLAN, "Ready to build.", attempt=1).id, by="Ann", reason="We talked.")
     assert not ask(PLAN, "Let's build.", attempt=2)
     assert ask("Ready to build.", attempt=2).overridden_by == "Ann"
+
+
+def test_an_override_serves_each_attempt_once(ask, ledger):
+    captain.override(ledger, ask("Ready to plan.", attempt=1).id, by="Ann", reason="We talked.")
+    for attempt in (2, 3):
+        assert ask("Ready to plan.", attempt=attempt).overridden_by == "Ann"
+        assert not ask(BUILD, BACK, "Ready to plan.", attempt=attempt)
+
+
+def test_a_retry_retraces_its_way_to_an_open_ask_and_no_further(ask, ledger):
+    opened = ask(PLAN, BUILD, HANDOFF, attempt=1)
+    shipped = ask(PLAN, BUILD, SHIP, attempt=2)
+    assert (shipped.mode, shipped.missing) == ("execution", ())
+    with pytest.raises(InvalidRequest, match="ruled on first"):
+        captain.override(ledger, shipped.id, by="Ann", reason="Go.")
+    captain.rule(ledger, opened.id, approved=True, by="Ann")
+    assert ask(SHIP, attempt=2)
+
+
+def test_a_retry_carries_no_held_workflow_forward(ask, ledger):
+    built = ask(PLAN, BUILD)
+    ask(BACK, attempt=1)
+    review(ledger, built.id, upheld=False, by="Ann", reason="Nothing was decided.")
+    assert ask(CHATTER, attempt=2).mode == "exploration"
+
+
+def test_only_a_ruling_leaves_an_escalation_mode(url, tmp_path):
+    rows = "| ask | review | captain-escalation | | help |\n| resume | captain-escalation | published | titled | go |\n"
+    gatekeeper = Gatekeeper(canon=write_canon(tmp_path / "c", TRANSITIONS + rows))
+    for to in ("review", "ask"):
+        gatekeeper.request("The source is the mayor.", workflow="w", to=to)
+    for text in ("The headline is set.", "Nothing to add."):
+        verdict = gatekeeper.request(text, workflow="w", to="resume")
+        assert (verdict.mode, verdict.gaps) == ("captain-escalation", {})
+        assert "Only the captain's ruling on ask 2" in verdict.explain()
+    assert gatekeeper.standing("w").crossings == []
+
+
+def test_a_finished_workflow_is_never_stuck(ask, ledger, sql):
+    ask(PLAN, BUILD, "Ship it.")
+    assert [each.name for each in ledger.workflows(stuck=True)] == ["w"]
+    assert ask(SHIP, SHIP).outcome == "blocked"
+    assert (ledger.workflows(stuck=True), sql("SELECT blocked FROM workflows")) == ([], [(0,)])
 
 
 def test_an_overridden_escalation_opens_an_ask(ask, gatekeeper, ledger):

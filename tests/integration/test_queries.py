@@ -9,7 +9,7 @@ from oddflow import Gatekeeper
 from oddflow.engine.request import Request
 from oddflow.ledger.filters import Filter
 from oddflow.workflow.attempts import Scope
-from tests.support.texts import CHATTER, PLAN
+from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
 
 NOW = datetime.now(UTC)
 
@@ -131,3 +131,12 @@ def test_no_escape_code_or_markup_reaches_the_terminal(cli):
     assert "[red]w" in outputs[1]
     assert "[bold]x[/bold] :smile:" in outputs[2]
     assert json.loads(outputs[-1])["request"] == text
+
+
+def test_a_finished_workflow_whose_blocks_the_first_release_counted_is_not_stuck(gatekeeper, sql):
+    for workflow, texts in (("done", (PLAN, BUILD, SHIP)), ("stuck", ("Ship it.",))):
+        for text in texts:
+            gatekeeper.request(text, workflow=workflow)
+    sql("UPDATE workflows SET blocked = 1, blocked_since = entered_at WHERE name = 'done'")
+    assert [each.name for each in gatekeeper.ledger.workflows(stuck=True, limit=1)] == ["stuck"]
+    assert [each.blocked for each in gatekeeper.ledger.workflows()] == [1, 0]

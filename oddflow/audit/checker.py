@@ -1,0 +1,97 @@
+"""Put a crossing through every check that needs no model."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from oddflow.audit import checks, heuristics
+from oddflow.audit.knowledge import configured_knowledge_base
+from oddflow.audit.report import Report
+from oddflow.canon.model import Canon
+from oddflow.canon.sources import Source, open_source, read_canon
+from oddflow.engine.verdict import Verdict
+from oddflow.errors import AuditPending, CanonError
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import Reader
+from oddflow.ledger.records import Fault
+from oddflow.settings import Settings
+
+
+class Gate(Protocol):
+    """What an audit needs of the ``Gatekeeper``, which lies above it because an audit can be a proof."""
+
+    ledger: Ledger
+
+    @property
+    def source(self) -> Source | None: ...
+
+    def canon(self, *, fresh: bool = False) -> Canon: ...
+
+
+class Checker:
+    """It reads the real canon and the knowledge base as they are when it is made."""
+
+    def __init__(self, gatekeeper: Gate, settings: Settings) -> None:
+        self._ledger = gatekeeper.ledger
+        try:
+            self._canon: Canon | None = gatekeeper.canon(fresh=True)
+        except CanonError:
+            self._canon = None
+        self._location = gatekeeper.source.location if gatekeeper.source else None
+        self._elsewhere: dict[str, Canon | None] = {}
+        self.knowledge = configured_knowledge_base(settings, gatekeeper.source, self._canon)
+
+    def check(self, verdict: Verdict, canon: Canon) -> Report:
+        """Raises ``AuditPending`` if something that the checks need cannot be read."""
+        if self._location is None and self._canon and self._canon.stale:
+            raise AuditPending("A team's canon governs this ledger, and none is configured here. Set ODDFLOW_CANON.")
+        results = list(self._checks(verdict, canon))
+        faults = [result for result in results if isinstance(result, Fault)]
+        return Report(faults, [result for result in results if isinstance(result, str)])
+
+    def _checks(self, verdict: Verdict, stored: Canon) -> Iterator[checks.Result]:
+        ledger = self._ledger
+        yield from checks.citations(verdict, self.knowledge)
+        if verdict.overridden_by:
+            yield f"{verdict.overridden_by} overrode the gate, so its prerequisites were not examined."
+            return
+        if verdict.kind == "forward" and verdict.workflow:
+            yield from checks.after_refusal(verdict, ledger.refusal_before(verdict))
+        yield from checks.changed_proofs(verdict, ledger.first_verdict(verdict.workflow))
+        yield from checks.replay(verdict, stored)
+        if self._lacked_real_canon(verdict) and (real := self._real_canon(verdict)):
+            yield from checks.under_real_canon(verdict, real)
+        yield from heuristics.flags(verdict, stored, _just_blocked(ledger, verdict))
+
+    def _lacked_real_canon(self, verdict: Verdict) -> bool:
+        """Before a team had a canon, ``minimal`` was the real one."""
+        if verdict.governance_source == "minimal" and not verdict.degraded:
+            return bool(verdict.id and self._ledger.was_governed_before(verdict.id))
+        return verdict.stale or verdict.governance_source == "minimal"
+
+    def _real_canon(self, verdict: Verdict) -> Canon | None:
+        """The canon that the verdict's gate was configured with, else the auditor's own, if either was."""
+        location = verdict.canon_location
+        if location and location != self._location:
+            if location not in self._elsewhere:
+                try:
+                    self._elsewhere[location] = read_canon(open_source(location))
+                except CanonError:
+                    self._elsewhere[location] = None
+            if real := self._elsewhere[location]:
+                return real
+        if self._canon and self._canon.governance_source == "knowledge_base" and not self._canon.stale:
+            return self._canon
+        if location or self._location:
+            raise AuditPending(f"The real canon at {location or self._location} still cannot be read.")
+        return None
+
+
+def _just_blocked(reader: Reader, verdict: Verdict) -> Verdict | None:
+    """The last block of the same crossing, unless the workflow has crossed since."""
+    for earlier in reader.page(Filter(workflow=verdict.workflow), before=verdict.id, limit=10):
+        if earlier.workflow == verdict.workflow and earlier.missing and earlier.transition == verdict.transition:
+            return earlier
+        if earlier and earlier.workflow:
+            break
+    return None
