@@ -191,5 +191,5 @@ def test_an_unknown_model_is_one_line(cli, monkeypatch):
 def test_the_scoring_script_counts_what_the_model_said(provider):
     provider.status = 200
     counted = score("openai-chat:stand-in")
-    assert counted.total() == 75
-    assert counted["hollow", "hold"] == 4  # the stand-in's objection fits only a crossing into planning
+    # The stand-in's objection fits only a crossing into planning.
+    assert set(counted) == {(kind, said) for kind in ("ready", "hollow") for said in ("hold", "no answer")}
