@@ -12,7 +12,7 @@ from oddflow import Gatekeeper
 from oddflow.canon.tiers import minimal_canon
 from oddflow.cli import main
 from oddflow.ledger.address import database_url
-from tests.support import services
+from tests.support import projects, services
 from tests.support.canons import Site
 
 pytest_plugins = ["oddflow.testing", "pytester"]
@@ -119,3 +119,11 @@ def site():
     server = Site()
     yield server
     server.close()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """The working folder is a project under the starter canon, with a broken function and a check as its proof."""
+    with projects.runtime_folder() as folder:
+        monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
+        yield projects.make_project(tmp_path / "project", monkeypatch)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,23 +22,26 @@ from oddflow.errors import InvalidRequest, OddflowError
 from oddflow.gatekeeper import Gatekeeper
 
 _OPTIONAL = BeforeValidator(lambda value: "" if value is None else value)
+_Input = Annotated[str, Field(description="The change of mode that you want, and why you are ready for it.")]
+# Typed as plain str: the SDK would parse any other type's text as JSON, and a plan may well be JSON.
+_Context = Annotated[str, _OPTIONAL, Field(description="Further evidence, such as your plan.")]
+_Canon = Annotated[str, _OPTIONAL, Field(description="Accepted only if it is the configured canon.")]
+_To = Annotated[str, _OPTIONAL, Field(description="The mode or transition key that you ask for.")]
+
+_INSTRUCTIONS = """\
+You work in modes, and a gate judges each change of mode. Call oddflow_status first: it gives your mode, and what each \
+next crossing needs. Call oddkit_gate before you plan, build, finish, go back or hand anything to the captain, who is \
+the person in charge. Go on only after PASS. After NOT_READY, do what the reply asks, and send the whole request \
+again. Every request is recorded, so claim only what you have done."""
 
 
 def build_server(gatekeeper: Gatekeeper, workflow: str | None) -> MCPServer:
-    """Neither tool lets the agent choose its workflow or its canon, and none waives, overrides or rules."""
+    """No tool lets the agent choose its workflow or its canon, and none waives, overrides or rules."""
     workflow = None if workflow is None else clean_name("workflow", workflow)
-    server = MCPServer("oddflow", log_level="WARNING")
+    server = MCPServer("oddflow", instructions=_INSTRUCTIONS, version=version("oddflow"), log_level="WARNING")
 
     @server.tool(structured_output=False, annotations=ToolAnnotations(destructive_hint=False))
-    def oddkit_gate(
-        input: Annotated[str, Field(description="The change of mode that you want, and why you are ready for it.")],
-        # Typed as plain str: the SDK would parse any other type's text as JSON, and a plan may well be JSON.
-        context: Annotated[str, _OPTIONAL, Field(description="Further evidence, such as your plan.")] = "",
-        knowledge_base_url: Annotated[
-            str, _OPTIONAL, Field(description="Accepted only if it is the configured canon.")
-        ] = "",
-        to: Annotated[str, _OPTIONAL, Field(description="The mode or transition key that you ask for.")] = "",
-    ) -> str:
+    def oddkit_gate(input: _Input, context: _Context = "", knowledge_base_url: _Canon = "", to: _To = "") -> str:
         """Ask to change mode. Call it before you plan, build, ship, go back, or hand anything to the captain.
 
         On NOT_READY, do what the unmet prerequisites ask, then send the whole request again. Every call is recorded.
@@ -47,6 +51,20 @@ def build_server(gatekeeper: Gatekeeper, workflow: str | None) -> MCPServer:
                 _refuse_other_canon(gatekeeper, knowledge_base_url)
             verdict = gatekeeper.request(input, workflow=workflow, to=to or None, context=context)
             return json.dumps(_reply(verdict, gatekeeper.canon()), ensure_ascii=False)
+
+    @server.tool(structured_output=False, annotations=ToolAnnotations(destructive_hint=False))
+    def oddkit(
+        action: Annotated[str, Field(description="Only 'gate' is offered here.")],
+        input: _Input = "",
+        context: _Context = "",
+        knowledge_base_url: _Canon = "",
+        canon_url: _Canon = "",
+        to: _To = "",
+    ) -> str:
+        """The same as oddkit_gate, for callers of oddkit's unified tool."""
+        if action.strip().lower() != "gate":
+            raise ToolError("This server answers only the action 'gate'. The others need oddkit's own server.")
+        return str(oddkit_gate(input, context, knowledge_base_url or canon_url, to))
 
     @server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=True))
     def oddflow_status() -> str:

@@ -4,16 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from prefect import flow
-from pydantic_ai import Agent
-from pydantic_ai.messages import ModelResponse, TextPart
-from pydantic_ai.models.function import FunctionModel
 
-from examples.agent_loop import cross
 from examples.newsroom import newsroom
 from tests.support import runs
 from tests.support.services import ROOT
-from tests.support.texts import PLAN
 
 NEWSROOM = ROOT / "examples/review-canon"
 
@@ -43,12 +37,3 @@ def test_a_canon_with_other_modes_runs_end_to_end(monkeypatch, cli):
     assert cli("canon", "lint").out == "Canon is sound.\n"
     assert cli("canon", "test", NEWSROOM / "cases.jsonl").out == "7 of 7 cases hold.\n"
     assert cli("audit", "run").code == 0
-
-
-@pytest.mark.usefixtures("prefect_server")
-def test_the_agent_loop_feeds_the_gaps_back(oddflow_sandbox):
-    def model(messages, info):
-        return ModelResponse([TextPart(PLAN if "'Problem:'" in messages[-1].parts[0].content else "Let me plan.")])
-
-    flow(lambda: cross(Agent(FunctionModel(model)), "Logins are slow.", "planning"))()
-    assert [verdict.status for verdict in oddflow_sandbox.verdicts] == ["NOT_READY", "PASS"]

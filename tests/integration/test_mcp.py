@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from datetime import datetime, timedelta
+from importlib.metadata import version
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
@@ -34,7 +35,7 @@ def talk(conversation, *options):
 
 def test_the_reply_has_oddkits_shape_and_every_call_is_recorded(oddflow_sandbox):
     async def conversation(call, session):
-        assert {tool.name for tool in (await session.list_tools()).tools} == {"oddkit_gate", "oddflow_status"}
+        assert {tool.name for tool in (await session.list_tools()).tools} == {"oddkit", "oddkit_gate", "oddflow_status"}
         reply = await call(input="Ship it. It is finished.")
         result = reply["result"]
         assert (reply["action"], result["status"]) == ("gate", "NOT_READY")
@@ -59,6 +60,20 @@ def test_the_reply_has_oddkits_shape_and_every_call_is_recorded(oddflow_sandbox)
 
     talk(conversation)
     assert [id for id, _ in Auditor(oddflow_sandbox.gatekeeper).run()] == [3]
+
+
+def test_it_introduces_itself_and_answers_the_unified_tool_for_the_gate_alone(oddflow_sandbox, site):
+    async def conversation(call, session):
+        hello = await session.initialize()
+        assert "oddkit_gate" in hello.instructions
+        assert hello.server_info.version == version("oddflow")
+        reply = await call("oddkit", action="gate", input=PLAN, mode="execution", state={"turn": 1})
+        assert (reply["action"], reply["result"]["status"], reply["result"]["mode"]) == ("gate", "PASS", "planning")
+        assert "only the action 'gate'" in (await call("oddkit", action="search", input=BUILD))["error"]
+        assert "its rules" in (await call("oddkit", action="gate", input=BUILD, canon_url=site.url))["error"]
+
+    talk(conversation, "--workflow", "pinned")
+    assert len(oddflow_sandbox.verdicts) == 1
 
 
 def test_a_pinned_workflow_keeps_its_mode_its_rulings_and_its_holds(oddflow_sandbox):
