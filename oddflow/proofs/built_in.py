@@ -10,6 +10,7 @@ from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Assessment, Verdict
 from oddflow.errors import AuditPending, CanonError, ConfigurationError
 from oddflow.ledger.ledger import Ledger
+from oddflow.proofs.functions import off_the_loop
 from oddflow.proofs.result import Answer
 from oddflow.settings import read_settings
 
@@ -21,7 +22,7 @@ def ruling(ledger: Ledger, verdict: Verdict) -> Answer:
     """An approval serves one crossing, since that crossing ends the stay in the mode in which it was given."""
     last = ledger.ruling_in_mode(verdict.workflow, str(verdict.current)) if verdict.workflow else None
     if last is None:
-        advice = "Ask the captain, and wait for the ruling."
+        advice = "Ask the captain, and wait for the ruling. An approval serves one crossing."
         return Answer("failed", "the captain has approved no ask since the workflow entered this mode", advice)
     if not last.approved:
         return Answer("failed", f"the captain refused ask {last.verdict_id}")
@@ -35,7 +36,7 @@ def links(gate: Gate, canon: Canon, verdict: Verdict, check: Assessment) -> Answ
         knowledge = configured_knowledge_base(read_settings(), gate.source, canon)
         cited = cited_links(text, knowledge.schemes) if knowledge and "://" in text else cited_links(text)
         if not cited:
-            if getattr(check, "null", False) or _OFFICIAL_NULL.search(text):
+            if check.null or _OFFICIAL_NULL.search(text):
                 return Answer("passed", output="The request says that there is nothing to cite.")
             return Answer("failed", "the request cites no link into the knowledge base")
         if knowledge is None:
@@ -60,7 +61,9 @@ class Audit:
     def __call__(self, verdict: Verdict) -> Answer:
         """What cannot be undone cannot wait for a review, so only a model's own doubts are left for one."""
         try:
-            self.report = report = self.report or Auditor(self._gate).examine(verdict, self._canon)
+            self.report = report = self.report or off_the_loop(
+                lambda: Auditor(self._gate).examine(verdict, self._canon)
+            )
         except (AuditPending, ConfigurationError) as error:
             return Answer("error", "the audit could not be made", str(error))
         grave = [fault for fault in report.faults if fault not in report.doubts]

@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar, copy_context
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from oddflow.proofs.result import Answer, ProofResult
 
+T = TypeVar("T")
 ProofFunction: TypeAlias = Callable[[], bool | ProofResult | Awaitable[bool | ProofResult]]
 Proofs: TypeAlias = Mapping[str, ProofFunction]
 
@@ -37,6 +38,15 @@ def name_of(function: object) -> str:
     return f"{named.__module__}:{named.__qualname__.rpartition('<locals>.')[2]}"
 
 
+def off_the_loop(work: Callable[[], T]) -> T:
+    """Wait for work that starts an event loop. It gets another thread, since this one may be running a loop already."""
+    thread = ThreadPoolExecutor(1)
+    try:
+        return thread.submit(copy_context().run, work).result()
+    finally:
+        thread.shutdown(wait=False)  # a flow's timeout must not wait for it
+
+
 def _uncached(function: Callable[[], object]) -> Callable[[], object]:
     """A Prefect task without arguments would be served its first result for ever, and would store its detail."""
     with_options = getattr(function, "with_options", None) if hasattr(function, "refresh_cache") else None
@@ -50,8 +60,7 @@ def _wait_for(pending: Awaitable[object]) -> object:
 
     if loop := CALLERS_LOOP.get():
         return asyncio.run_coroutine_threadsafe(awaited(), loop).result()
-    with ThreadPoolExecutor(1) as thread:  # this thread may be running an event loop already
-        return thread.submit(copy_context().run, asyncio.run, awaited()).result()
+    return off_the_loop(lambda: asyncio.run(awaited()))
 
 
 if __name__ == "__main__":

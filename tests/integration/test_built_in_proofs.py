@@ -1,5 +1,7 @@
 """The proofs that canon names: a ruling, links, and an audit beforehand."""
 
+import asyncio
+
 import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
@@ -138,6 +140,14 @@ def test_what_would_have_been_a_hold_stops_the_crossing(keeper, model):
     assert verdict.mode == "working"
     assert "No totals exist." in verdict.gaps["audited"]
     assert keeper.ledger.holds() == []
+
+
+def test_the_model_can_be_asked_from_under_a_running_loop(keeper, model):
+    async def caller():
+        return keeper.request(RELEASE, workflow="w")
+
+    model()
+    assert asyncio.run(caller())
 
 
 def test_a_model_that_fails_permits_nothing(keeper, model):

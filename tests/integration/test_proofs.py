@@ -16,6 +16,7 @@ from oddflow import Gatekeeper, InvalidRequest, ProofResult
 from oddflow.audit.auditor import Auditor
 from oddflow.ledger.records import Finding
 from oddflow.people import captain
+from oddflow.people.review import review
 from tests.support.proofs import DONE, configure, python, start
 from tests.support.services import until
 
@@ -104,6 +105,19 @@ def test_no_proof_runs_unless_it_could_make_the_crossing(keeper):
     assert not finish(keeper, never, workflow="still-planning")
     first = finish(keeper, lambda: True, key="once")
     assert finish(keeper, never, key="once") == first
+
+
+def test_a_request_without_a_workflow_is_proved_too(keeper):
+    assert [bool(finish(keeper, proof, workflow=None)) for proof in (lambda: False, lambda: True)] == [False, True]
+
+
+def test_a_hold_that_arrives_during_a_proof_stops_the_crossing_and_further_proofs(keeper):
+    def held_meanwhile():
+        review(keeper.ledger, 1, upheld=False, by="Ada", reason="There was no plan.")
+        return True
+
+    for proof in (held_meanwhile, never):
+        assert "Held by finding" in finish(keeper, proof).reasons[0]
 
 
 def test_a_function_cannot_loosen_the_files_proof(keeper):
