@@ -28,6 +28,17 @@ deployments:
       limit: 1
       collision_strategy: CANCEL_NEW
 
+  # It erases nothing unless its worker has ODDFLOW_RETENTION, such as 90d.
+  - name: daily
+    entrypoint: oddflow.flows.retention.retention
+    work_pool:
+      name: oddflow
+    schedules:
+      - interval: 86400
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
+
   # The messages hold ids only, because chat tools render markup in whatever they are sent.
   - name: on-trouble
     entrypoint: oddflow.flows.audits.alert

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 VERDICT_COLUMNS = (
     *("id", "recorded_at", "workflow", "status", "outcome", "transition", "from_mode", "to_mode", "met", "missing"),
     *("reasons", "governance_source", "stale", "canon_digest", "flow_run_id", "overridden_by", "request", "context"),
-    "proved",
+    *("proved", "erased_at"),
 )
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel takes a file for the system's legacy encoding."""

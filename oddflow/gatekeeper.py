@@ -12,6 +12,7 @@ from oddflow.engine.hearing import Hearing
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.ledger.database import Access
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Refused
@@ -41,13 +42,19 @@ class Gatekeeper:
         canon: A folder, a URL or a loaded canon. Default: ``ODDFLOW_CANON``, else ``canon/`` here or above,
             else the one that governs the ledger, else ``minimal``.
         project: The folder from which ``oddflow.toml`` is looked for. Default: the working folder as it is now.
+        access: With ``write`` or ``read``, a missing ledger is not created. ``read`` needs no right to write.
     """
 
     def __init__(
-        self, database_url: str | None = None, canon: str | Path | Canon | None = None, *, project: str | Path = "."
+        self,
+        database_url: str | None = None,
+        canon: str | Path | Canon | None = None,
+        *,
+        project: str | Path = ".",
+        access: Access = "create",
     ) -> None:
         self._database_url, self._project = database_url, Path(project).resolve()
-        self.ledger = Ledger(database_url)
+        self.ledger = Ledger(database_url, access)
         self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger)
 
     @property

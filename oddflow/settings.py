@@ -21,6 +21,8 @@ class Settings(BaseModel):
     knowledge_base: str | None = Field(None, repr=False)
     audit_model: str | None = None
     alert_block: str | None = None
+    retention: str | None = None
+    retention_database_url: str | None = Field(None, repr=False)
     dashboard_token: SecretStr | None = None
     dashboard_url: str = "http://127.0.0.1:8420"
     dashboard_user_header: str | None = None

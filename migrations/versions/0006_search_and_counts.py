@@ -95,7 +95,7 @@ def count_in_sqlite() -> None:
 
 
 def index_anew(connection: sa.Connection) -> None:
-    """Both indexes now keep their terms, and let a row be deleted, as an erasure needs."""
+    """Both indexes now keep their terms, and let a row be emptied, as an erasure needs."""
     if connection.dialect.name == "sqlite":
         op.execute("DROP TABLE verdict_words")
         op.execute("CREATE VIRTUAL TABLE verdict_words USING fts5(words, columnsize=0, tokenize=ascii)")

@@ -71,7 +71,7 @@ class Auditor:
             except AuditPending as obstacle:
                 yield id, obstacle
                 continue
-            if self._agent and not verdict.overridden_by:
+            if self._agent and not (verdict.overridden_by or verdict.erased_at):
                 checked.append((id, verdict, canon, report))
                 if any(fault.severity == "hold" for fault in _unrecorded(self._ledger, id, report).faults):
                     self._record(id, verdict, report._replace(summary="The model has yet to judge.", pause=timedelta()))

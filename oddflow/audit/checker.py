@@ -58,6 +58,8 @@ class Checker:
         if verdict.kind == "forward" and verdict.workflow:
             yield from checks.after_refusal(verdict, ledger.refusal_before(verdict))
         yield from checks.changed_proofs(verdict, ledger.first_verdict(verdict.workflow))
+        if verdict.erased_at:
+            return
         yield from checks.replay(verdict, stored)
         if self._lacked_real_canon(verdict) and (real := self._real_canon(verdict)):
             yield from checks.under_real_canon(verdict, real)

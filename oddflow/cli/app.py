@@ -23,12 +23,15 @@ _COMMANDS = {
     },
     "Ledger": {
         "history": ("records:history", "List or export verdicts."),
+        "actions": ("records:actions", "List or export rulings, overrides, waivers and erasures."),
         "show": ("records:show", "Explain one verdict."),
         "stats": ("records:stats", "Block rates and the most-missed prerequisites."),
         "status": ("records:status", "A workflow's mode, and what each next crossing needs."),
         "verify": ("upkeep:verify", "Check that the record has not been altered."),
         "checkpoint": ("upkeep:checkpoint", "Write a file against which to verify later."),
-        "db": ("upkeep:db", "Create or upgrade the ledger's schema."),
+        "report": ("report:report", "Write an auditor's report on a period."),
+        "erase": ("upkeep:erase", "Remove the texts of verdicts for good."),
+        "db": ("upkeep:db", "Create, upgrade or copy the ledger."),
     },
     "People": {
         "audit": ("audit:app", "Run audits, review flags and waive holds."),

@@ -79,16 +79,21 @@ def replay(draft: str, /, *, filters: Filters = NO_FILTERS, database_url: Databa
     rules, ledger, wanted = configured_canon(draft), Ledger(database_url, "read"), parsed(filters)
     stored = lru_cache(maxsize=16)(ledger.canon)
     total = ledger.stats(wanted).total.verdicts
+    erased = 0
     flips, not_run = Counter[str](), Counter[str]()
     for verdict in track(ledger.verdicts(wanted), "Replaying", total, console=Console(stderr=True), transient=True):
+        if verdict.erased_at:
+            erased += 1
+            continue
         found = replayed(verdict, stored(verdict.canon_digest), rules)
         not_run.update(found.after.not_run)
         if found.flipped:
             flips[change := f"{found.before.outcome} → {found.after.outcome}"] += 1
             say(f"Verdict {verdict.id}: {change}: {'; '.join(found.causes)}", f"  > {excerpt(verdict.request, 100)}")
     say(
-        f"{flips.total()} of {total} verdicts would flip.",
+        f"{flips.total()} of {total - erased} verdicts would flip.",
         *(f"  {number} {change}" for change, number in flips.items()),
+        *([f"Erased, and so not replayed: {erased}."] if erased else []),
         *(
             f"The proof of {name} was not run for {number}, which have no result on record."
             for name, number in not_run.items()

@@ -9,6 +9,9 @@ from pydantic.fields import FieldInfo
 
 from oddflow.ledger.filters import Filter
 
+Since = Annotated[str | None, Parameter(help=Filter.model_fields["since"].description)]
+Until = Annotated[str | None, Parameter(help=Filter.model_fields["until"].description)]
+
 
 def _option(name: str, declared: FieldInfo) -> tuple[str, Any, None]:
     """All but a flag is taken as text, which ``Filter`` then checks in the same words for every door."""

@@ -81,7 +81,7 @@ def explanation(verdict: Verdict) -> Iterator[str]:
     yield verdict.explain()
     yield ""
     for label, candidate in (("Picked by", verdict.detected), ("Runner-up", verdict.runner_up)):
-        if candidate:
+        if candidate and candidate.words:
             yield f"{label}: {_candidate(candidate)}"
     for check in verdict.prerequisites:
         if check.words:

@@ -2,14 +2,15 @@
 
 import textwrap
 
-from oddflow.cli.filters import NO_FILTERS, Filters, parsed
+from oddflow.cli.filters import NO_FILTERS, Filters, Since, Until, parsed
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Json, Limit
 from oddflow.cli.output import explanation, listing, say, say_json, table, when
 from oddflow.engine.verdict import Verdict
 from oddflow.export import VERDICT_COLUMNS, excerpt
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Audit, Finding
+from oddflow.ledger.records import Action, ActionKind, Audit, Finding
 
 
 def history(
@@ -30,6 +31,34 @@ def history(
 def _row(verdict: Verdict) -> tuple[object, ...]:
     crossing = (verdict.status, verdict.transition or "unknown", " ".join(verdict.missing), " ".join(verdict.proved))
     return verdict.id, when(verdict.recorded_at), verdict.workflow, *crossing, excerpt(verdict.request)
+
+
+def actions(
+    *,
+    action: ActionKind | None = None,
+    workflow: str | None = None,
+    since: Since = None,
+    until: Until = None,
+    format: Format = "table",
+    limit: Limit = None,
+    database_url: DatabaseUrl = None,
+) -> None:
+    """List or export what was done to workflows other than by a request, the newest first.
+
+    Args:
+        action: Only those of this kind.
+        workflow: Only those of this workflow.
+    """
+    wanted = Filter.parse(workflow=workflow, since=since, until=until)
+    listing(
+        Ledger(database_url, "read").all_entries(Action, wanted, action=action),
+        format,
+        limit,
+        columns=list(Action.model_fields),
+        headers=("Id", "Time (UTC)", "Workflow", "By", "Action", "Reason"),
+        row=lambda a: (a.id, when(a.recorded_at), a.workflow, a.actor, a.deed, excerpt(a.reason, 120)),
+        empty="No action matches.",
+    )
 
 
 def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:
@@ -73,7 +102,7 @@ def status(
     workflow: str, /, *, canon: CanonLocation = None, database_url: DatabaseUrl = None, json: Json = False
 ) -> None:
     """A workflow's mode, and what each next crossing needs."""
-    standing = Gatekeeper(database_url, canon).standing(workflow)
+    standing = Gatekeeper(database_url, canon, access="read").standing(workflow)
     if json:
         say_json(standing)
     else:

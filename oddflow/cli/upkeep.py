@@ -1,14 +1,21 @@
-"""``verify``, ``checkpoint`` and ``db upgrade``."""
+"""``verify``, ``checkpoint``, ``erase`` and ``db``."""
 
+from functools import partial
 from pathlib import Path
 
 from cyclopts import App
+from rich.console import Console
+from rich.progress import Progress, track
 
-from oddflow.cli.options import DatabaseUrl
-from oddflow.cli.output import say
+from oddflow.cli.options import By, DatabaseUrl, Reason
+from oddflow.cli.output import complain, say
+from oddflow.errors import InvalidRequest
+from oddflow.ledger import copying
 from oddflow.ledger.database import Database
+from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.schema import REVISION
 from oddflow.ledger.verify import Verification, write_checkpoint
+from oddflow.people import erasure
 
 db = App(name="db")
 
@@ -33,9 +40,50 @@ def checkpoint(file: Path, /, *, database_url: DatabaseUrl = None) -> None:
     say(f"Wrote {file}. Chains: {write_checkpoint(Database(database_url, 'read'), file)}.")
 
 
+def erase(
+    *ids: int,
+    workflow: str | None = None,
+    older_than: str | None = None,
+    by: By,
+    reason: Reason,
+    database_url: DatabaseUrl = None,
+) -> None:
+    """Remove the texts of verdicts for good. Their outcomes stay, and who erased them and why goes on record.
+
+    Args:
+        ids: The verdicts.
+        workflow: Every verdict and refusal of this workflow.
+        older_than: Every verdict and refusal older than this: 12h, 90d, 52w, a date or a time (UTC).
+    """
+    ledger, console = Ledger(database_url, "write"), Console(stderr=True)
+    shown = partial(track, description="Erasing", console=console, transient=True, disable=not console.is_terminal)
+    say(
+        erasure.erase(ledger, ids, workflow=workflow, older_than=older_than, by=by, reason=reason, track=shown).sentence
+    )
+
+
 @db.command
 def upgrade(*, database_url: DatabaseUrl = None) -> None:
     """Create the ledger, or bring its schema up to this release."""
     database = Database(database_url)
     with database.reading():
         say(f"{database.location} is at revision {REVISION}.")
+
+
+@db.command
+def copy(url: str, /, *, database_url: DatabaseUrl = None) -> None:
+    """Copy the ledger into an empty database, and verify the copy. The original stays as it is.
+
+    Args:
+        url: The empty database: sqlite:///path/to/ledger.db or postgresql://user:password@host/name.
+    """
+    if not url.strip():
+        raise InvalidRequest("Give the URL of the database to copy into.")
+    source, target = Database(database_url, "read"), Database(url)
+    with Progress(console=Console(stderr=True)) as bar:
+        task = bar.add_task("Copying, then verifying", total=None)
+        copied = copying.copy(source, target, lambda done, total: bar.update(task, completed=done, total=total))
+    say(f"Copied {copied.entries} entries to {target.location}, and verified them.")
+    say("To use the copy, set ODDFLOW_DATABASE_URL to its URL wherever the gate runs.")
+    if copied.missed:
+        complain(f"warning: the copy lacks {copied.missed} entries that came meanwhile. Stop the gates, and copy anew.")

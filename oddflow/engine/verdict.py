@@ -130,6 +130,8 @@ class Verdict(Frozen):
     """The person whose override permitted it, whatever is missing."""
     repeats: int | None = None
     """If that override had served before, the verdict that it first permitted."""
+    erased_at: datetime | None = None
+    """When its texts were erased, if they were. What it decided stays."""
 
     def __bool__(self) -> bool:
         return self.outcome == "permitted"

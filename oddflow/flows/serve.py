@@ -10,11 +10,11 @@ from prefect.events.schemas.automations import AutomationCore
 from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
+from prefect.utilities.importtools import import_object
 
 from oddflow import bundled
 from oddflow.canon.model import Canon
 from oddflow.errors import ConfigurationError
-from oddflow.flows import audits
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.flows.runs import state_name
 
@@ -55,7 +55,7 @@ def _read(name: str) -> Any:
 def _deployment(described: dict[str, Any]) -> RunnerDeployment:
     limit = described.get("concurrency_limit")
     return RunnerDeployment.from_flow(
-        getattr(audits, described["entrypoint"].rpartition(".")[2]),
+        import_object(described["entrypoint"]),
         name=described["name"],
         entrypoint_type=EntrypointType.MODULE_PATH,
         interval=[schedule["interval"] for schedule in described.get("schedules", ())] or None,

@@ -1,6 +1,5 @@
 """Transactions and migration, the same for SQLite and PostgreSQL."""
 
-import sqlite3
 import threading
 import weakref
 from collections.abc import Iterator
@@ -12,10 +11,11 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from oddflow import bundled
-from oddflow.errors import LedgerError, NotFound
+from oddflow.errors import InvalidRequest, LedgerError, NotFound
 from oddflow.ledger import address, postgresql, sqlite
 from oddflow.ledger.forks import close_before_fork, no_fork
-from oddflow.ledger.schema import REVISION
+from oddflow.ledger.schema import REVISION, metadata
+from oddflow.workflow.head import Row
 
 Access = Literal["create", "write", "read"]
 """Only the first makes a ledger where there is none, and the last needs no right to write."""
@@ -60,6 +60,28 @@ class Database:
         with self._guarded(), self._alone() as connection:
             yield connection
 
+    @contextmanager
+    def filling(self) -> Iterator[sa.Connection]:
+        """One transaction that makes the schema of an empty database and fills it. A failure leaves it as it was."""
+        is_new = self._store.identity() is None
+        try:
+            with self._guarded():
+                if not is_new:
+                    with self._store.engine.connect() as connection:
+                        self._refuse_unless_empty(connection)
+                with self._alone() as connection:
+                    self._upgrade(connection)
+                    yield connection
+        except BaseException:
+            self.close()
+            if is_new and self.file:
+                self.file.unlink(missing_ok=True)
+            raise
+
+    def load(self, connection: sa.Connection, table: sa.TableClause, rows: list[Row]) -> None:
+        """Insert many rows with their ids, in the fastest way that the database has."""
+        self._store.load(connection, table, rows)
+
     def scrub(self, tables: list[str]) -> None:
         """Remove what the database still keeps of rows that were changed or deleted."""
         with self._connection() as connection:
@@ -69,8 +91,7 @@ class Database:
         """Let go of the connections that are not in use. The next use opens another."""
         self._store.engine.dispose()
 
-    def upgrade(self, connection: sa.Connection) -> None:
-        """Bring the schema up to this release, within ``migrating``."""
+    def _upgrade(self, connection: sa.Connection) -> None:
         found = _revision(connection)
         if found == REVISION:  # another process was first
             return
@@ -92,6 +113,13 @@ class Database:
                 "Run 'oddflow db upgrade' as its owner."
             ) from None
 
+    def _refuse_unless_empty(self, connection: sa.Connection) -> None:
+        """A ledger with nothing in it, as ``db upgrade`` makes one, is empty too."""
+        names = set(sa.inspect(connection).get_table_names())
+        firsts = (sa.select(sa.true()).select_from(sa.table(name)).limit(1) for name in names & set(metadata.tables))
+        if (names and "verdicts" not in names) or any(map(connection.scalar, firsts)):
+            raise InvalidRequest(f"The database at {self.location} is not empty, and was left as it is.")
+
     def _use(self, store: sqlite.File | postgresql.Server) -> None:
         self._store = store
         close_before_fork(store.engine)
@@ -102,7 +130,7 @@ class Database:
         with no_fork():
             try:
                 yield
-            except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            except (SQLAlchemyError, self._store.engine.dialect.loaded_dbapi.Error, OSError) as error:
                 self._opened = None
                 raise LedgerError(f"The ledger at {self.location} cannot be used: {_cause(error)}") from None
 
@@ -134,7 +162,7 @@ class Database:
                 if isinstance(self._store, sqlite.Borrowed):
                     self._use(self._store.private_copy())
                 with self._alone() as connection:
-                    self.upgrade(connection)
+                    self._upgrade(connection)
             self._opened = self._store.identity()
 
 

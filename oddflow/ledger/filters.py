@@ -15,18 +15,22 @@ _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
-    """A time ago, a date or a time. Without a zone it is UTC. As ``until``, a date takes in that whole day."""
-    text = str(value).strip()
+def read_moment(given: str | datetime, *, through: bool = False) -> datetime:
+    """A time ago, a date or a time. Without a zone it is UTC. With ``through``, a date stands for its end."""
+    text = str(given).strip()
     try:
         if ago := _AGO.fullmatch(text):
             return datetime.now(UTC) - timedelta(**{_UNITS[ago[2].lower()]: int(ago[1])})
         moment = datetime.fromisoformat(text.upper())
-        if field.field_name == "until" and len(text) <= len("2026-12-31"):
+        if through and len(text) <= len("2026-12-31"):
             moment += timedelta(days=1)
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise ValueError("write a time ago (30m, 12h, 2d, 1w), a date or an ISO 8601 time") from None
+
+
+def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
+    return read_moment(value, through=field.field_name == "until")
 
 
 def _printable(text: str) -> str:

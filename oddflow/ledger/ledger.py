@@ -43,9 +43,9 @@ class Ledger(Reader):
         """Every matching verdict, newest first, in constant memory."""
         return _joined(partial(self.page, wanted or Filter()))
 
-    def all_entries(self, kind: type[E], **equal: object) -> Iterator[E]:
+    def all_entries(self, kind: type[E], wanted: Filter | None = None, **equal: object) -> Iterator[E]:
         """Every row of ``entries``, in constant memory."""
-        return _joined(lambda before: self.entries(kind, before=before, limit=PAGE, **equal))
+        return _joined(lambda before: self.entries(kind, wanted, before=before, limit=PAGE, **equal))
 
 
 def _joined(page: Callable[..., list[T]]) -> Iterator[T]:

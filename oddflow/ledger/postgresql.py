@@ -9,6 +9,7 @@ from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from oddflow.ledger.address import LOCK_TIMEOUT
+from oddflow.workflow.head import Row
 
 _MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
 _IDLE = 1.0
@@ -46,6 +47,14 @@ class Server:
     def begin_migrating(self, connection: sa.Connection) -> None:
         self.begin_writing(connection)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+
+    def load(self, connection: sa.Connection, table: sa.TableClause, rows: list[Row]) -> None:
+        driver: Any = connection.connection.driver_connection
+        with driver.cursor().copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as stream:
+            for row in rows:
+                stream.write_row(tuple(row.values()))
+        if "id" in table.c:
+            connection.execute(sa.select(sa.func.setval(f"{table.name}_id_seq", rows[-1]["id"])))
 
     def scrub(self, connection: sa.Connection, tables: list[str]) -> None:
         """Drop the old versions of rows, and the samples of them that the planner keeps."""

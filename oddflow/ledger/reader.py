@@ -17,7 +17,7 @@ from oddflow.ledger import schema, stats, unaudited
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
-from oddflow.ledger.selection import newest_first
+from oddflow.ledger.selection import newest_first, within
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 from oddflow.workflow.head import Head, Row
 from oddflow.workflow.situation import Hold, Overridden, Situation
@@ -97,10 +97,23 @@ class Reader(ABC):
     def finding(self, id: int) -> Finding:
         return Finding.model_validate(self._one(findings, id, "finding"))
 
-    def entries(self, kind: type[E], *, before: int | None = None, limit: int = PAGE, **equal: object) -> list[E]:
-        """Actions, audits, findings or refusals whose columns have the given values. ``None`` stands for any value."""
+    def entries(
+        self,
+        kind: type[E],
+        wanted: Filter | None = None,
+        *,
+        before: int | None = None,
+        limit: int = PAGE,
+        **equal: object,
+    ) -> list[E]:
+        """Actions, audits, findings or refusals whose columns have the given values. ``None`` stands for any value.
+
+        Of ``wanted``, the workflow and the period count.
+        """
         table = _TABLES[kind]
         query = sa.select(table).filter_by(**{name: value for name, value in equal.items() if value is not None})
+        if wanted:
+            query = query.where(*within(table, wanted))
         if before is not None:
             query = query.where(table.c.id < before)
         return [kind.model_validate(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))]

@@ -13,6 +13,8 @@ from oddflow.ledger import schema
 from oddflow.workflow.head import Row
 
 Severity = Literal["flag", "hold"]
+ActionKind = Literal["restart", "ruling", "override", "waiver", "erasure"]
+AuthenticatedBy = Literal["token", "proxy"]
 JudgedBy = Literal["checks", "model", "person"]
 
 
@@ -25,7 +27,7 @@ class Entry(Frozen):
 class Action(Entry):
     """Something done to a workflow other than by a request."""
 
-    action: Literal["restart", "ruling", "override", "waiver"]
+    action: ActionKind
     actor: str
     reason: str
     verdict_id: int | None = None
@@ -34,16 +36,23 @@ class Action(Entry):
     """A ruling with ``None`` is a person's answer to a question, which neither approves nor refuses."""
     mode: str | None = None
     """The mode to which it returned the workflow."""
+    authenticated_by: AuthenticatedBy | None = None
+    """How the dashboard knew the actor. Without it, the name is whatever was typed."""
+
+    @property
+    def deed(self) -> str:
+        ruled = {True: "approved", False: "refused", None: "answered"}[self.approved]
+        return {
+            "restart": "restarted",
+            "ruling": f"{ruled} ask {self.verdict_id}",
+            "override": f"overrode verdict {self.verdict_id}",
+            "waiver": f"waived finding {self.finding_id}",
+            "erasure": f"erased the texts of {f'verdict {self.verdict_id}' if self.verdict_id else 'refusals'}",
+        }[self.action]
 
     @property
     def sentence(self) -> str:
-        ruled = {True: "approved", False: "refused", None: "answered"}[self.approved]
-        done = {
-            "restart": "Restarted",
-            "ruling": f"{self.actor} {ruled} ask {self.verdict_id}",
-            "override": f"{self.actor} overrode verdict {self.verdict_id}",
-            "waiver": f"{self.actor} waived finding {self.finding_id}",
-        }[self.action]
+        done = "Restarted" if self.action == "restart" else f"{self.actor} {self.deed}"
         return f"{done}{f', back in {self.mode}' if self.mode else ''}. {self.reason}".strip()
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0006"
+REVISION = "0007"
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -45,6 +45,7 @@ def _entries(name: str, *items: sa.Column[Any] | sa.Index) -> sa.Table:
         sa.Column("seq", _ID, nullable=False),
         sa.Column("recorded_at", Moment, nullable=False),
         sa.Column("hash", sa.Text, nullable=False),
+        sa.Column("erasure_id", _ID),
         *items,
         sa.Index(f"{name}_by_workflow", "workflow", "id"),
     )
@@ -79,6 +80,7 @@ verdicts = _entries(
     sa.Column("detail", sa.Text, nullable=False),
     sa.Column("proved", _NAME),
     sa.Column("finished", sa.Boolean),
+    sa.Column("erased_at", Moment),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
     sa.Index("verdicts_by_outcome", "outcome", "id"),
     sa.Index("verdicts_by_transition", "transition", "id"),
@@ -107,6 +109,7 @@ actions = _entries(
     sa.Column("mode", _NAME),
     sa.Column("lineage", sa.Text),
     sa.Column("authenticated_by", _NAME),
+    sa.Column("seals", sa.Text),
     sa.Index("actions_by_verdict", "verdict_id", "action"),
     _partial("actions_by_finding", "finding_id", where="finding_id IS NOT NULL"),
 )
@@ -151,6 +154,16 @@ refusals = _entries(
 )
 
 ENTRY_TABLES = (verdicts, actions, audits, findings, refusals)
+ERASABLE = {
+    "verdicts": ("erasure_id", "erased_at", "request", "context", "detail"),
+    "actions": ("erasure_id", "reason"),
+    "audits": ("erasure_id", "note"),
+    "findings": ("erasure_id", "claim", "evidence", "fix"),
+    "refusals": ("erasure_id", "subject", "reason"),
+}
+"""The columns that an erasure may change."""
+FACETS = ("outcome", "transition", "missing", "governance_source", "degraded")
+"""The columns by which verdicts are counted."""
 
 canons = sa.Table(
     "canons",

@@ -21,22 +21,26 @@ _GAP_LISTS = sa.text(
 
 def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
     narrow = bool(wanted.workflow or wanted.flow_run or wanted.search)
-    conditions = list(facets(connection, verdicts, wanted, unindexed=narrow))
-    if wanted.workflow:
-        conditions.append(of_workflow(verdicts, wanted.workflow))
+    conditions = [*within(verdicts, wanted), *facets(connection, verdicts, wanted, unindexed=narrow)]
     if wanted.flow_run:
         conditions.append(_v.flow_run_id == wanted.flow_run)
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
         conditions.append(_column(_v.canon_digest, narrow).in_(connection.scalars(digests).all()))
-    if wanted.since:
-        conditions.append(_v.recorded_at >= timestamp(wanted.since))
-    if wanted.until:
-        conditions.append(_v.recorded_at < timestamp(wanted.until))
     if wanted.search:
         query = query.join_from(verdict_words, verdicts, verdict_words.c.rowid == _v.id)
         conditions.append(_has_phrases(connection, phrases(wanted.search)))
     return query.where(*conditions)
+
+
+def within(table: sa.Table, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+    """The conditions on the columns that every kind of entry has."""
+    if wanted.workflow:
+        yield of_workflow(table, wanted.workflow)
+    if wanted.since:
+        yield table.c.recorded_at >= timestamp(wanted.since)
+    if wanted.until:
+        yield table.c.recorded_at < timestamp(wanted.until)
 
 
 def facets(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from oddflow.errors import ConfigurationError, LedgerError
 from oddflow.ledger.address import LOCK_TIMEOUT, default_file
+from oddflow.workflow.head import Row
 
 _OLDEST = (3, 35)  # the first with RETURNING
 _LOG_LIMIT = 4_000_000
@@ -58,6 +59,9 @@ class File:
     def begin_migrating(self, connection: sa.Connection) -> None:
         _take_turn(connection, "PRAGMA journal_mode = WAL")
         self.begin_writing(connection)
+
+    def load(self, connection: sa.Connection, table: sa.TableClause, rows: list[Row]) -> None:
+        connection.execute(table.insert(), rows)
 
     def scrub(self, connection: sa.Connection, tables: list[str]) -> None:
         """Leave no old bytes. Pages keep stale copies even under ``secure_delete``, so the file is written anew."""

@@ -9,10 +9,9 @@ from pydantic import BaseModel, computed_field
 
 from oddflow.canon.model import Frozen
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import Query, timestamp, verdict_counts, verdicts
+from oddflow.ledger.schema import FACETS, Query, timestamp, verdict_counts, verdicts
 from oddflow.ledger.selection import facets, matching
 
-_FACETS = ("outcome", "transition", "missing", "governance_source", "degraded")
 _EPOCH, _HOUR, _DAY = datetime(2000, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)
 _PERIOD_LENGTH = {_DAY: len("2026-12-31"), _HOUR: len("2026-12-31T14")}
 
@@ -73,13 +72,13 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
     """Whole days and hours come from the kept counts. Only a part of an hour at either end reads verdicts."""
 
     def read(since: datetime | None, until: datetime | None) -> Query:
-        columns = (_hour(connection) if hourly else verdicts.c.day, *verdicts.c[_FACETS])
+        columns = (_hour(connection) if hourly else verdicts.c.day, *verdicts.c[FACETS])
         query = sa.select(*columns, sa.func.count()).group_by(*columns)
         return matching(connection, query, wanted.model_copy(update={"since": since, "until": until}))
 
     def kept(step: timedelta, since: datetime | None, until: datetime | None) -> Query:
         c, length = verdict_counts.c, _PERIOD_LENGTH[step]
-        columns = (sa.literal_column(f"substr(period, 1, {_PERIOD_LENGTH[steps[0]]})", sa.Text), *c[_FACETS])
+        columns = (sa.literal_column(f"substr(period, 1, {_PERIOD_LENGTH[steps[0]]})", sa.Text), *c[FACETS])
         query = sa.select(*columns, sa.cast(sa.func.sum(c.verdicts), sa.BigInteger)).group_by(*columns)
         query = query.where(c.hourly == (step == _HOUR), *facets(connection, verdict_counts, wanted))
         query = query.where(c.period >= timestamp(since)[:length]) if since else query

@@ -14,6 +14,7 @@ from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, Refusal, Refused, verdict_columns
+from oddflow.ledger.redaction import ERASED
 from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
 from oddflow.ledger.words import document
 from oddflow.workflow.attempts import Lineage, dump_lineage
@@ -27,6 +28,7 @@ _LOCK = sa.text(
 ).columns(*(workflows.c[name] for name in Head._fields))
 _SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
+_ERASED_AT = sa.select(verdicts.c.erased_at).where(verdicts.c.id == sa.bindparam("id"))
 _INSERT = {table: table.insert() for table in schema.ENTRY_TABLES}
 _NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
 _REFUSAL_TEXTS = ("tool", "subject", "reason")
@@ -79,7 +81,7 @@ class Writer(Reader):
         self.add_action("restart", actor="prefect", reason=reason, mode=restart.mode, lineage=lineage)
 
     def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
-        """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved`` and ``mode`` apply."""
+        """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved``, ``mode`` and ``seals`` apply."""
         columns = dict.fromkeys(("verdict_id", "finding_id", "approved", "mode")) | about
         columns |= {"action": action, "actor": mask(actor), "reason": mask(reason), "lineage": dump_lineage(lineage)}
         return Action.model_validate(self._add(actions, columns))
@@ -94,6 +96,10 @@ class Writer(Reader):
         pause: timedelta | None = None,
     ) -> Audit:
         """With ``pause`` the audit is unfinished, and is taken up again after that long."""
+        if self._value(_ERASED_AT.params(id=verdict_id)):  # the auditor may have read it just before
+            quoting = ("claim",) if judged_by == "person" else ("claim", "evidence", "fix")
+            faults = [fault.model_copy(update=dict.fromkeys(quoting, ERASED)) for fault in faults]
+            note = note if judged_by == "person" else "The verdict's texts are erased."
         if faults:
             outcome = "faulted" if any(fault.severity == "hold" for fault in faults) else "flagged"
         else:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from oddflow.settings import VARIABLES
 
 _PREFECT_SECRETS = ("PREFECT_API_KEY", "PREFECT_API_AUTH_STRING")
-_OUR_SECRETS = [VARIABLES[name] for name in VARIABLES if name == "database_url" or name.endswith("_token")]
+_OUR_SECRETS = [VARIABLES[name] for name in VARIABLES if name.endswith(("database_url", "_token"))]
 _SHORTEST_TO_FIND = 8
 
 

@@ -50,6 +50,8 @@ class Head(NamedTuple):
         return None
 
     def after(self, table: str, row: Row) -> "Head":
+        if row.get("action") == "erasure":  # it is no sign of life in the workflow
+            return self._replace(seq=row["seq"], hash=row["hash"])
         crossed = table == "verdicts" and row["outcome"] == "permitted"
         audited = table == "audits" and row["judged_by"] != "person" and not row.get("retry_at")
         unaudited = self.unaudited + crossed - audited

@@ -77,6 +77,8 @@ def obstacle_to_override(situation: Situation, verdict: Verdict, *, moved_since:
     """Why a person may not permit this request after all, or ``None`` if they may."""
     if verdict.outcome != "blocked":
         return "it blocked nothing"
+    if verdict.erased_at:
+        return "its text was erased, so nobody can see what would be permitted"
     if verdict.workflow is None:
         return "it belongs to no workflow, so there is nothing to move"
     if verdict.from_mode != verdict.current:

@@ -17,6 +17,8 @@ READERS = [
     ("history",),
     ("show", "1"),
     ("stats",),
+    ("status", "w"),
+    ("actions",),
     ("verify",),
     ("audit", "list"),
     ("audit", "findings"),
@@ -56,7 +58,12 @@ def only_reading(file, folder_mode):
 
 
 def test_none_creates_a_ledger(url, cli, sql, tmp_path):
-    for command in (*READERS, ("checkpoint", "kept"), ("captain", "rule", "1", "approve", "--by", "Ann")):
+    for command in (
+        *READERS,
+        ("checkpoint", "kept"),
+        ("report", "r.html"),
+        ("captain", "rule", "1", "approve", "--by", "Ann"),
+    ):
         result = cli(*command)
         assert (result.code, "There is no ledger at" in result.err) == (2, True), command
     assert list(tmp_path.iterdir()) == []

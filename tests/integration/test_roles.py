@@ -17,6 +17,7 @@ WRITE = (
     "UPDATE ON workflows",
     "USAGE ON ALL SEQUENCES IN SCHEMA public",
 )
+ERASE = (*WRITE, "UPDATE ON verdicts, actions, audits, findings, refusals, verdict_words")
 
 
 @pytest.fixture
@@ -46,6 +47,14 @@ def test_the_gates_role_writes_every_entry_but_cannot_drop_the_triggers(role, cl
     assert cli("verify", "--database-url", url).out.startswith("Intact: 7 entries")
     with psycopg.connect(url) as connection, pytest.raises(psycopg.errors.InsufficientPrivilege):
         connection.execute("DROP FUNCTION oddflow_refuse CASCADE")
+
+
+def test_the_gates_role_cannot_erase_and_one_that_is_granted_it_can(role, cli):
+    url, erase = role(WRITE), ("erase", 1, "--by", "Ann", "--reason", "Asked.", "--database-url")
+    verdict = Gatekeeper(url).request(PLAN, workflow="w")
+    assert "permission denied" in cli(*erase, url).err
+    assert Gatekeeper(url).ledger.timeline("w") == {1: verdict}
+    assert cli(*erase, role(ERASE)).out.startswith("Verdicts erased: 1.")
 
 
 def test_an_auditor_needs_only_select(role, cli):

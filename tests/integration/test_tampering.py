@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 from sqlalchemy.exc import DBAPIError
 
@@ -5,6 +7,7 @@ from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.people import captain
 from oddflow.people.review import review
+from tests.support.ledgers import take_guards_off
 from tests.support.texts import BUILD, CHATTER, PLAN
 
 RECORD = ("verdicts", "actions", "audits", "findings", "canons")
@@ -13,6 +16,7 @@ RECORD = ("verdicts", "actions", "audits", "findings", "canons")
 @pytest.fixture(autouse=True)
 def _history(gatekeeper):
     """Verdicts 1 to 4 are workflow a's, 5 and 6 are b's, and 7 has none."""
+    gatekeeper.ledger.clock = lambda: datetime(2026, 5, 4, tzinfo=UTC)
     captain.override(gatekeeper.ledger, gatekeeper.request("Ready to plan.", workflow="a").id, by="Ann", reason="Go.")
     review(gatekeeper.ledger, gatekeeper.request(BUILD, workflow="a").id, upheld=False, by="Ann", reason="No.")
     for text, workflow in ((CHATTER, "a"), (PLAN, "b"), (CHATTER, "b"), (CHATTER, None)):
@@ -22,11 +26,7 @@ def _history(gatekeeper):
 @pytest.fixture
 def tamper(url, sql):
     """The owner of the database can always take the guards off."""
-    if url.startswith("sqlite"):
-        for (trigger,) in sql("SELECT name FROM sqlite_master WHERE type = 'trigger'"):
-            sql(f"DROP TRIGGER {trigger}")
-    else:
-        sql("DROP FUNCTION oddflow_refuse CASCADE")
+    take_guards_off(url, sql)
     return sql
 
 
@@ -56,6 +56,7 @@ def test_the_database_refuses_to_change_the_record(url, sql, table):
         ("DELETE FROM workflows WHERE name = 'b'", "'b': its row in workflows is missing"),
         ("UPDATE canons SET prerequisites = ''", "was altered"),
         ("DELETE FROM canons", "is missing"),
+        ("UPDATE verdict_counts SET outcome = 'permitted'", "counts from which statistics are drawn"),
     ],
 )
 def test_verify_names_what_was_altered(tamper, cli, statement, named):
@@ -66,9 +67,19 @@ def test_verify_names_what_was_altered(tamper, cli, statement, named):
     assert named in result.out
 
 
+def uncount(sql, *outcomes):
+    for outcome in outcomes:
+        sql(
+            "UPDATE verdict_counts SET verdicts = verdicts - 1 WHERE outcome = :outcome AND missing = '' "
+            "AND coalesce(transition, '') IN ('', 'exploration-to-planning')",
+            outcome=outcome,
+        )
+
+
 def delete_workflow(sql):
     sql("DELETE FROM verdicts WHERE workflow = 'b'")
     sql("DELETE FROM workflows WHERE name = 'b'")
+    uncount(sql, "no_crossing", "permitted")
 
 
 def cut_tail(sql):
@@ -77,6 +88,7 @@ def cut_tail(sql):
         "UPDATE workflows SET (seq, hash, updated_at) = (SELECT seq, hash, recorded_at FROM verdicts WHERE id = 5) "
         "WHERE name = 'b'"
     )
+    uncount(sql, "no_crossing")
 
 
 def recompute_hashes(sql):

@@ -3,6 +3,7 @@
 from oddflow import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding
+from tests.support.ledgers import everything
 from tests.support.texts import BUILD, PLAN, SHIP
 
 
@@ -66,3 +67,12 @@ def test_its_requests_are_found(released, cli):
 def test_its_verdicts_are_counted(released):
     for hourly in (False, True):
         assert Gatekeeper().ledger.stats(Filter(), hourly=hourly).total.verdicts == len(released.held["verdicts"])
+
+
+def test_its_texts_can_be_erased(released, cli, sql):
+    assert cli("erase", "--older-than", "0s", "--by", "Cy", "--reason", "Retention.").code == 0
+    left = everything(Gatekeeper().ledger, sql)
+    assert [
+        word for word in ("philomena", "zebediah", "okonkwo", "東京都", "nine seconds") if word.encode() in left
+    ] == []
+    assert cli("verify", "--against", released.checkpoint).code == 0

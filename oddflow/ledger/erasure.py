@@ -1,0 +1,175 @@
+"""Remove the texts of verdicts, on the record. It is the only change that is ever made to an entry."""
+
+import json
+from collections import defaultdict
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from oddflow.ledger import redaction, scan
+from oddflow.ledger.chain import Chain, entry_name, seal
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.redaction import ERASED, Wording
+from oddflow.ledger.schema import ENTRY_TABLES, canons, metadata, refusals, timestamp, verdict_words, verdicts
+from oddflow.ledger.selection import of_workflow
+from oddflow.ledger.words import document
+from oddflow.ledger.writer import Writer
+from oddflow.workflow.head import Row
+
+_REACH = 200
+"""How many entries later a verdict may still be quoted by one that is not about it, such as the audit of the next."""
+
+
+class Choice(NamedTuple):
+    """What to erase. Each part that is given narrows it."""
+
+    ids: tuple[int, ...] = ()
+    workflow: str | None = None
+    before: datetime | None = None
+
+    def picks(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
+        """Of verdicts or refusals. An erased verdict is taken up again by name, for what was written about it since."""
+        is_verdicts = "request" in table.c
+        conditions = [of_workflow(table, self.workflow)] if self.workflow else []
+        if self.ids:
+            conditions.append(table.c.id.in_(self.ids) if is_verdicts else sa.false())
+        if self.before:
+            conditions.append(table.c.recorded_at < timestamp(self.before))
+            conditions.append(table.c.erased_at.is_(None) if is_verdicts else table.c.reason != ERASED)
+        return sa.and_(*conditions)
+
+
+class Erased(NamedTuple):
+    verdicts: int = 0
+    refusals: int = 0
+
+    @property
+    def sentence(self) -> str:
+        return f"Verdicts erased: {self.verdicts}. Refusals erased: {self.refusals}."
+
+
+class _Change(NamedTuple):
+    table: str
+    id: int
+    texts: dict[str, Any]
+    seal: str
+
+
+def workflows_in(ledger: Ledger, choice: Choice) -> list[str | None]:
+    names = sa.union(*(sa.select(table.c.workflow).where(choice.picks(table)) for table in (verdicts, refusals)))
+    with ledger.database.reading() as connection:
+        return list(connection.scalars(names))
+
+
+def erase(ledger: Ledger, workflow: str | None, choice: Choice, *, by: str, reason: str) -> Erased | None:
+    """All that is chosen in one workflow, in one transaction. ``None`` if that would hide damage to its chain."""
+    with ledger.database.writing() as connection:
+        writer = Writer(connection, workflow, ledger.clock)
+        sweep, chain = _Sweep(connection, workflow, choice, timestamp(ledger.clock())), Chain(workflow or "")
+        for _, _, table, row in scan.one_chain(connection, workflow):
+            previous = chain.head.hash
+            chain.take(table, row)
+            if not chain.damage:
+                sweep.visit(table, row, previous)
+        chain.end(writer.state)
+        if chain.damage:
+            return None
+        for verdict_id, changes in sweep.changes.items():
+            seals = json.dumps({entry_name(change.table, change._asdict()): change.seal for change in changes})
+            erasure = writer.add_action("erasure", actor=by, reason=reason, verdict_id=verdict_id, seals=seals)
+            for change in changes:
+                _apply(connection, change, erasure.id)
+        writer.commit()
+    emptied = [change for changes in sweep.changes.values() for change in changes]
+    return Erased(
+        sum("erased_at" in change.texts for change in emptied),
+        sum(change.table == "refusals" and change.texts["reason"] == ERASED for change in emptied),
+    )
+
+
+def scrub(ledger: Ledger) -> None:
+    """Remove the old bytes from the database's own files."""
+    ledger.database.scrub([table.name for table in (*ENTRY_TABLES, verdict_words)])
+
+
+def _apply(connection: sa.Connection, change: _Change, erasure_id: int) -> None:
+    table = metadata.tables[change.table]
+    connection.execute(table.update().where(table.c.id == change.id), change.texts | {"erasure_id": erasure_id})
+    if "erased_at" in change.texts:  # the row stays: PostgreSQL would keep its old samples of a table that is empty
+        no_words = "" if connection.dialect.name == "sqlite" else "{}"
+        connection.execute(verdict_words.update().where(verdict_words.c.rowid == change.id), {"words": no_words})
+
+
+class _Sweep:
+    """Goes along a chain, and gathers the changes under the verdict that each is made for, or none for a refusal."""
+
+    def __init__(self, connection: sa.Connection, workflow: str | None, choice: Choice, now: str) -> None:
+        self.changes: defaultdict[int | None, list[_Change]] = defaultdict(list)
+        self._connection, self._now = connection, now
+        self._verdicts = set(connection.scalars(_with_copies(workflow, choice)))
+        refused = sa.select(refusals.c.id).where(refusals.c.workflow == workflow, choice.picks(refusals))
+        self._refusals = set(connection.scalars(refused))
+        self._within_reach: dict[int, int] = {}
+        self._wording = lru_cache(2 * _REACH)(self._read_wording)
+
+    def visit(self, table: str, row: Row, previous: str | None) -> None:
+        self._within_reach = {id: seq for id, seq in self._within_reach.items() if row["seq"] - seq <= _REACH}
+        cause, texts = self._new_texts(table, row)
+        if any(row[name] != text for name, text in texts.items()):
+            self.changes[cause].append(_Change(table, row["id"], texts, seal(previous, table, {**row, **texts})))
+
+    def _new_texts(self, table: str, row: Row) -> tuple[int | None, dict[str, Any]]:
+        about = row["id"] if table == "verdicts" else row["verdict_id"]
+        if table == "actions":
+            if about not in self._verdicts or row["action"] == "erasure":
+                return None, {}
+            return about, {"reason": self._wording(about).cut_from_reason(row["reason"], self._common_words(about))}
+        if about in self._verdicts and table == "verdicts":
+            self._within_reach[about] = row["seq"]
+            return about, {} if row["erased_at"] else redaction.emptied(table, row) | {"erased_at": self._now}
+        if about in self._verdicts:
+            return about, redaction.emptied(table, row)
+        if table == "refusals" and row["id"] in self._refusals:
+            return None, redaction.emptied(table, row)
+        quoted: list[int] = []
+        texts = redaction.reworded(table, row, partial(self._without_quotations, about=about, quoted=quoted))
+        return (quoted[0], texts) if quoted else (None, {})
+
+    def _without_quotations(self, text: str, about: int | None, quoted: list[int]) -> str:
+        """Notes in ``quoted`` the verdicts whose words it removes."""
+
+        def is_erased(id: int) -> bool:
+            quoted.extend([id] if id in self._verdicts else [])
+            return id in self._verdicts
+
+        text = redaction.without_evidence(text, is_erased)
+        for id in self._within_reach:
+            if (cut := self._wording(id).cut_from_other(text, self._wording(about) if about else None)) != text:
+                text = cut
+                quoted.append(id)
+        return text
+
+    def _read_wording(self, id: int) -> Wording:
+        return Wording(self._connection.execute(sa.select(verdicts).where(verdicts.c.id == id)).mappings().one())
+
+    def _common_words(self, id: int) -> set[str]:
+        """Those of the canon that judged a verdict, which say nothing about anyone."""
+        digest = sa.select(verdicts.c.canon_digest).where(verdicts.c.id == id).scalar_subquery()
+        tables = sa.select(canons.c.transitions, canons.c.prerequisites).where(canons.c.digest == digest)
+        return set(document(*self._connection.execute(tables).one()).split())
+
+
+def _with_copies(workflow: str | None, choice: Choice) -> sa.Select[int]:
+    """An override records the blocked request again, and so does a retry that joins an open ask."""
+    v, chosen, twin = verdicts.c, verdicts.alias(), verdicts.alias()
+    is_chosen = sa.and_(chosen.c.workflow == workflow, choice.picks(chosen))
+    overridden = sa.select(twin.c.request).where(
+        twin.c.workflow == workflow,
+        twin.c.overridden_by.is_not(None),
+        twin.c.request.in_(sa.select(chosen.c.request).where(is_chosen, chosen.c.erased_at.is_(None))),
+    )
+    asks = sa.select(chosen.c.ask_id).where(is_chosen, chosen.c.ask_id.is_not(None))
+    copies = sa.or_(v.request.in_(overridden), v.ask_id.in_(asks))
+    return sa.select(v.id).where(v.workflow == workflow, sa.or_(choice.picks(verdicts), copies))

@@ -1,0 +1,180 @@
+"""What an erasure removes, what it keeps, and that nothing else passes for one."""
+
+import json
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy.exc import DBAPIError
+
+from oddflow import Gatekeeper
+from oddflow.audit.auditor import Auditor
+from oddflow.ledger import schema
+from oddflow.ledger.chain import seal
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.records import Action, Fault, Refused
+from oddflow.people import captain
+from tests.support.ledgers import everything, take_guards_off
+from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
+
+WHO = ("--by", "Dee", "--reason", "Request 4711 under the law.")
+
+
+def hold(cli, verdict, reason):
+    assert cli("audit", "review", verdict.id, "hold", "--by", "Ann", "--reason", reason).code == 0
+
+
+def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql):
+    def tests():
+        raise RuntimeError("Quokkaproof failed")
+
+    ledger, private = gatekeeper.ledger, f"Quokka Villeneuve lives in 杭州. {PLAN}"
+    blocked = gatekeeper.request(
+        private, workflow="w", context="quokkacontext " * 999, proofs={"problem_defined": tests}
+    )
+    permitted = captain.override(ledger, blocked.id, by="Ann", reason="I phoned quokka in 杭州 about the problem.")
+    hold(cli, permitted, "Quokkareview says no.")
+    held = gatekeeper.request(BUILD, workflow="w")
+    with ledger.write("w") as writer:
+        writer.add_refusal(
+            Refused(kind="tool", agent="claude", mode="planning", subject="rm x", reason=held.reasons[0])
+        )
+        fault = Fault(severity="flag", claim="Ready to build", evidence="Villeneuve is gone.", fix="", found_by="model")
+        writer.add_audit(held.id, "model", "model", [fault], "")
+    other = gatekeeper.request(f"Wombat. {PLAN}", workflow="other")
+    cli("checkpoint", "kept")
+    before = cli("stats", "--json").out, ledger.workflows()
+
+    assert cli("erase", blocked.id, *WHO).out.startswith("Verdicts erased: 2.")
+
+    left = everything(ledger, sql)
+    assert [word for word in ("quokka", "villeneuve", "杭州", "wombat") if word.encode() in left] == ["wombat"]
+    for was in (blocked, permitted):
+        now = ledger.verdict(was.id)
+        assert (now.request, now.context, now.summary, now.met) == ("[erased]", None, was.summary, was.met)
+        assert now.erased_at
+    assert (ledger.verdict(other.id), ledger.verdict(held.id).request) == (other, BUILD)
+    assert (cli("stats", "--json").out, ledger.workflows()) == before
+    assert ledger.page(Filter(search="quokka")) == ledger.page(Filter(search="erased")) == []
+    assert ledger.entries(Action, action="override")[0].reason == "I phoned [erased] about the problem."
+    assert "Dee erased the texts of verdict 1. Request 4711 under the law." in cli("show", blocked.id).out
+    assert not gatekeeper.request(BUILD, workflow="w")
+    assert cli("verify", "--against", "kept").code == 0
+
+
+def test_a_workflow_or_an_age_chooses_verdicts_and_refusals(gatekeeper, cli):
+    ledger = gatekeeper.ledger
+    for days in (100, 10):
+        ledger.clock = lambda days=days: datetime.now(UTC) - timedelta(days=days)
+        for workflow in ("a", "b", None):
+            gatekeeper.request(CHATTER, workflow=workflow)
+        with ledger.write("b") as writer:
+            writer.add_refusal(Refused(kind="tool", agent="codex", mode="exploration", subject="rm x", reason="No."))
+    steps = {
+        ("--workflow", "a", "--older-than", "90d"): ([1], 0),
+        ("--older-than", "90d"): ([1, 2, 3], 1),
+        ("--older-than", "91d"): ([1, 2, 3], 0),
+        ("--workflow", "b"): ([1, 2, 3, 5], 1),
+    }
+    for choice, (erased, refusals) in steps.items():
+        assert f"Refusals erased: {refusals}." in cli("erase", *choice, *WHO).out
+        assert sorted(verdict.id for verdict in ledger.verdicts() if verdict.erased_at) == erased
+    assert cli("verify").code == 0
+
+
+@pytest.mark.parametrize(
+    "choice", [(), (1, 9), (1, "--workflow", "w"), ("--workflow", "x"), ("--workflow", ""), ("--older-than", "soon")]
+)
+def test_a_doubtful_choice_erases_nothing(cli, choice):
+    verdict = Gatekeeper().request(PLAN, workflow="w")
+    assert cli("erase", *choice, *WHO).code == 2
+    assert list(Gatekeeper().ledger.verdicts()) == [verdict]
+
+
+def test_what_is_written_of_an_erased_verdict_can_be_erased_in_turn(gatekeeper, cli, sql):
+    first = gatekeeper.request(PLAN, workflow="w")
+    hold(cli, first, "No.")
+    second = gatekeeper.request(f"Quokka. {BUILD}", workflow="w")
+    for id in (first.id, first.id, second.id):
+        assert cli("erase", id, *WHO).code == 0
+    assert len(gatekeeper.ledger.entries(Action, action="erasure")) == 2
+    assert b"quokka" not in everything(gatekeeper.ledger, sql)
+    assert cli("verify").code == 0
+
+
+def test_audits_replay_rulings_and_overrides_cope(gatekeeper, cli, oddflow_sandbox):
+    *_, ask = (gatekeeper.request(text, workflow="w") for text in (PLAN, BUILD, HANDOFF))
+    blocked = gatekeeper.request("Ready to plan.", workflow="v")
+    assert cli("erase", "--older-than", "0s", *WHO).code == 0
+    assert {audit.outcome for _, audit in Auditor(gatekeeper).run()} == {"unjudged"}
+    replayed = cli("canon", "replay", oddflow_sandbox.canon).out
+    assert "0 of 0 verdicts would flip" in replayed
+    assert "Erased, and so not replayed: 4." in replayed
+    assert cli("captain", "rule", ask.id, "approve", "--by", "Ann").code == 0
+    assert "erased" in cli("captain", "override", blocked.id, *WHO).err
+    assert all(cli("history", "--format", format).code == 0 for format in ("table", "csv", "jsonl"))
+
+
+def test_an_audit_that_began_before_the_erasure_puts_no_text_back(gatekeeper, cli, sql):
+    verdict = gatekeeper.request(f"Quokka. {PLAN}", workflow="w")
+    cli("erase", verdict.id, *WHO)
+    fault = Fault(severity="flag", claim=verdict.request, evidence="Quokka?", fix="Quokka.", found_by="model")
+    with gatekeeper.ledger.write("w") as writer:
+        writer.add_audit(verdict.id, "model", "model", [fault], "Quokka is no problem.")
+    assert b"quokka" not in everything(gatekeeper.ledger, sql)
+
+
+def test_bytes_that_a_reader_keeps_in_the_log_are_owned_up_to_and_removed_later(cli, sql, monkeypatch):
+    monkeypatch.setattr("oddflow.ledger.sqlite.LOCK_TIMEOUT", 1)
+    gatekeeper = Gatekeeper()
+    gatekeeper.request(f"Quokka. {PLAN}", workflow="w")
+    with closing(sqlite3.connect(gatekeeper.ledger.database.file)) as reader:
+        reader.execute("BEGIN").execute("SELECT * FROM verdicts").fetchall()
+        assert "run the same command again" in cli("erase", 1, *WHO).err
+    assert cli("erase", 1, *WHO).code == 0
+    assert b"quokka" not in everything(gatekeeper.ledger, sql)
+
+
+class TestTampering:
+    @pytest.fixture(autouse=True)
+    def _history(self, gatekeeper, cli):
+        """Verdict 1, with its audit and finding, is erased. Verdict 2 is not."""
+        hold(cli, gatekeeper.request(PLAN, workflow="w"), "No.")
+        gatekeeper.request(CHATTER, workflow="w")
+        cli("checkpoint", "kept")
+        assert cli("erase", 1, *WHO).code == 0
+
+    def test_the_database_still_refuses_every_other_change(self, sql):
+        for change in ("request = 'x'", "outcome = 'blocked', erasure_id = 9", "erasure_id = NULL"):
+            with pytest.raises(DBAPIError, match="append-only"):
+                sql(f"UPDATE verdicts SET {change}")
+
+    @pytest.mark.parametrize(
+        ("statement", "named"),
+        [
+            ("UPDATE verdicts SET request = '[erased]', erasure_id = 1 WHERE id = 2", "verdict 2 was altered"),
+            ("UPDATE verdicts SET outcome = 'blocked', detail = '{' WHERE id = 1", "verdict 1 was altered"),
+            ("UPDATE verdicts SET request = 'Something else.' WHERE id = 1", "verdict 1 was altered"),
+            ("UPDATE verdicts SET erasure_id = 2 WHERE id = 1", "verdict 1 was altered"),
+            ("UPDATE audits SET note = 'No.', erasure_id = NULL", "audit 1 was altered after its erasure"),
+            ("UPDATE actions SET actor = 'Bo'", "action 1 was altered"),
+            ("DELETE FROM actions", "verdict 1 was altered"),
+        ],
+    )
+    def test_any_other_change_is_damage_that_no_erasure_hides(self, url, sql, cli, statement, named):
+        take_guards_off(url, sql)
+        sql(statement)
+        assert cli("erase", "--workflow", "w", *WHO).code == 2
+        result = cli("verify")
+        assert (result.code, named in result.out) == (1, True), result.out
+
+    def test_a_checkpoint_catches_a_forged_erasure_that_rewrites_a_fact(self, url, sql, cli, gatekeeper):
+        take_guards_off(url, sql)
+        sql("UPDATE findings SET found_by = 'person:Bo', erasure_id = 2")
+        with sql.connect() as connection:
+            row = connection.execute(schema.findings.select()).mappings().one()
+        seals = json.dumps({"finding 1": seal(sql("SELECT hash FROM audits")[0][0], "findings", row)})
+        with gatekeeper.ledger.write("w") as writer:
+            writer.add_action("erasure", actor="Eve", reason="Tidying.", seals=seals)
+        assert (cli("verify").code, cli("verify", "--against", "kept").code) == (0, 1)
