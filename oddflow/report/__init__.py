@@ -1,0 +1,1 @@
+"""The auditor's report: one HTML file, which needs nothing else and prints well."""

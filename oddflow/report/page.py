@@ -1,0 +1,126 @@
+"""Gather a period's facts, and write the page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from difflib import unified_diff
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from oddflow.canon.model import Canon
+from oddflow.errors import CanonError, LedgerError, NotFound
+from oddflow.export import excerpt, inert
+from oddflow.files import replacing
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.period import CanonInForce, Period
+from oddflow.ledger.records import Action
+from oddflow.ledger.verify import Verification
+
+LISTED = 100
+"""Of a list that machines fill. Whatever people did is listed in full."""
+
+
+class Erasure(NamedTuple):
+    """The entries of one person's erasure, which has one for each verdict."""
+
+    first: Action
+    verdict_ids: list[int]
+
+
+class Revision(NamedTuple):
+    canon: CanonInForce
+    predecessor: str | None
+    changes: list[str]
+    """Lines of its text, each beginning with + or -."""
+    rules: Canon | None
+
+
+def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | None = None) -> bool:
+    """Returns whether the ledger is intact. The report is written either way."""
+    with replacing(file) as draft, ledger.database.reading() as connection:
+        verification = Verification(ledger.database, against)
+        found = verification.within(connection)
+        damage = list(islice(found, LISTED))
+        verified = {"damage": damage, "faults": len(damage) + sum(1 for _ in found), "entries": verification.entries}
+        try:
+            facts = _facts(Period(connection, wanted), wanted)
+        except (ValueError, LookupError, TypeError):
+            if not damage:
+                raise
+            raise LedgerError(f"The ledger is too damaged to report on: {damage[0]}. Run 'oddflow verify'.") from None
+        about = {"location": ledger.database.location, "now": datetime.now(UTC), "wanted": wanted, "against": against}
+        draft.writelines(_templates().get_template("report.html").generate(**about, **verified, **facts, listed=LISTED))
+    return not damage
+
+
+def _facts(period: Period, wanted: Filter) -> dict[str, Any]:
+    decisions, erasures = _decisions(period.decisions())
+    grounds, backlog = period.grounds(), period.backlog()
+    return {
+        "stats": period.stats(wanted),
+        "grounds": grounds,
+        "crossings": sum(grounds.by_transition.values(), Counter()),
+        "decisions": decisions,
+        "erasures": erasures,
+        "audits": period.audit_outcomes(),
+        "refusals": period.refusal_kinds(),
+        "backlog": backlog,
+        "holds": period.holds(limit=backlog.holds),
+        "flags": period.flags(limit=LISTED),
+        "canons": [_revision(period, canon) for canon in period.canons_in_force()],
+        "degraded": period.page(wanted.model_copy(update={"degraded": True}), limit=LISTED),
+    }
+
+
+def _decisions(actions: Iterable[Action]) -> tuple[dict[str, list[Action]], list[Erasure]]:
+    decisions: defaultdict[str, list[Action]] = defaultdict(list)
+    erasures: dict[object, Erasure] = {}
+    for action in actions:
+        if action.action == "erasure":
+            erasure = erasures.setdefault((action.recorded_at.date(), action.actor, action.reason), Erasure(action, []))
+            erasure.verdict_ids.extend([action.verdict_id] if action.verdict_id else [])
+        else:
+            decisions[action.action].append(action)
+    return decisions, list(erasures.values())
+
+
+def _revision(period: Period, canon: CanonInForce) -> Revision:
+    predecessor, changes, rules = period.predecessor(canon), [], None
+    if predecessor:
+        before, after = (period.canon_text(digest).splitlines() for digest in (predecessor, canon.digest))
+        changes = [
+            line for line in islice(unified_diff(before, after, n=0), 2, None) if line[0] != "@" and line[1:].strip()
+        ]
+    with suppress(CanonError, NotFound):  # which the verification tells of
+        rules = period.canon(canon.digest)
+    return Revision(canon, predecessor, changes, rules)
+
+
+def _ranges(ids: Iterable[int]) -> Iterator[str]:
+    for _, run in groupby(enumerate(sorted(set(ids))), key=lambda pair: pair[1] - pair[0]):
+        first, *rest = (id for _, id in run)
+        yield f"{first}–{rest[-1]}" if rest else str(first)
+
+
+def _templates() -> Environment:
+    """Everything is escaped, and no control character is let through, so users' text stays text."""
+    templates = Environment(
+        loader=PackageLoader("oddflow.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: inert(value) if type(value) is str else value,
+    )
+    templates.filters |= {
+        "when": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M}",
+        "n": "{:,}".format,
+        "ranges": _ranges,
+        "excerpt": excerpt,
+    }
+    return templates
