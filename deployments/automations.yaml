@@ -3,26 +3,25 @@
 #   prefect automation create --from-file deployments/automations.yaml
 automations:
   - name: "oddflow: crash zombie runs"
-    description: Marks a run as crashed when it has missed three heartbeats.
+    description: Notices a run that has missed three heartbeats. The deployment oddflow-reap decides what to do.
     trigger:
       type: event
       posture: Proactive
       match:
         prefect.resource.id: prefect.flow-run.*
       for_each: [prefect.resource.id]
-      # A change of mode counts as a sign of life and ends the watch, so it must also begin the next one.
-      # If your canon has other modes, list their states here. `oddflow serve` adds them itself.
-      after:
+      after: [prefect.flow-run.heartbeat]
+      # A change of mode is not among these: it would end the watch, and begin no other.
+      expect:
         - prefect.flow-run.heartbeat
-        - prefect.flow-run.Exploration
-        - prefect.flow-run.Planning
-        - prefect.flow-run.Execution
-        - prefect.flow-run.Completion
-        - prefect.flow-run.CaptainEscalation
-      expect: [prefect.flow-run.*]
+        - prefect.flow-run.Completed
+        - prefect.flow-run.Failed
+        - prefect.flow-run.TimedOut
+        - prefect.flow-run.Cancelled
+        - prefect.flow-run.Crashed
+        - prefect.flow-run.Suspended
       threshold: 1
       within: 570 # Prefect beats every 180 s by default
+    # An automation cannot tell whether a run has used the gate, and would crash a suspended one too.
     actions:
-      - type: change-flow-run-state
-        state: CRASHED
-        message: The run stopped sending heartbeats.
+      - type: do-nothing

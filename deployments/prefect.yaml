@@ -1,4 +1,5 @@
-# oddflow's deployments, for a work pool named "oddflow". `oddflow serve` runs the same on one machine.
+# oddflow's deployments, for a work pool named "oddflow". `oddflow serve` runs the same on one machine, and
+# does the audits in its own process, which is far quicker.
 #
 #   prefect deploy --all --prefect-file deployments/prefect.yaml
 #
@@ -38,6 +39,18 @@ deployments:
     concurrency_limit:
       limit: 1
       collision_strategy: CANCEL_NEW
+
+  - name: on-silence
+    entrypoint: oddflow.flows.audits.reap
+    work_pool:
+      name: oddflow
+    triggers:
+      - name: "oddflow: look at a silent run"
+        expect: [prefect.automation.triggered]
+        match:
+          prefect.resource.name: "oddflow: crash zombie runs" # in automations.yaml
+        parameters:
+          flow_run_id: "{{ event.payload.triggering_labels['prefect.resource.id'].split('.')[-1] }}"
 
   # The messages hold ids only, because chat tools render markup in whatever they are sent.
   - name: on-trouble

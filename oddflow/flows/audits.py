@@ -1,35 +1,53 @@
 """The flows that ``deployments/prefect.yaml`` deploys."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from uuid import UUID
 
-from prefect import flow, get_run_logger
+from prefect import flow, get_client, get_run_logger
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
+from prefect.client.schemas.objects import StateType
 from prefect.context import FlowRunContext
+from prefect.states import Crashed
 
-from oddflow.audit.auditor import Auditor
-from oddflow.errors import AuditPending, ConfigurationError
+from oddflow.audit.auditor import Auditor, Outcome
+from oddflow.errors import AuditPending, ConfigurationError, ModelFailed
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.flows.events import emit_unanswered
+from oddflow.flows.runs import set_state_if
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.filters import Filter
 from oddflow.settings import read_settings
 
 
 @flow(name="oddflow-audit")
 def audit(verdict_id: int) -> None:
     """Audit one permitted crossing, unless that has been done."""
-    _run_audits(_gatekeeper(), verdict_id)
+    log_outcomes(Auditor(_gatekeeper()).run(verdict_id))
 
 
 @flow(name="oddflow-sweep")
-def sweep(unanswered_after_minutes: float = 60) -> None:
+def sweep(unanswered_after_minutes: float = 60, audits: bool = True) -> None:
     """Audit whatever no event has led to, and report the asks that have waited too long."""
     gatekeeper = _gatekeeper()
     deadline = datetime.now(UTC) - timedelta(minutes=unanswered_after_minutes)
     overdue = [ask for ask in gatekeeper.ledger.open_asks() if ask.recorded_at and ask.recorded_at < deadline]
     if overdue:
         emit_unanswered(overdue)
-    _run_audits(gatekeeper, None)
+    if audits:
+        log_outcomes(Auditor(gatekeeper).run())
+
+
+@flow(name="oddflow-reap")
+def reap(flow_run_id: UUID) -> None:
+    """Mark a run that has gone silent as Crashed, but only if it has used the gate and is still running."""
+    if _gatekeeper().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
+        with get_client(sync_client=True) as client:
+            set_state_if(
+                client, flow_run_id, [StateType.RUNNING], Crashed(message="The run stopped sending heartbeats.")
+            )
 
 
 @flow(name="oddflow-alert")
@@ -48,14 +66,17 @@ def _gatekeeper() -> Gatekeeper:
     return configured_gatekeeper(on_work_pool=bool(context and context.flow_run and context.flow_run.work_pool_name))
 
 
-def _run_audits(gatekeeper: Gatekeeper, only: int | None) -> None:
+def log_outcomes(outcomes: Iterable[Outcome]) -> None:
     """The run fails if any audit has to wait, so that a lasting outage is seen."""
-    waiting = 0
-    for id, result in Auditor(gatekeeper).run(only):
-        if isinstance(result, AuditPending):
-            waiting += 1
-            get_run_logger().warning("Verdict %s stays pending: %s", id, result)
-        else:
-            get_run_logger().info("Verdict %s is audited: %s.", id, result.outcome)
-    if waiting:
-        raise AuditPending(f"Audits still pending: {waiting}. The next sweep tries again.")
+    log, counts = get_run_logger(), Counter[str]()
+    for id, result in outcomes:
+        counts["pending" if isinstance(result, AuditPending) else result.outcome] += 1
+        if isinstance(result, ModelFailed):  # a provider's error may quote the request
+            log.warning("Verdict %s stays pending, because the model failed. See: oddflow show %s", id, id)
+        elif isinstance(result, AuditPending):
+            log.warning("Verdict %s stays pending: %s", id, result)
+        elif result.outcome in ("flagged", "faulted"):
+            log.info("Verdict %s is %s.", id, result.outcome)
+    log.info("Audits: %s.", ", ".join(f"{number} {outcome}" for outcome, number in counts.items()) or "none was due")
+    if counts["pending"]:
+        raise AuditPending(f"Audits still pending: {counts['pending']}. They are tried again later.")

@@ -1,5 +1,6 @@
 """Run what ``deployments/`` describes on one machine, with no work pool."""
 
+import threading
 from typing import Any
 
 import yaml
@@ -13,12 +14,14 @@ from prefect.types.entrypoint import EntrypointType
 from prefect.utilities.importtools import import_object
 
 from oddflow import bundled
-from oddflow.canon.model import Canon
+from oddflow.audit.auditor import Auditor
 from oddflow.errors import ConfigurationError
 from oddflow.flows.block import configured_gatekeeper
-from oddflow.flows.runs import state_name
+from oddflow.flows.resident import keep_auditing
 
 _POLL_SECONDS = 3
+# This process does the audits itself. A deployment that did them too would pay the model twice.
+_HERE: dict[str, dict[str, Any]] = {"on-verdict": {"triggers": []}, "every-minute": {"parameters": {"audits": False}}}
 
 
 def serve_deployments() -> None:
@@ -27,21 +30,20 @@ def serve_deployments() -> None:
         raise ConfigurationError("No Prefect server answers at PREFECT_API_URL. Start one with 'prefect server start'.")
     gatekeeper = configured_gatekeeper()
     gatekeeper.ledger.open()  # better to fail now than in every audit
-    install_automations(gatekeeper.canon())
-    serve(*map(_deployment, _read("prefect.yaml")["deployments"]), query_seconds=_POLL_SECONDS)
+    Auditor(gatekeeper)  # likewise, for its model
+    install_automations()
+    deployments = [_deployment(each | _HERE.get(each["name"], {})) for each in _read("prefect.yaml")["deployments"]]
+    threading.Thread(target=keep_auditing, args=(gatekeeper,), name="oddflow-audits", daemon=True).start()
+    serve(*deployments, query_seconds=_POLL_SECONDS)
 
 
-def automations(canon: Canon) -> list[AutomationCore]:
-    """Those of ``automations.yaml``, which lists the shipped modes, with this canon's added."""
-    described = _read("automations.yaml")["automations"]
-    for automation in described:
-        automation["trigger"]["after"] += [f"prefect.flow-run.{state_name(mode)}" for mode in canon.modes]
-    return [AutomationCore.model_validate(automation) for automation in described]
+def automations() -> list[AutomationCore]:
+    return [AutomationCore.model_validate(automation) for automation in _read("automations.yaml")["automations"]]
 
 
-def install_automations(canon: Canon) -> None:
+def install_automations() -> None:
     with get_client(sync_client=True) as client:
-        for automation in automations(canon):
+        for automation in automations():
             if known := client.read_automations_by_name(automation.name):
                 client.update_automation(known[0].id, automation.model_copy(update={"enabled": known[0].enabled}))
             else:
@@ -57,6 +59,7 @@ def _deployment(described: dict[str, Any]) -> RunnerDeployment:
     return RunnerDeployment.from_flow(
         import_object(described["entrypoint"]),
         name=described["name"],
+        parameters=described.get("parameters"),
         entrypoint_type=EntrypointType.MODULE_PATH,
         interval=[schedule["interval"] for schedule in described.get("schedules", ())] or None,
         concurrency_limit=limit and ConcurrencyLimitConfig(**limit),

@@ -1,22 +1,24 @@
 """``oddflow serve``, and the automations that it installs."""
 
 import sys
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from prefect import flow
 from prefect.client.schemas.filters import FlowFilter
 from prefect.events import emit_event
-from prefect.states import Running
+from prefect.states import Paused, Running, Suspended
 
 from oddflow import Gatekeeper, screen
-from oddflow.canon.tiers import load_canon
+from oddflow.engine.request import Request
 from oddflow.flows.serve import automations
+from oddflow.workflow.attempts import Scope
 from tests.support import flows, runs
-from tests.support.services import ROOT, running, until
+from tests.support.services import running, until
 from tests.support.texts import HANDOFF, PLAN
 
-pytestmark = [pytest.mark.usefixtures("prefect_server"), pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("prefect_server"), pytest.mark.timeout(600)]
 
 
 @pytest.fixture(autouse=True)
@@ -29,9 +31,26 @@ def _leave_no_automation():
         client.delete_automation(automation.id)
 
 
+@contextmanager
+def served(log):
+    with running(sys.executable, "-m", "oddflow", "serve", log=log):
+        until(lambda: "polling" in log.read_text())
+        yield
+
+
+@pytest.fixture
+def serving(tmp_path):
+    with served(tmp_path / "serve.log"):
+        yield
+
+
+def runs_of(name):
+    found = runs.client().read_flow_runs(flow_filter=FlowFilter(name={"any_": [name]}))
+    return sorted(found, key=lambda run: run.created)
+
+
 def alerts():
-    found = runs.client().read_flow_runs(flow_filter=FlowFilter(name={"any_": ["oddflow-alert"]}))
-    return " ".join(run.parameters["message"] for run in found if run.state.is_completed())
+    return " ".join(run.parameters["message"] for run in runs_of("oddflow-alert") if run.state.is_completed())
 
 
 def test_serve_audits_and_alerts_on_one_machine(tmp_path, sql, oddflow_sandbox, monkeypatch):
@@ -39,8 +58,7 @@ def test_serve_audits_and_alerts_on_one_machine(tmp_path, sql, oddflow_sandbox, 
     waiting = Gatekeeper()
     waiting.ledger.clock = lambda: datetime.now(UTC) - timedelta(hours=2)
     waiting.request(HANDOFF)
-    with running(sys.executable, "-m", "oddflow", "serve", log=tmp_path / "serve.log"):
-        until(lambda: len(runs.client().read_automations()) == 5 and "polling" in (tmp_path / "serve.log").read_text())
+    with served(tmp_path / "serve.log"):
         flows.cross(PLAN)
         oddflow_sandbox.canon.rename(tmp_path / "away")
         flow(lambda: [screen("Ready to plan.") for _ in range(3)])()
@@ -50,15 +68,34 @@ def test_serve_audits_and_alerts_on_one_machine(tmp_path, sql, oddflow_sandbox, 
         until(lambda: all(message in alerts() for message in expected), timeout=300, interval=1)
 
 
-def test_a_run_that_dies_just_after_a_change_of_mode_is_found():
+def test_crossings_by_any_door_are_audited_in_shared_flow_runs_of_the_serving_process(serving, sql):
+    earlier = len(runs_of("oddflow-audit"))
+    flows.cross(PLAN)
+    for number in range(30):
+        Gatekeeper().request(PLAN, workflow=f"w{number}")
+    until(lambda: sql("SELECT count(*) FROM audits") == [(31,)])
+    assert 0 < len(runs_of("oddflow-audit")) - earlier < 10
+    assert not any(run.deployment_id for run in runs_of("oddflow-audit")[earlier:])
+
+
+def test_only_a_silent_run_that_used_the_gate_and_is_running_is_crashed(serving):
     client = runs.client()
-    (zombies,) = automations(load_canon(ROOT / "examples/review-canon"))
-    zombies.trigger.within = timedelta(seconds=10)
-    client.create_automation(zombies)
-    run = client.create_flow_run(flows.cross, state=Running())
-    until(lambda: runs.events("prefect.flow-run.Running", f"prefect.flow-run.{run.id}"))
-    emit_event("prefect.flow-run.heartbeat", {"prefect.resource.id": f"prefect.flow-run.{run.id}"})
-    until(lambda: runs.events("prefect.flow-run.heartbeat", f"prefect.flow-run.{run.id}"))
-    client.set_flow_run_state(run.id, Running(name="Validation"))
-    assert until(lambda: runs.state(run.id).is_crashed(), timeout=120, interval=1)
-    assert runs.states(run.id)[-2:] == ["Validation", "Crashed"]
+    (watch,) = automations()
+    watch.trigger.within = timedelta(seconds=10)
+    client.update_automation(client.read_automations_by_name(watch.name)[0].id, watch)
+    dead, suspended, paused, unrelated = ids = [client.create_flow_run(flows.cross, state=Running()).id for _ in "1234"]
+    for id in (dead, suspended, paused):
+        Gatekeeper().decide(Request(PLAN), str(id), lineage=(Scope("flow", str(id), 1),))
+    client.set_flow_run_state(suspended, Suspended(), force=True)
+    client.set_flow_run_state(paused, Paused(), force=True)
+    until(lambda: runs.events("prefect.flow-run.Paused", f"prefect.flow-run.{paused}"))
+    for id in ids:  # a heartbeat can follow a suspension
+        emit_event("prefect.flow-run.heartbeat", {"prefect.resource.id": f"prefect.flow-run.{id}"})
+    until(lambda: runs.events("prefect.flow-run.heartbeat", f"prefect.flow-run.{unrelated}"))
+    client.set_flow_run_state(dead, Running(name="Validation"))
+
+    def looked_at():
+        return {run.parameters["flow_run_id"] for run in runs_of("oddflow-reap") if run.state.is_completed()}
+
+    until(lambda: looked_at() >= set(map(str, ids)), timeout=300, interval=1)
+    assert [runs.state(id).name for id in ids] == ["Crashed", "Suspended", "Paused", "Running"]
