@@ -41,6 +41,7 @@ def _measure(home: Path, serve: psutil.Process) -> None:
     from prefect.events.worker import EventsWorker
 
     from oddflow import Gatekeeper, gate
+    from oddflow.flows.events import emit_verdict
 
     ledger = Gatekeeper().ledger
 
@@ -52,8 +53,9 @@ def _measure(home: Path, serve: psutil.Process) -> None:
 
     @flow
     def burst() -> None:
-        for text in _texts():
-            gate(text)
+        gatekeeper = Gatekeeper()
+        for text in _texts():  # as from many flows at once, which one process could not keep up through ``gate``
+            emit_verdict(gatekeeper.request(text, workflow="w"))
 
     os.environ["ODDFLOW_CANON"] = str(home / "gone")  # minimal stands in, and the real canon disagrees
     waits = []

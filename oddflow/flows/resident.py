@@ -16,7 +16,7 @@ logger = logging.getLogger("oddflow")
 
 # In seconds.
 _LOOK = 1.0  # crossings outside flows send no event
-_BREATH = 0.2  # lets a burst gather
+_BREATH = 0.5  # lets a burst gather
 _QUIET = 3.0  # ends a flow run
 _LONGEST_RUN = 30.0  # so that canon and the knowledge base are read afresh
 _RETRY = 60.0
