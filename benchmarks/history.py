@@ -12,7 +12,7 @@ from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.database import Database
-from oddflow.ledger.words import document
+from oddflow.ledger.copying import load
 from oddflow.workflow.head import Head
 
 
@@ -40,18 +40,15 @@ class History:
             while self._last[schema.verdicts] < verdicts:
                 batch = defaultdict(list)
                 for _ in range(min(verdicts // 4, 2_000)):
-                    self._copy(next(self._workflows), batch, joined=bool(self._database.file))
+                    self._copy(next(self._workflows), batch)
                 for table, rows in batch.items():
-                    connection.execute(table.insert(), rows)
-            if not self._database.file:
-                for table, last in self._last.items():
-                    connection.execute(sa.select(sa.func.setval(f"{table.name}_id_seq", last)))
+                    load(self._database, connection, table, rows)
             connection.commit()
             if not self._database.file:  # what autovacuum would have done in those 30 days
-                connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql("VACUUM ANALYZE")
+                connection.exec_driver_sql("VACUUM ANALYZE")
                 connection.exec_driver_sql("CHECKPOINT")
 
-    def _copy(self, entries: list, batch: dict, *, joined: bool) -> None:
+    def _copy(self, entries: list, batch: dict) -> None:
         head, ids = Head(f"{entries[0][0]}-{self._last[schema.verdicts]}"), {}
         for _, _, table, original in entries:
             self._last[table] += 1
@@ -63,8 +60,6 @@ class History:
                     row[column] = ids[target, row[column]]
             if table is schema.verdicts:
                 row |= {"day": moment[:10], "request": f"{row['request']} Ticket t{row['id']}."}
-                words = document(row["request"], row["context"]).split()
-                batch[schema.verdict_words].append({"rowid": row["id"], "words": " ".join(words) if joined else words})
             row["hash"] = link(head.hash, table.name, row)
             head = head.after(table.name, row)
             batch[table].append(row)

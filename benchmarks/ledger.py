@@ -57,16 +57,28 @@ def _measure(name: str, small_url: str, url: str) -> None:
         History(gatekeeper.ledger.database, rows).grow_to(rows)
     os.sync()
     _queries(large)
-    _pages(large)
+    _pages(small, large)
     _writes(small, large)
     alone, together = (_throughput(url, writers) for writers in (1, 8))
     report("8 writers against 1", together / alone, "x", least=1, detail=f"{together:.0f} against {alone:.0f} a second")
-    for command in (("verify",), ("history", "--format", "csv")):
-        start, arguments = time.perf_counter(), (sys.executable, "-m", "oddflow", *command, "--database-url", url)
-        peak = float(
-            subprocess.run([sys.executable, "-c", PEAK, *arguments], stdout=subprocess.PIPE, check=True).stdout
-        )
-        report(f"memory of {' '.join(command)}", peak, "MB", most=200, detail=f"in {time.perf_counter() - start:.0f} s")
+    _whole_ledger(url)
+
+
+def _whole_ledger(url: str) -> None:
+    commands = {"hash": ("verify",), "csv": ("history", "--format", "csv"), "jsonl": ("history", "--format", "jsonl")}
+    for loop, command in commands.items():
+        bare, _ = _run("-m", "benchmarks.bare", loop, url)
+        seconds, peak = _run("-m", "oddflow", *command, "--database-url", url)
+        name = " ".join(command)
+        report(f"{name}, against a bare loop", seconds / bare, "x", most=3, detail=f"{seconds:.0f} s against {bare:.0f}")
+        report(f"memory of {name}", peak, "MB", most=200)
+
+
+def _run(*arguments: str) -> tuple[float, float]:
+    """The seconds that a Python process takes, and the most memory that it holds."""
+    start = time.perf_counter()
+    peak = subprocess.check_output([sys.executable, "-c", PEAK, sys.executable, *arguments], cwd=services.ROOT)
+    return time.perf_counter() - start, float(peak)
 
 
 def _recorder(gatekeeper: Gatekeeper, name: str) -> partial:
@@ -84,12 +96,12 @@ def _writes(small: Gatekeeper, large: Gatekeeper) -> None:
         engine = connection.engine
     with engine.connect() as connection:
         connection.exec_driver_sql("CREATE TABLE bare (request text)")
-        connection.commit()
         insert = sa.text("INSERT INTO bare VALUES (:request)")
+        begin = partial(connection.connection.driver_connection.execute, "BEGIN")
         at_large, at_small, bare = side_by_side(
             _recorder(large, "timed"),
             _recorder(small, "timed"),
-            lambda: (connection.execute(insert, {"request": PLAN}), connection.commit()),
+            lambda: (begin(), connection.execute(insert, {"request": PLAN}), connection.commit()),
             rounds=2_000,
         )
     detail = f"{at_large * 1e3:.2f} ms against {bare * 1e3:.2f} ms"
@@ -115,30 +127,19 @@ def _throughput(url: str, writers: int, seconds: float = 10) -> float:
 
 
 def _queries(gatekeeper: Gatekeeper) -> None:
-    with gatekeeper.ledger.database.reading() as connection:
-        since = Period.named("30d").starts[0]
-        columns = "day, outcome, transition, missing, governance_source, degraded"
-        # No index holds both the time and these columns, and the concatenation keeps the planner off the day's.
-        scan = sa.text(f"SELECT {columns}, count(*), max(seq) FROM verdicts GROUP BY day || '', {columns}")
-        overview = partial(gatekeeper.ledger.stats, Filter(since=since))
-        compare(
-            "the 30-day overview, against a table scan",
-            *side_by_side(overview, lambda: connection.execute(scan).all(), rounds=3),
-            most=1 / 3,
+    for kind, most, filters in (
+        ("page of history", 10, FILTERS),
+        (
+            "word search",
+            250,
+            [{"search": words} for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan")],
+        ),
+    ):
+        times = side_by_side(
+            *(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15
         )
-        for kind, most, filters in (
-            ("page of history", 10, FILTERS),
-            (
-                "word search",
-                250,
-                [{"search": words} for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan")],
-            ),
-        ):
-            times = side_by_side(
-                *(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15
-            )
-            slowest = max(times)
-            report(f"the slowest {kind}", slowest * 1e3, "ms", most=most, detail=str(filters[times.index(slowest)]))
+        slowest = max(times)
+        report(f"the slowest {kind}", slowest * 1e3, "ms", most=most, detail=str(filters[times.index(slowest)]))
 
 
 def _pages(gatekeeper: Gatekeeper) -> None:
