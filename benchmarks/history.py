@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
-from oddflow.ledger.database import Database
 from oddflow.ledger.copying import load
+from oddflow.ledger.database import Database
 from oddflow.workflow.head import Head
 
 

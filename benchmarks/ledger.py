@@ -15,7 +15,6 @@ from fastapi.testclient import TestClient
 from benchmarks.history import History
 from benchmarks.measure import compare, report, side_by_side
 from oddflow import Gatekeeper
-from oddflow.dashboard.charts import Period
 from oddflow.dashboard.server import create_app
 from oddflow.ledger.filters import Filter
 from tests.support import faults, services
@@ -70,7 +69,9 @@ def _whole_ledger(url: str) -> None:
         bare, _ = _run("-m", "benchmarks.bare", loop, url)
         seconds, peak = _run("-m", "oddflow", *command, "--database-url", url)
         name = " ".join(command)
-        report(f"{name}, against a bare loop", seconds / bare, "x", most=3, detail=f"{seconds:.0f} s against {bare:.0f}")
+        report(
+            f"{name}, against a bare loop", seconds / bare, "x", most=3, detail=f"{seconds:.0f} s against {bare:.0f}"
+        )
         report(f"memory of {name}", peak, "MB", most=200)
 
 
@@ -135,9 +136,7 @@ def _queries(gatekeeper: Gatekeeper) -> None:
             [{"search": words} for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan")],
         ),
     ):
-        times = side_by_side(
-            *(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15
-        )
+        times = side_by_side(*(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15)
         slowest = max(times)
         report(f"the slowest {kind}", slowest * 1e3, "ms", most=most, detail=str(filters[times.index(slowest)]))
 

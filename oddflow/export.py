@@ -1,9 +1,9 @@
 """Records as lines of JSON or CSV, and users' text made fit to show."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from operator import attrgetter
 
 from pydantic import BaseModel
 
@@ -31,23 +31,28 @@ def excerpt(text: str | None, length: int = 60) -> str:
 
 def json_lines(records: Iterable[BaseModel]) -> Iterator[str]:
     """Exact, and all ASCII."""
-    return (record.model_dump_json(ensure_ascii=True) + "\n" for record in records)
+    for record in records:
+        line = record.model_dump_json()
+        yield (line if line.isascii() else record.model_dump_json(ensure_ascii=True)) + "\n"
 
 
 def csv_lines(records: Iterable[BaseModel], columns: Sequence[str]) -> Iterator[str]:
-    """For a spreadsheet: a cell that could be taken for a formula begins with an apostrophe."""
+    """For a spreadsheet: a cell that could be taken for a formula begins with an apostrophe.
+
+    Every cell is quoted, or a locale that splits at ';' would find a cell in a text.
+    """
     yield ",".join(columns) + "\r\n"
+    values = attrgetter(*columns)
     for record in records:
-        values = record.model_dump(mode="json", include=set(columns))
-        yield _csv_line([_cell(values[name]) for name in columns])
+        yield '"' + '","'.join(map(_cell, values(record))) + '"\r\n'
 
 
 def _cell(value: object) -> str:
-    text = inert(" ".join(value) if isinstance(value, list) else "" if value is None else str(value))
-    return f"'{text}" if _FORMULA.match(text) else text
-
-
-def _csv_line(cells: Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(cells)  # or a locale that splits at ';' finds a cell in a text
-    return line.getvalue()
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return value.isoformat().replace("+00:00", "Z")
+    text = " ".join(value) if isinstance(value, tuple) else str(value)
+    if not text.isprintable():
+        text = inert(text)
+    return ("'" + text if not text[:1].isalnum() and _FORMULA.match(text) else text).replace('"', '""')

@@ -1,8 +1,9 @@
 """Read whole tables, and whole chains, in constant memory."""
 
 import heapq
+import sys
 from collections.abc import Iterator
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -24,7 +25,7 @@ class Place(NamedTuple):
 
 def rows(connection: sa.Connection, query: Query) -> Iterator[Row]:
     with connection.execute(query.execution_options(yield_per=_BATCH)) as result:
-        names = list(result.keys())
+        names = [sys.intern(str(name)) for name in result.keys()]  # noqa: SIM118
         for batch in result.partitions():
             yield from [dict(zip(names, row, strict=False)) for row in batch]
 
@@ -44,7 +45,7 @@ def one_chain(connection: sa.Connection, workflow: str | None) -> Iterator[Place
 
 
 def _entries(connection: sa.Connection, table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Place]:
-    name = str(table.name)
-    for row in rows(connection, sa.select(table).where(which).order_by(table.c.workflow, table.c.id)):
+    name, columns = str(table.name), sorted(table.c, key=attrgetter("name"))  # the order in which they are hashed
+    for row in rows(connection, sa.select(*columns).where(which).order_by(table.c.workflow, table.c.id)):
         seq = row["seq"] if isinstance(row["seq"], int) else 0  # SQLite lets any column hold anything
         yield Place(str(row["workflow"] or ""), seq, name, row)

@@ -8,6 +8,8 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from pydantic_core import from_json
+
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 
 Row = Mapping[Any, Any]
@@ -73,7 +75,7 @@ class Head(NamedTuple):
             return head._moved(row, row["from_mode"], row["to_mode"])._replace(ask_id=row["ask_id"], asks=asks)
         if self.moved_seq is None:  # until it moves, it is wherever canon starts
             head = head._replace(
-                mode=json.loads(row["detail"])["current"], entered_at=self.entered_at or self.updated_at
+                mode=from_json(row["detail"])["current"], entered_at=self.entered_at or self.updated_at
             )
         if row["outcome"] == "blocked" and not row.get("finished"):
             return head._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
@@ -93,17 +95,16 @@ class Head(NamedTuple):
                 return self._replace(holds=self.holds - 1)
         return self
 
-    def _moved(self, row: Row, source: str, target: str) -> "Head":
+    def _movers(self, lineage: Lineage, source: str) -> str:
         known = json.loads(self.movers or "{}")
-        movers = {
-            scope.id: [scope.attempt, known[scope.id][1] if scope.id in known else source]
-            for scope in load_lineage(row["lineage"])
-        }
+        return json.dumps({run.id: [run.attempt, known[run.id][1] if run.id in known else source] for run in lineage})
+
+    def _moved(self, row: Row, source: str, target: str) -> "Head":
         return self._replace(
             mode=target,
             entered_at=self.updated_at,
             moved_seq=self.seq,
-            movers=json.dumps(movers) if movers else None,
+            movers=self._movers(load_lineage(row["lineage"]), source) if row["lineage"] else None,
             blocked=0,
             blocked_since=None,
             ask_id=None,
