@@ -32,12 +32,12 @@ _NAMES = (
     ),
     (
         _Name.PASSWORD,
-        r"(?:pass ?(?:word|wd|phrase|code)|pwd|secret|(?:\w |ssh|db|store|key|require)pass|\w pw)(?: key)?(?: \d)?$",
+        r"(?:pass ?(?:word|wd|phrase|code)s?|pwd|secret|(?:\w |ssh|db|store|key|require)pass|\w pw)(?: key)?(?: \d)?$",
     ),
     (
         _Name.TOKEN,
-        r"(?:token|credentials?|authorization|auth string|\bpass|\bpw"
-        r"|(?:api|access|private|account|master|signing|encryption|auth|license|app|admin) ?key)(?: \d)?$",
+        r"(?:token|credentials?|authorization|auth string|(?:basic|http) auth|\bpass|\bpw"
+        r"|(?:api|access|private|account|master|signing|encryption|auth|license|app|admin) ?keys?)(?: \d)?$",
     ),
     (
         _Name.DOUBTFUL,
@@ -49,7 +49,7 @@ _NAMES = (
 _HINT = r"p(?:ass|w|sk|at\b)|k(?:ey|en|ie)|cre[td]|uth|g(?<=sig)|jwt"
 
 _Q = r"""(?:\\{0,3}["'`]|&quot;|%22)"""
-_CLOSED = rf"(?:{_Q}|\*\*|__)?(?:\]|\*\*| \([\w -]{{1,20}}\))?"
+_CLOSED = rf"(?:{_Q}|\*\*?|__)?(?:\]|\*\*| \([\w -]{{1,20}}\))?"
 _FIELD = rf"{_Q}?(?:parameter)?(?:value|default){_Q}?"
 _GAP = r"[ \t]{0,40}+"
 _BREAK = r"\s{0,40}+"
@@ -59,20 +59,22 @@ _JOINTS = (
     rf": ?\w[\w\[\]| .&]{{0,30}} = (?={_Q})",  # api_key: str = "…"
     r":-",  # ${PASSWORD:-…}
     rf"{_Q}?(?:\\n|,)?{_BREAK}(?:{{{_BREAK})?{_FIELD}{_GAP}[:=]{_GAP}",  # name: PASSWORD, value: …
-    rf"{_Q}?(?: \w{{1,20}}=\"[^\"<>]{{0,60}}\")?(?:</\w{{1,20}}>{_BREAK}<(?:value|string))?>"  # <password>…</password>
-    rf"(?:<!\[cdata\[|{_BREAK})(?=[^<>]{{1,200}}+(?:</|>)|[^<>\s]{{200}})",
+    rf"{_Q}?(?: \w{{1,20}}=\"[^\"<>]{{0,60}}\")?(?:(?:</[\w-]{{1,20}})?>{_BREAK}<[\w-]{{0,9}}(?:value|string))?>"
+    rf"(?:<!\[cdata\[|{_BREAK})(?=[^<>]{{1,200}}+(?:</|>)|[^<>\s]{{200}})",  # <password>…</password>
     rf"{_CLOSED}{_GAP}(?:=>|:=|\?=|=(?![=~])|:(?!:|//)|%3[ad])(?:\*\*|__)?{_GAP}"  # password: …
-    rf"(?P<below>(?:[|>][+-]?)?\r?\n{_BREAK}(?:```\w{{0,10}}{_BREAK})?)?",
+    rf"(?P<below>(?:[|>][+-]?)?\r?\n{_BREAK}(?:```\w{{0,10}}{_BREAK}|- )?|\[(?={_Q}))?",
     rf"(?P<loose>(?:{_Q}, ?|\()(?={_Q})"  # getenv("TOKEN", "…")
     rf"|{_CLOSED}{_GAP}\|{_GAP}"  # | Password | … |
-    rf"|{_CLOSED}(?: is:?| was| to| --body| --value)?[ \t]{_GAP}{_UNLIKE_A_WORD}"  # the password is …
+    rf"|{_CLOSED}(?: is:?| was| to| [-?]| --body| --value)?[ \t]{_GAP}{_UNLIKE_A_WORD}"  # the password is …
     r"|(?<=-password) )",  # --password …
 )
 _NAMED = re.compile(rf"(?:{_HINT})(?P<rest>[\w-]{{0,40}}+)(?:{'|'.join(_JOINTS)})")
 _START_OF_NAME = re.compile(r"[\w.-]*(?: (?:ipa|ssecca|etavirp|terces|cilbup|retsam|esnecil)\b)?")  # read backwards
 _WORDS = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])|\d+")
 
-_SCHEME = r"(?:(?i:bearer|basic|token|bot|digest|api-?key|key|oauth|ssws|splunk|negotiate|ntlm|dpop) +|\*\*(?!\*))?"
+_SCHEME = (
+    r"(?:(?i:bearer|basic|token|bot|digest|api-?key|key|oauth|ssws|splunk|negotiate|ntlm|sharedkey) +|\*\*(?!\*))?"
+)
 _BARE = r"""(?:(?![&;,][\w.-]{1,40}=|\\+[nr"']|</|\]\]>)[^\s"'`])"""
 _VALUE = re.compile(
     rf"(?:[bfru](?=[\"']))?(?P<quote>\"\"\"|{_Q}|[“‘]){_SCHEME}"
@@ -81,6 +83,8 @@ _VALUE = re.compile(
 )
 _REST_OF_VALUE = re.compile(rf"{_BARE}*+")
 _END_OF_SETTING = re.compile(r"[ \t]*(?:[\r\n#;&`\"']|\\n|$)")
+_FEW_WORDS = re.compile(r"[A-Za-z]{1,20}(?: [\w!@#$%^&*+?-]{1,40}){1,5}(?=;|\r?\n|$)")
+_VARIABLE = re.compile(r"(?:[a-z]+_)*(?:token|key|secret|password)_v?\d")
 _SPEAKS_OF_SECRETS = re.compile(r"(?i:pass|pwd?\b|secret|token|key|cred)")
 
 
@@ -91,7 +95,10 @@ def find(text: str, folded: str) -> Iterator[tuple[int, int]]:
         before = folded[max(0, joint.start() - 60) : joint.start()]
         start = joint.start() - len(next(_START_OF_NAME.finditer(before[::-1]))[0])
         name = text[start:position]
-        if not (kind := _kind(name)) or not (value := _VALUE.match(text, joint.end())):
+        kind = _kind(name)
+        if kind == _Name.PASSWORD and not joint["loose"] and (words := _passphrase(text, start, joint.end())):
+            yield words
+        if not kind or not (value := _VALUE.match(text, joint.end())):
             continue
         is_flag = name.startswith("-") and joint["loose"] == " "
         if (joint["loose"] or joint["below"]) and not is_flag:
@@ -111,6 +118,19 @@ def _kind(name: str) -> _Name:
         return _Name.DOUBTFUL
     words = " ".join(_WORDS.findall(name)).lower()
     return next((kind for kind, pattern in _NAMES if re.search(pattern, words)), _Name.INNOCENT)
+
+
+def _passphrase(text: str, name: int, value: int) -> tuple[int, int] | None:
+    """A few unquoted words that fill a line of a file or a field of a connection string, if one is like a password."""
+    words = _FEW_WORDS.match(text, value)
+    if not words or text[max(0, name - 40) : name].rstrip(" ")[-1:] not in ";\n":
+        return None
+    first, *rest = words[0].split()
+    return (
+        words.span()
+        if not is_stand_in(first) and any(is_mixed(word) and not is_stand_in(word) for word in rest)
+        else None
+    )
 
 
 def _trimmed(value: re.Match[str]) -> str:
@@ -139,6 +159,8 @@ def _is_secret(name: str, kind: _Name, value: re.Match[str], *, is_tight: bool, 
         return False
     if kind == _Name.DOUBTFUL:
         return " " not in word and len(word) >= 16 and is_random(word)
+    if not (quoted or name.isupper()) and _VARIABLE.fullmatch(word):
+        return False
     if is_random(word) or is_mixed(word):
         return kind == _Name.PASSWORD or " " not in word
     if word.isdigit():

@@ -16,10 +16,10 @@ _CODE = re.compile(r"[&*!@]?(?P<name>[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$
 _STAND_IN = re.compile(
     r"""
     \$(?:[{(]|env:|[A-Z_][A-Z\d_]*\b(?![!@#$%^&*])|[a-z_]+(?:[A-Z][a-z]+)*$|\d$)   # a shell's variable
-    | [#%]?\{(?:\{|[A-Za-z_][\w.]*(?:[}\[(!:]|$)|\}|$) | %(?:\(|\w+%|[sv]$)        # a template's
+    | [#%]?\{(?:\{|[A-Za-z_][A-Za-z_.]*\d?(?:[}\[(:]|![rs]\b|$)|\}|$) | %(?:\(|\w+%|[sv]$)        # a template's
     | <[A-Za-z][A-Za-z_ -]*(?:>|$) | \[(?:\*\*\*|[A-Za-z_ -]*(?:\]|$)) | \([A-Za-z]+\)?$ | ![A-Z]?[a-z]+$
     | [A-Z]+\d?(?:_[A-Z]+\d?)+$                                                    # a variable's name
-    | (?:~|\.\.?|/[a-z.]+|/Users)/ | [A-Z]:\\ | [a-z+]+:// | arn:
+    | (?:~|\.\.?|/[a-z.]+|/Users)/ | [A-Z]:\\ | [a-z+]+:// | arn: | \d{4}-\d\d-\d\d(?:T[\d:.+Z]+)?$
     | .*(?:\.\.\.|…)$ | .*(?:\*\*\*|•••|(?i:xxxxx)) | [\W_]*$ | (?i:x+)$
     | (?i:(?:[a-z]+[_-]){0,2}(?:your|insert|replace|enter)[a-z_ -]*$|[a-z_-]+[_-]here$)
     """,
@@ -31,6 +31,7 @@ _ORDINARY = frozenset(
     correct incorrect expired redacted hidden masked omitted removed unchanged changed updated rotated encrypted hashed
     enabled disabled default same unknown todo tbd n/a str string text varchar char bytes int integer number bool
     boolean any object dict list self this await new lambda function async value data input inherit include omit
+    see use uses at bcrypt scrypt sha256 jwt
     same-origin read write bearer basic present configured provided generated stored saved verified working okay
     """.split()  # noqa: SIM905
 )
