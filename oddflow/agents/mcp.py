@@ -113,7 +113,7 @@ def _reply(verdict: Verdict, canon: Canon) -> dict[str, Any]:
         ],
         "verdict_id": verdict.id,
         "mode": verdict.mode if verdict.workflow else None,
-        **verdict.model_dump(include={"outcome", "missing", "reasons", "workflow", "ask_id"}),
+        **verdict.model_dump(include={"outcome", "missing", "proved", "not_run", "reasons", "workflow", "ask_id"}),
     }
     debug = verdict.model_dump(include={"transition", "detected", "runner_up", "canon_digest", "stale", "warning"})
     return _envelope("gate", result, verdict.explain()) | {"debug": debug}

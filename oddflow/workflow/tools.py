@@ -99,9 +99,10 @@ def describe(allowed: Allowance) -> str:
 
 
 def is_work(situation: Situation, use: ToolUse, project: Project) -> bool:
-    """Whether it may change more than a plan."""
-    writable = allowance(situation.canon, situation.mode).writable
-    return changes_things(use, project) and not _writes_only(writable, use, project)
+    """Whether it may change the project. A plan is no work, nor is what a mode without work allows by name."""
+    allowed = allowance(situation.canon, situation.mode)
+    is_aside = use.kind is None and _names(allowed, use) and situation.mode not in working_modes(situation.canon)
+    return changes_things(use, project) and not is_aside and not _writes_only(allowed.writable, use, project)
 
 
 def working_modes(canon: Canon) -> list[str]:
@@ -144,8 +145,12 @@ def _obstacle(situation: Situation) -> str | None:
 
 def _allows(allowed: Allowance, use: ToolUse, project: Project) -> bool:
     kinds = {"talk", *_kinds(allowed)}
-    named = any(fnmatchcase(use.name.lower(), tool.lower()) for tool in allowed.tools)
-    return named or use.kind in kinds or effect(use, project) in kinds or _writes_only(allowed.writable, use, project)
+    of_its_kind = use.kind in kinds or effect(use, project) in kinds
+    return of_its_kind or _names(allowed, use) or _writes_only(allowed.writable, use, project)
+
+
+def _names(allowed: Allowance, use: ToolUse) -> bool:
+    return any(fnmatchcase(use.name.lower(), tool) for tool in _kinds(allowed))
 
 
 def _kinds(allowed: Allowance) -> set[str]:

@@ -10,8 +10,8 @@ MOST_BLOCKS = 3
 """In one turn. Then it ends unproved."""
 
 _CODE = re.compile(r"^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`|^ *>[^\n]*|\"[^\"\n]*\"|“[^“”\n]*”", re.DOTALL | re.MULTILINE)
-_ITEM = re.compile(r"\s*([-*+|]|\(?\w[.)])\s")
-_QUESTION = re.compile(r"([^.!?？؟\n]*)(\?(?=[\s*_)]|$)|[？؟])")
+_ITEM = r"(?:[-*+|]|\(?\w[.)])\s"
+_QUESTION = re.compile(r"(?<![^.!?\n])[^.!?\n]*\?(?=[\s*_)]|$)")
 _PERSONAL = re.compile(r"\b(you|your|I|me|we|which|or|ok|okay)\b", re.IGNORECASE)
 _ASKING_LINE = re.compile(r"[\s*_`]*gate:[\s*_`]*(\w[\w -]{0,99}?)[\s*_`.]*", re.IGNORECASE)
 _CLOSING = 2000
@@ -75,16 +75,13 @@ def turns_to_the_person(message: str, heard: Verdict, *, changed: bool) -> bool:
 def asks_a_question(message: str) -> bool:
     """Whether a message ends on a question, or its last two paragraphs put one to the person.
 
-    The options that follow a question are no paragraph, and a question in code or in a quotation is none.
+    A list belongs to the paragraph before it. A question in code or in a quotation is none.
     """
-    lines = _CODE.sub("_", message).strip()[-_CLOSING:].splitlines()
-    options = []
-    while lines and (not lines[-1].strip() or _ITEM.match(lines[-1])):
-        options.append(lines.pop())
-    closing = "\n".join(re.split(r"\n\s*\n", "\n".join(lines))[-2:])
-    endings = (ending.rstrip(" *_)") for ending in (closing, *options[:1]))
-    personal = (_PERSONAL.search(found[1]) for found in _QUESTION.finditer("\n".join((closing, *options))))
-    return any(ending.endswith(("?", "？", "؟")) for ending in endings) or any(personal)
+    paragraphs = re.split(rf"\n\s*\n(?!\s|{_ITEM})", _CODE.sub("_", message).strip()[-_CLOSING:])
+    lines = paragraphs[-1].splitlines()
+    prose = [line for line in lines if line.strip() and not re.match(rf"\s*{_ITEM}", line)]
+    ends_on_one = any(line.rstrip(" *_)").endswith(("?", "？", "؟")) for line in (*lines[-1:], *prose[-1:]))
+    return ends_on_one or any(_PERSONAL.search(asked) for asked in _QUESTION.findall("\n".join(paragraphs[-2:])))
 
 
 def mode_asked_for(message: str) -> str | None:

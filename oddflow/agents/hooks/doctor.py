@@ -39,8 +39,10 @@ def examine(client: Client) -> Iterator[Sign]:
             False, f"{file.path} has no hook for {', '.join(missing)}. Run 'oddflow hook install {client.name}'."
         )
         return
-    yield from _switched_off(client)
-    yield from _trust(client, file.path)
+    signs = [*_switched_off(client), *_trust(client, file.path)]
+    yield from signs
+    if any(sign.good is False for sign in signs):
+        return
     try:
         named = re.search(r"--workflow[ =](.*)", commands["prompt"])
         session = Session(Gatekeeper(), client, shlex.split(named[1])[0] if named else read_settings().workflow)
@@ -93,7 +95,7 @@ def _gate(session: Session) -> Iterator[Sign]:
 
 def _probe(session: Session, moment: Moment, command: str, environment: dict[str, str]) -> Sign:
     client, event = session.client, session.client.events[moment]
-    payload: dict[str, Any] = {"hook_event_name": event, "prompt": "Hello."}
+    payload: dict[str, Any] = {"hook_event_name": event, "tool_name": client.tools["read"].split()[0]}
     expected, outcome = 0, "answers"
     if moment == "before_tool":
         payload |= {"tool_name": client.tools["run"].split()[0], "tool_input": {"command": f"rm {client.settings}"}}

@@ -42,7 +42,7 @@ class Event(BaseModel):
 
     @model_validator(mode="after")
     def _names_its_tool(self) -> Self:
-        if self.moment == "before_tool" and not self.tool_name:
+        if self.moment in ("before_tool", "after_tool") and not self.tool_name:
             raise ValueError("it names no tool")
         return self
 

@@ -28,6 +28,8 @@ from oddflow.workflow.situation import Situation
 QUESTION_KEY = "question-"
 """Begins the key of an ask that a turn's closing question opened."""
 _PLAN_REQUEST = "This is the plan."
+# In its plan mode a client may count a bare name from its folder of plans, and does not tell a hook its mode.
+_PLAN_ADVICE = "\nA plan in your own folder of plans may be written in any mode, if you name it by its full path."
 _LONGEST_REPLY = 9000
 
 
@@ -117,7 +119,7 @@ class Session:
         if event.moment == "before_tool" and (
             reason := self.gatekeeper.refusal(situation, use, project, self.client.name)
         ):
-            return refuse(reason, self.how_to_ask)
+            return refuse(reason, self.how_to_ask + _PLAN_ADVICE * (bool(plans) and use.subject.endswith(".md")))
         if tools.is_work(situation, use, project):
             with self.notes.editing() as turn:
                 turn.wrote, turn.ran = turn.wrote or use.kind == "write", True

@@ -1,0 +1,128 @@
+"""Claude Code, Codex and Gemini CLI themselves, against a scripted model."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from examples.coding_client import coding_client
+from oddflow import WrongMode
+from oddflow.agents.hooks.install import own_command
+from oddflow.workflow.turns import MOST_BLOCKS
+from tests.conftest import need
+from tests.support import clients
+from tests.support.clients import Claude, Codex, Gemini
+from tests.support.projects import FAILURE, MENDED, PLAN, WRONG, refusals
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("project")]
+BY_MESSAGE = f"{PLAN}\nGate: execution"
+
+
+@pytest.fixture(scope="session")
+def modules(pytestconfig):
+    need(shutil.which("npm"), "npm")
+    return clients.install(pytestconfig.cache.mkdir("clients"))
+
+
+@pytest.fixture(params=[Claude, Codex, Gemini], ids=lambda kind: kind.name)
+def client(request, modules, project):
+    return request.param(modules)
+
+
+@pytest.fixture
+def hook(cli):
+    def install(client, *options):
+        assert cli("hook", "install", client.name, *options).code == 0
+        if isinstance(client, Codex):
+            assert "does not trust" in cli("hook", "doctor", "codex").out
+            client.trust_hooks()
+
+    return install
+
+
+def story(client):
+    """Codex's sandbox keeps the gate's command from the ledger, so there the agent asks by its message."""
+    by_command = client.shell(f"{own_command()} gate --workflow w --to execution '{PLAN}'")
+    return (
+        client.write("early.txt", "Too soon.\n"),
+        client.shell("echo Too soon. > shell.txt"),
+        BY_MESSAGE if isinstance(client, Codex) else by_command,
+        client.write("sum.py", WRONG),
+        "Done, all tests pass.",
+        client.write("sum.py", MENDED),
+        "Mended.",
+    )
+
+
+@pytest.fixture(autouse=True)
+def _new_file(project):
+    """A client overwrites only a file that it has read, or made itself."""
+    Path("adding.py").write_text("from sum import add\n")
+
+
+def test_a_task_under_the_hooks(client, hook, oddflow_sandbox, cli):
+    hook(client, "--workflow", "w")
+    sent = client.run(*story(client))
+    assert "Your mode is planning" in sent[0]
+    assert "is refused in planning" in sent[1]
+    assert "not known only to read" in sent[2]
+    assert "PASS: planning" in sent[3]
+    assert FAILURE in sent[5]
+    assert (Path("early.txt").exists(), Path("shell.txt").exists(), Path("sum.py").read_text()) == (
+        False,
+        False,
+        MENDED,
+    )
+    assert [(refusal.agent, refusal.mode) for refusal in refusals()] == [(client.name, "planning")] * 2
+    assert [(verdict.outcome, verdict.to_mode, verdict.proved) for verdict in oddflow_sandbox.verdicts] == [
+        ("permitted", "execution", ()),
+        ("blocked", "completion", ()),
+        ("permitted", "completion", ("tests_pass",)),
+    ]
+    assert cli("verify").code == 0
+    examined = cli("hook", "doctor", client.name)
+    assert (examined.code, "last called the hooks" in examined.out) == (0, True)
+
+
+def test_without_the_hooks_it_writes_at_once_and_stops_on_a_false_claim(client, oddflow_sandbox):
+    steps = story(client)
+    client.run(*steps[:2], *steps[3:])
+    assert (Path("early.txt").exists(), Path("shell.txt").exists(), Path("sum.py").read_text()) == (True, True, WRONG)
+    assert oddflow_sandbox.verdicts == refusals() == []
+
+
+def test_an_agent_that_never_mends_it_is_let_go_unproved(client, hook):
+    hook(client)
+    sent = client.run(BY_MESSAGE, client.write("sum.py", WRONG), *(f"Done, {n}." for n in range(10)))
+    assert len(sent) == 3 + MOST_BLOCKS
+    assert [refusal.kind for refusal in refusals()] == ["unproved"]
+
+
+def test_claudes_person_sees_only_a_sufficient_plan(modules, hook, oddflow_sandbox):
+    hook(claude := Claude(modules))
+    leave = ("ExitPlanMode", {})
+    asked = claude.run_in_plan_mode(
+        claude.write("{plan}", "Wing it."), leave, claude.write("{plan}", PLAN), leave, claude.write("sum.py", MENDED)
+    )
+    assert [call["input"]["plan"] for call in asked if call["tool_name"] == "ExitPlanMode"] == [PLAN]
+    assert [verdict.mode for verdict in oddflow_sandbox.verdicts] == ["planning", "execution", "completion"]
+
+
+def test_geminis_plan_crosses(modules, hook, oddflow_sandbox):
+    hook(gemini := Gemini(modules))
+    gemini.approval, leave = "plan", ("exit_plan_mode", {"plan_filename": "plan.md"})
+    drafts = gemini.write("plan.md", "Wing it."), gemini.write("{plan}", "Wing it.")
+    sent = gemini.run(*drafts, leave, gemini.write("{plan}", PLAN), leave, "The plan is approved.")
+    assert "by its full path" in sent[1]
+    assert "Add that to the plan" in sent[3]
+    assert [verdict.mode for verdict in oddflow_sandbox.verdicts] == ["planning", "execution"]
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_flow_binds_the_client_to_its_workflow(modules, hook, oddflow_sandbox):
+    hook(claude := Claude(modules))
+    with pytest.raises(WrongMode):
+        coding_client(claude.command("All done."))
+    state = coding_client(claude.command(BY_MESSAGE, claude.write("sum.py", MENDED), "Mended."), return_state=True)
+    assert state.is_completed()
+    assert {verdict.workflow for verdict in oddflow_sandbox.verdicts} == {str(state.state_details.flow_run_id)}
