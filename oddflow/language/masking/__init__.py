@@ -19,7 +19,7 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 def mask(text: str) -> str:
     """Masking twice changes nothing more, so a recorded request replays as it was judged."""
-    if "\0" in text or not text.isascii():
+    if "\0" in text or not _is_encodable(text):
         text = _UNSTORABLE.sub("\ufffd", text)
     folded = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this moves no character
     kept: list[str] = []
@@ -29,6 +29,15 @@ def mask(text: str) -> str:
             kept.append(text[position:start])
         position = max(position, end)
     return MASK.join([*kept, text[position:]])
+
+
+def _is_encodable(text: str) -> bool:
+    """Many times faster than a search for lone surrogates."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=256)

@@ -96,7 +96,7 @@ _PLACES = {
         r"://[^\s/]{1,200}+(?:/[\w.-]{1,40}+){0,4}?/(?:web)?hooks?/(?P<random>[\w-]{20,})",
         r"(?:HOOK|hook)(?i:_?ur[li])?\W{1,4}https://(?:[\w.-]{1,100}+/){1,6}(?P<random>[\w-]{20,})",
     ],
-    "https://": [r"/(?:with/key/|bot\d{5,12}:|integration/)(?P<random>[\w-]{20,})"],
+    "s://": [r"s://[\w.-]{1,100}+/(?:trigger/[\w/-]{1,100}?/key/|bot\d{5,12}:|integration/)(?P<random>[\w-]{20,})"],
     "stdin": [rf"echo (?:-n )?[\"']?{_WORD}[\"']? ?\|[^\n|]{{0,200}}--password-stdin"],
     "code=": [r"[?&]code=(?P<random>[\w%./=-]{16,})"],
     "session=": [r"session=(?P<random>[\w%.+/=-]{16,})"],
