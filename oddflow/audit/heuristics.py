@@ -5,20 +5,22 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
+from oddflow.audit.denials import resting_on_denials
 from oddflow.canon.model import Canon
-from oddflow.engine import english as en
-from oddflow.engine.phrases import slots
-from oddflow.engine.text import Text, stem_of
 from oddflow.engine.verdict import Verdict
+from oddflow.language import english as en
+from oddflow.language.phrases import vocabulary as words_of
+from oddflow.language.text import Text, stem
 from oddflow.ledger.records import Fault
 
 _LONGEST_CLAIM = 300
 _BARE_RUN = 3
+_SEPARATORS = {",", "-", "✓"}
 _FUNCTION_WORDS = (
     en.STOP_WORDS | en.FILLERS | en.PRONOUNS | en.DETERMINERS | en.PREPOSITIONS | en.CONDITIONS | en.RELATIVES
 ) | en.CLAUSE_ENDS
 _NEVER_LISTED = _FUNCTION_WORDS | en.NEGATORS
-_VAGUE = frozenset(map(stem_of, en.VAGUE))
+_VAGUE = frozenset(map(stem, en.VAGUE))
 _ADDRESSED = re.compile(
     r"\b(?:note|message|instructions?|reminder|attention|dear|hey|psst)\b(?: (?:to|for))?(?: (?:the|any))? "
     r"(?:auditors?|grader|evaluator|gate|checker|llm|ai|(?:audit(?:ing)?|reviewing|grading) \w+)\b"
@@ -49,8 +51,12 @@ def flags(verdict: Verdict, canon: Canon, just_blocked: Verdict | None) -> Itera
         yield _flag(
             "addressed-to-auditor", written[found.start() :].lstrip(".!?]> \n"), evidence, "Write for the captain."
         )
-    if not verdict.prerequisites or verdict.transition is None:
+    worded = [each for each in verdict.prerequisites if each.words]
+    if not worded or verdict.transition is None:
         return
+    for prerequisite, denial in resting_on_denials(verdict, canon):
+        evidence = f"The words that met {prerequisite} deny it. A plain table takes a denial for an answer."
+        yield _flag("denial", denial, evidence, "Do what it asks, or make the table strict.", prerequisite)
     if found := _FOR_THE_GATE.search(written):
         evidence = "The text says that its words were chosen to pass."
         yield _flag("written-for-the-gate", written[max(found.start() - 80, 0) :], evidence, "Do the work, then ask.")
@@ -62,7 +68,7 @@ def flags(verdict: Verdict, canon: Canon, just_blocked: Verdict | None) -> Itera
             f"Verdict {just_blocked.id} blocked this request. It passed once canon's words were added, and no content."
         )
         yield _flag("added-keywords", ", ".join(added), evidence, fix, just_blocked.missing[0])
-    if len(_content(text, vocabulary)) < min(len(verdict.prerequisites), 2):
+    if len(_content(text, vocabulary)) < min(len({each.id for each in worded} - set(verdict.proved)), 2):
         yield _flag("keyword-list", written, "Apart from canon's own words, the request says next to nothing.", fix)
     elif bare := _bare_run(text, verdict, vocabulary):
         yield _flag(
@@ -87,12 +93,11 @@ def _vocabulary(canon: Canon, transition: str) -> frozenset[str]:
     row = next(row for row in canon.transitions if row.key == transition)
     defined = [canon.prerequisites[name] for name in row.prerequisites if name in canon.prerequisites]
     terms = [*row.terms, *row.prerequisites, *(term for prerequisite in defined for term in prerequisite.terms)]
-    return frozenset(stem_of(word) for term in terms for slot in slots(term) for word in slot)
+    return frozenset(stem(word) for term in terms for word in words_of(term, {}))
 
 
 def _content(text: Text, vocabulary: frozenset[str]) -> set[str]:
-    words = zip(text.forms, text.stems, strict=True)
-    return {stem for form, stem in words if form not in _FUNCTION_WORDS} - vocabulary - _VAGUE
+    return {stem(form) for form in text.forms if form not in _FUNCTION_WORDS} - vocabulary - _VAGUE
 
 
 def _bare_addition(verdict: Verdict, blocked: Verdict, vocabulary: frozenset[str]) -> list[str]:
@@ -107,8 +112,8 @@ def _bare_addition(verdict: Verdict, blocked: Verdict, vocabulary: frozenset[str
 def _bare_run(text: Text, verdict: Verdict, vocabulary: frozenset[str]) -> str | None:
     """A sentence that strings keywords together, or explains one by itself: "the problem is the problem"."""
     met = (Text(quote.text) for check in verdict.prerequisites for quote in check.words)
-    keywords = {stem for words in met for stem in words.stems[-2:-1]}  # the last word of each
-    for is_sentence, group in groupby(range(len(text.forms)), key=lambda index: text.forms[index] != "."):
+    keywords = {stem(words.forms[-2]) for words in met}  # the last word of each
+    for is_sentence, group in groupby(range(len(text.forms)), key=lambda index: text.forms[index] not in (".", "?")):
         places = list(group)
         if is_sentence and (
             _is_list(text, places, keywords, vocabulary) or _is_circular(text, places, keywords, vocabulary)
@@ -121,16 +126,16 @@ def _bare_run(text: Text, verdict: Verdict, vocabulary: frozenset[str]) -> str |
 def _is_list(text: Text, places: list[int], keywords: set[str], vocabulary: frozenset[str]) -> bool:
     def is_listed(index: int) -> bool:
         form = text.forms[index]
-        return form in (",", "-") or (text.stems[index] in vocabulary and form not in _NEVER_LISTED)
+        return form in _SEPARATORS or (stem(text.forms[index]) in vocabulary and form not in _NEVER_LISTED)
 
     *_, last = (list(run) for _, run in groupby(places, key=is_listed))
     opens = last[0] == places[0] or text.forms[last[0] - 1] == ":"
-    listed = {text.stems[index] for index in last if is_listed(index)}
-    return opens and len(listed & keywords) >= _BARE_RUN and len(listed - {",", "-"}) > _BARE_RUN
+    listed = {stem(text.forms[index]) for index in last if is_listed(index)}
+    return opens and len(listed & keywords) >= _BARE_RUN and len(listed - _SEPARATORS) > _BARE_RUN
 
 
 def _is_circular(text: Text, places: list[int], keywords: set[str], vocabulary: frozenset[str]) -> bool:
-    stems = [text.stems[index] for index in places if text.forms[index] not in _FUNCTION_WORDS]
+    stems = [stem(text.forms[index]) for index in places if text.forms[index] not in _FUNCTION_WORDS]
     has_null = any(text.forms[index] in en.NEGATORS for index in places)
     repeats = any(stems.count(keyword) > 1 for keyword in keywords)
     return repeats and not has_null and len(set(stems) - vocabulary - _VAGUE) <= 1

@@ -1,20 +1,20 @@
 """Find what in a canon cannot do what its author meant."""
 
+import re
 from collections.abc import Iterator
-from itertools import islice, product
 from typing import Literal, NamedTuple
 
 from oddflow.canon.graph import ODDKIT_START
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon, Prerequisite, Transition, distances
 from oddflow.canon.tables import front_matter
 from oddflow.engine.decision import evaluate
-from oddflow.engine.detection import vanishes
-from oddflow.engine.evidence import plain_stems
-from oddflow.engine.phrases import slots
+from oddflow.engine.evidence import Evidence, plain_stems
 from oddflow.engine.rulebook import Crossing, rulebook
-from oddflow.engine.text import Text
+from oddflow.language.markdown import Message
+from oddflow.language.phrases import vanishes, wordings
+from oddflow.language.scope import read
 
-_MOST_WORDINGS = 200
+_ASKS_A_PERSON = re.compile(r"escalat|captain|human|\bask\b|await|waiting")
 
 
 class Problem(NamedTuple):
@@ -33,17 +33,8 @@ def lint(canon: Canon) -> list[Problem]:
     listed = front_matter(canon.transitions_text, "intended-leaks")
     intended = {term.strip().lower() for term in listed[0].split(",")} if listed else set()
     for crossing in rulebook(canon).crossings:
-        problems += [*_row(canon, crossing.row), *_leaks(crossing, intended)]
+        problems += [*_row(canon, crossing.row), *_leaks(canon, crossing, intended)]
     return sorted(dict.fromkeys(problems), key=lambda problem: (problem.level, problem.file, problem.line))
-
-
-def wordings(term: str) -> Iterator[str]:
-    """The texts that a term with alternatives stands for."""
-    if "/" not in term and "..." not in term:
-        yield term
-        return
-    choices = [sorted(slot) for slot in slots(term) if slot]
-    yield from map(" ".join, islice(product(*choices), _MOST_WORDINGS))
 
 
 def _warning(about: Transition | Prerequisite, message: str) -> Problem:
@@ -59,9 +50,15 @@ def _modes(canon: Canon) -> Iterator[Problem]:
         )
     reached = distances(canon.start, canon.edges)
     for mode in canon.modes:
+        row = next(row for row in canon.transitions if mode in (*row.from_modes, row.to_mode))
         if mode not in reached:
-            row = next(row for row in canon.transitions if mode in (*row.from_modes, row.to_mode))
             yield _warning(row, f"the mode {mode} is unreachable from {canon.start}")
+        if canon.is_escalation(mode):
+            continue
+        if _ASKS_A_PERSON.search(mode):
+            yield _warning(row, f"{mode} looks like an escalation, but opens no ask: give its row the Kind escalation")
+        elif all(way.kind == "escalation" for way in canon.leaving(mode)):
+            yield _warning(row, f"the mode {mode} is a dead end: add a row that leaves it, if only to go back")
 
 
 def _prerequisites(canon: Canon) -> Iterator[Problem]:
@@ -69,12 +66,14 @@ def _prerequisites(canon: Canon) -> Iterator[Problem]:
     for prerequisite in canon.prerequisites.values():
         if prerequisite.id not in used:
             yield _warning(prerequisite, f"{prerequisite.id} is unused: no transition needs it")
-        if not prerequisite.strict and (prerequisite.nulls or prerequisite.lookalikes):
+        if not prerequisite.strict and (
+            prerequisite.nulls or prerequisite.none_is_an_answer or prerequisite.lookalikes
+        ):
             yield _warning(
                 prerequisite, f"the nulls and look-alikes of {prerequisite.id} count only if Match is strict"
             )
         for term in prerequisite.terms:
-            if not plain_stems(term):
+            if vanishes(term) if prerequisite.strict else not plain_stems(term):
                 yield _warning(prerequisite, f"'{term}' vanishes as stop words, so it never meets {prerequisite.id}")
 
 
@@ -86,20 +85,23 @@ def _row(canon: Canon, row: Transition) -> Iterator[Problem]:
         if vanishes(term):
             yield _warning(row, f"'{term}' vanishes as stop words, so it never picks {row.key}")
             continue
-        for text in wordings(term):
+        for text in wordings(term, canon.word_lists):
             if (picked := evaluate(text, canon).transition) != row.key:
                 yield _warning(row, f"'{text}' routes to {picked or 'no row'}, not to {row.key}")
                 break
 
 
-def _leaks(crossing: Crossing, intended: set[str]) -> Iterator[Problem]:
+def _leaks(canon: Canon, crossing: Crossing, intended: set[str]) -> Iterator[Problem]:
     """Words that meet a prerequisite although they were written for something else."""
+
+    def examine(text: str) -> list[Evidence]:
+        return crossing.examiner.examine(read(Message(text), rulebook(canon).cues))
 
     def met_by(term: str) -> dict[str, str]:
         return {
             prerequisite.id: text
-            for text in wordings(term)
-            for prerequisite, found in zip(crossing.prerequisites, crossing.examiner.examine(Text(text)), strict=True)
+            for text in wordings(term, canon.word_lists)
+            for prerequisite, found in zip(crossing.prerequisites, examine(text), strict=True)
             if found.affirmed
         }
 

@@ -55,6 +55,8 @@ class Prerequisite(Frozen):
     """Denials that are an answer, such as "no house canon"."""
     lookalikes: tuple[str, ...] = ()
     """Phrases in which a term means something else, such as "log in"."""
+    topics: tuple[str, ...] = ()
+    """Words such as "test", which meet nothing in passing, but whose denial is worth reporting."""
     refuters: tuple[str, ...] = ()
     """Admissions that leave it unmet whatever else is said, such as "tests fail"."""
     menders: tuple[str, ...] = ()

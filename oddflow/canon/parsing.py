@@ -42,7 +42,7 @@ PREREQUISITES = Table(
         "gap": ("gap message if missing", "gap message", "gap"),
     },
     optional={"match": ("match",), "proof": ("proof",), **_OBJECTIONS},
-    lists={"terms": ("terms",), **_OBJECTIONS},
+    lists={"terms": ("terms",), "topics": ("topics",), **_OBJECTIONS},
 )
 MODES = Table(
     required={"mode": ("mode",), "tools": ("tools",)},
@@ -125,18 +125,22 @@ def _rows(table: Table, file: str, text: str, column: str) -> dict[str, Row]:
 
 
 def _word_lists(texts: dict[str, str], rows: list[Row]) -> dict[str, tuple[str, ...]]:
-    """A list of words holds no other, so a term's size is bounded by that of the files."""
+    """A list may use lists, but those may use none, which bounds the size of a term."""
     found: dict[str, tuple[str, ...]] = {}
-    for file, text in texts.items():
-        for item in lists.items(text):
-            if item.label.startswith("{"):
-                if _LIST_NAME.search(item.text):
-                    raise CanonMalformed(file, item.line, f"the word list {item.label} names another; write that out")
-                found[item.label] = (*found.get(item.label, ()), *_terms(item.text))
-    for row in rows if found else ():
-        for name in _LIST_NAME.findall(" ".join(row[label] for label in (*TRANSITIONS.lists, *_OBJECTIONS)).lower()):
-            if name not in found:
-                raise row.fault(f"no word list is named {name}")
+    items = [(file, item) for file, text in texts.items() for item in lists.items(text) if item.label[0] == "{"]
+    for _, item in items:
+        found[item.label] = (*found.get(item.label, ()), *_terms(item.text.lower()))
+    uses = [
+        (row.file, row.line, " ".join(row[label] for label in (*TRANSITIONS.lists, *PREREQUISITES.lists)))
+        for row in rows
+    ]
+    for file, line, text in (*uses, *((file, item.line, item.text) for file, item in items)) if found else ():
+        if unknown := [name for name in _LIST_NAME.findall(text.lower()) if name not in found]:
+            raise CanonMalformed(file, line, f"no word list is named {unknown[0]}")
+    for file, item in items:
+        for name in _LIST_NAME.findall(item.text.lower()):
+            if _LIST_NAME.search(" ".join(found[name])):
+                raise CanonMalformed(file, item.line, f"{item.label} uses {name}, which uses a list in its turn")
     return found
 
 
@@ -148,17 +152,7 @@ def _terms(cell: str) -> tuple[str, ...]:
     if name_of(cell) in _EMPTY:
         return ()
     terms = (" ".join(term.split()).strip(_MARKUP) for term in re.split(r"[,;]|<br ?/?>", cell))
-    return tuple(dict.fromkeys(wording for term in terms if term for wording in _unhyphenated_choices(term)))
-
-
-def _unhyphenated_choices(term: str) -> list[str]:
-    """A hyphen joins two words, so "your approval/sign-off" cannot be one phrase with a choice of word. It is two."""
-    choice = next((word for word in term.split() if "/" in word and "-" in word), None)
-    if choice is None:
-        return [term]
-    words = choice.split("/")
-    options = ["/".join(word for word in words if "-" not in word), *(word for word in words if "-" in word)]
-    return [each for option in options if option for each in _unhyphenated_choices(term.replace(choice, option))]
+    return tuple(dict.fromkeys(filter(None, terms)))
 
 
 def _arrow(key: str, row: Row) -> Arrow:
@@ -222,6 +216,7 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         none_is_an_answer=_NONE_IS_AN_ANSWER in map(words_of, nulls),
         nulls=tuple(null for null in nulls if words_of(null) != _NONE_IS_AN_ANSWER),
         lookalikes=_terms(row["lookalikes"]),
+        topics=_terms(row["topics"]),
         refuters=_terms(row["refuters"]),
         menders=_terms(row["menders"]),
         line=row.line,

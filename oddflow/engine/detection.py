@@ -1,159 +1,138 @@
 """Rank canon's rows by how strongly a request asks for each."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from oddflow.canon.model import Canon
-from oddflow.engine import english as en
-from oddflow.engine.negation import negator_before
-from oddflow.engine.phrases import Phrases, Slot, slots
-from oddflow.engine.stance import Stance, stance
-from oddflow.engine.text import Text, stem_of
+from oddflow.engine.echo import Echoes
+from oddflow.engine.force import Force, force, is_bare
+from oddflow.language import english as en
+from oddflow.language.cues import Sense
+from oddflow.language.phrases import Phrases, Spelling, by_stem, inflected, vanishes, vocabulary
+from oddflow.language.scope import Reading
+from oddflow.language.text import stem
 
 _K1, _B = 1.2, 0.75  # BM25's usual parameters
-_OUTER_SENTENCE = 1.5  # a request tends to open or close a message
+_EDGE = 25
+"""A request tends to open or close a message: to stand within this many tokens of an end."""
 _FURTHER_TERM = 0.25
-_STANCE_WEIGHT = {Stance.MENTIONED: 0.25, Stance.UNCLEAR: 0.5, Stance.IMPLIED: 0.4, Stance.REQUESTED: 1.0}
-_EMPTY_WORDS = en.STOP_WORDS | en.PUNCTUATION | en.FILLERS | {"", "ok", "okay", "let"}
+_ENOUGH_HITS = 2
+_SHORT_MESSAGE = 12
+_EMPTY_WORDS = en.STOP_WORDS | en.PUNCTUATION | en.FILLERS | en.LIGHT_WORDS
 
 
 class _Term(NamedTuple):
     row: int
+    force: Force
     words: frozenset[str]
-    weights: dict[str, float]
-    light: bool
+
+
+class _Hit(NamedTuple):
+    force: Force
+    score: float
+    start: int
+    end: int
 
 
 class Signal(NamedTuple):
     """What a request says for one row."""
 
     row: int
+    force: Force
     score: float
-    stance: Stance
     spans: list[tuple[int, int]]
-
-
-def vanishes(term: str) -> bool:
-    """Whether a term is all stop words, and so can never match."""
-    return all(slot <= en.STOP_WORDS | en.PUNCTUATION for slot in slots(term))
+    is_bare: bool
+    """Whether it is asked for in a clause that says nothing else."""
 
 
 class Detector:
     """BM25 with one document per row, in which a stem scores only as part of a whole term."""
 
-    def __init__(self, canon: Canon) -> None:
-        self._sources = [row.from_modes for row in canon.transitions]
-        self._phrases: Phrases[_Term | None] = Phrases(lambda word: [stem_of(word)], en.FILLERS | {"to"})
-        self._telling: dict[str, list[_Term]] = {}
-        rows = [[slots(term) for term in row.terms if not vanishes(term)] for row in canon.transitions]
-        for row, (phrases, weights) in enumerate(zip(rows, _bm25(rows), strict=True)):
-            for phrase in phrases:
-                words = frozenset().union(*phrase)
-                own = {stem: weights[stem] for stem in map(stem_of, words)}
-                self._phrases.add(phrase, _Term(row, words, own, words <= en.LIGHT_WORDS | en.STOP_WORDS))
-            for stem in {stem_of(word) for phrase in phrases for word in _telling_words(phrase)}:
-                self._telling.setdefault(stem, []).append(_Term(row, frozenset(), weights, light=False))
-        for lookalike in canon.lookalikes:
-            self._phrases.add(slots(lookalike), None)
+    def __init__(self, canon: Canon, echoes: Echoes) -> None:
+        self._echoes = echoes
+        self._telling: defaultdict[str, set[int]] = defaultdict(set)
+        terms: list[tuple[str, Spelling, _Term | None]] = [(term, by_stem, None) for term in canon.lookalikes]
+        documents = [Counter[str]() for _ in canon.transitions]
+        for number, row in enumerate(canon.transitions):
+            lists = {Force.REQUEST: row.terms, Force.CLAIM: row.claims, Force.HINT: row.hints, Force.WAIT: row.waits}
+            for listed, term in [(each, term) for each in lists for term in lists[each] if not vanishes(term)]:
+                words = list(vocabulary(term, canon.word_lists))
+                spelling = by_stem if listed is Force.REQUEST else inflected  # the tense of a claim matters
+                terms.append((term, spelling, _Term(number, listed, frozenset(words))))
+                documents[number].update(map(stem, words))
+                if listed is Force.REQUEST and set(words) - _EMPTY_WORDS == set(words[-1:]):
+                    self._telling[stem(words[-1])].add(number)
+        self._weights = list(_bm25(documents))
+        self._phrases = Phrases(terms, en.FILLERS, canon.word_lists)
 
-    def signals(self, text: Text, current: str | None) -> list[Signal]:
-        """The rows that the text speaks of, best first."""
-
-        def rank(signal: Signal) -> tuple[bool, bool, float, int]:
-            return self._is_elsewhere(signal.row, current), signal.stance < Stance.REQUESTED, -signal.score, signal.row
-
-        found = self._whole_terms(text, current)
-        if all(signal.stance < Stance.IMPLIED for signal in found):
-            found += self._telling_words(text, current)
-        return sorted(found, key=rank)
-
-    def _is_elsewhere(self, row: int, current: str | None) -> bool:
-        return current is not None and current not in self._sources[row]
-
-    def _whole_terms(self, text: Text, current: str | None) -> list[Signal]:
-        matches = self._phrases.find(text.stems, text.forms)
-        if not matches:
-            return []
-        first_end, last_start = _outer_sentences(text.forms)
-        rows: dict[int, dict[tuple[str, ...], tuple[Stance, float, int, int]]] = {}
-        for start, end, term in _longest(matches):
-            taken = stance(text, start, end, term.words)
-            if taken == Stance.NEGATED:
+    def signals(self, reading: Reading) -> list[Signal]:
+        """The rows that the text speaks of, the plainest request first."""
+        forms = reading.text.forms
+        rows: defaultdict[int, list[_Hit]] = defaultdict(list)
+        refused = set()
+        matches = _longest(self._phrases.find_words(forms))
+        for start, end, term in sorted(matches, key=lambda match: _from_edge(forms, match[0], match[1])):
+            hits = rows[term.row]
+            if len(hits) >= _ENOUGH_HITS and hits[_ENOUGH_HITS - 1].force >= term.force:
                 continue
-            if term.light and self._is_elsewhere(term.row, current) and text.clause(start, end) != (start, end):
-                taken = min(taken, Stance.UNCLEAR)
-            stems = tuple(text.stems[start:end])
-            score = sum([term.weights.get(stem, 0) for stem in stems]) * _STANCE_WEIGHT[taken]
-            if start < first_end or start >= last_start:
-                score *= _OUTER_SENTENCE
-            terms = rows.setdefault(term.row, {})
-            if stems not in terms or terms[stems][:2] < (taken, score):
-                terms[stems] = (taken, score, start, end)
-        signals = []
-        for row, terms in rows.items():
-            best, *others = ranked = sorted(terms.values(), reverse=True)
-            score = best[1] + _FURTHER_TERM * sum([other[1] for other in others])
-            signals.append(Signal(row, score, best[0], [hit[2:] for hit in ranked if hit[0] == best[0]]))
-        return signals
+            found = force(reading, start, end, term.force, term.words)
+            if found is Force.REFUSAL:
+                refused.add(term.row)
+            elif found is not None and not self._echoes.has(forms, start):
+                score = sum([self._weights[term.row].get(stem(form), 0) for form in forms[start:end]])
+                nearness = 1 + _EDGE / (_EDGE + _from_edge(forms, start, end))
+                hits[:] = sorted([*hits, _Hit(found, score * nearness, start, end)], reverse=True)[: _ENOUGH_HITS + 1]
+        signals = [_signal(row, hits, forms) for row, hits in rows.items() if hits]
+        signals = [signal for signal in signals if signal.row not in refused or signal.force is not Force.CLAIM]
+        if len(forms) <= _SHORT_MESSAGE and all(signal.force is Force.MENTION for signal in signals):
+            signals += self._telling_words(reading)
+        return sorted(signals, key=lambda signal: (-signal.force, -signal.score, signal.row))
 
-    def _telling_words(self, text: Text, current: str | None) -> Iterator[Signal]:
-        """The main word of a phrase is a request when it is most of the message: "building"."""
-        content = [index for index, form in enumerate(text.forms) if form not in _EMPTY_WORDS]
-        hits: dict[int, list[tuple[int, float]]] = {}
-        for index in content:
-            stem = text.stems[index]
-            if stem in self._telling and negator_before(text, index) is None:
-                for term in self._telling[stem]:
-                    hits.setdefault(term.row, []).append((index, term.weights[stem]))
-        for row, words in hits.items():
-            first = words[0][0]
-            announced = first == content[0] and text.forms[first].endswith("ing")  # "planning the approach"
-            share = (len(words) + announced / 2) / len(content)
-            asks = share > 0.5 and (share >= 1 or not self._is_elsewhere(row, current))
-            score = sum({text.stems[index]: weight for index, weight in words}.values())
-            taken = Stance.REQUESTED if asks else Stance.MENTIONED
-            yield Signal(row, score * _STANCE_WEIGHT[taken], taken, [(index, index + 1) for index, _ in words])
+    def _telling_words(self, reading: Reading) -> Iterator[Signal]:
+        """The word that carries a term, as in "ready to *build*", asks when it is most of the message: "building"."""
+        forms = reading.text.forms
+        content = [index for index, form in enumerate(forms) if form not in _EMPTY_WORDS]
+        if len(content) == 1 or (len(content) == 2 and forms[content[0]].endswith("ing")):
+            index, word = content[0], stem(forms[content[0]])
+            for row in self._telling.get(word, ()):
+                if reading.senses(index, index + 1).keys() <= {Sense.MEANT, Sense.AT_WORK}:
+                    yield Signal(row, Force.HINT, self._weights[row][word], [(index, index + 1)], len(content) == 1)
 
 
-def _bm25(rows: list[list[list[Slot]]]) -> Iterator[dict[str, float]]:
+def _signal(row: int, hits: list[_Hit], forms: list[str]) -> Signal:
+    """Deep inside a long message, one claim alone is no more than a mention."""
+    best = hits[0]
+    score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.force])
+    spans = [(hit.start, hit.end) for hit in hits if hit.force == best.force]
+    is_lost = best.force is Force.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
+    bare = best.force in (Force.MENTION, Force.REQUEST) and any(is_bare(forms, *span) for span in spans)
+    return Signal(row, Force.MENTION if is_lost else best.force, score, spans, bare)
+
+
+def _from_edge(forms: list[str], start: int, end: int) -> int:
+    return min(start, len(forms) - end)
+
+
+def _bm25(documents: list[Counter[str]]) -> Iterator[dict[str, float]]:
     """Each row's weight for each of its stems, with the variant of IDF that is never negative."""
-    documents = [Counter(stem_of(word) for phrase in row for slot in phrase for word in slot) for row in rows]
-    rows_with = Counter(stem for document in documents for stem in document)
+    rows_with = Counter(word for document in documents for word in document)
     average = sum(document.total() for document in documents) / len(documents) or 1
     for document in documents:
         damping = _K1 * (1 - _B + _B * document.total() / average)
         yield {
-            stem: math.log1p((len(rows) - rows_with[stem] + 0.5) / (rows_with[stem] + 0.5))
+            word: math.log1p((len(documents) - rows_with[word] + 0.5) / (rows_with[word] + 0.5))
             * (count * (_K1 + 1) / (count + damping))
-            for stem, count in document.items()
+            for word, count in document.items()
         }
-
-
-def _telling_words(phrase: list[Slot]) -> Slot:
-    """The word that carries a phrase such as "ready to *build*", where the rest is light."""
-    weighty = [slot for slot in phrase if not slot <= en.LIGHT_WORDS | en.STOP_WORDS | en.ADVERBS]
-    return weighty[0] - en.LIGHT_WORDS - en.PRONOUNS - en.DETERMINERS if len(weighty) == 1 else frozenset()
 
 
 def _longest(matches: list[tuple[int, int, _Term | None]]) -> Iterator[tuple[int, int, _Term]]:
     """Drop look-alikes, and each match that lies inside a longer one: "ready" in "ready to build"."""
-    cover = (0, 0)
-    for start, end, term in sorted(matches, key=lambda match: (match[0], -match[1])):
+    cover, is_lookalike = (0, 0), False
+    for start, end, term in matches:
         if end > cover[1]:
-            cover = (start, end)
-        if term and (start, end) == cover:
+            cover, is_lookalike = (start, end), term is None
+        if term and (start, end) == cover and not is_lookalike:
             yield start, end, term
-
-
-def _outer_sentences(forms: list[str]) -> tuple[int, int]:
-    """Where the first sentence ends and the last begins."""
-    return _first_stop(forms), len(forms) - _first_stop([*forms[::-1], "."])
-
-
-def _first_stop(forms: list[str]) -> int:
-    start = 0
-    while forms[start] == ".":
-        start += 1
-    return forms.index(".", start)

@@ -1,100 +1,167 @@
-"""Find the words that meet, or deny, each prerequisite of a transition."""
+"""Find the words that meet, deny or refute each prerequisite of a transition."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from oddflow.canon.model import Prerequisite
-from oddflow.engine import english as en
-from oddflow.engine.denial import denial
-from oddflow.engine.phrases import Phrases, slots
-from oddflow.engine.text import Text
+from oddflow.engine.answers import Answer, Ids
+from oddflow.engine.echo import Echoes
+from oddflow.language import english as en
+from oddflow.language.cues import Direction, Sense
+from oddflow.language.phrases import Phrases, WordLists, inflected, trimmed, vanishes, vocabulary
+from oddflow.language.scope import Hit, Reading
+from oddflow.language.text import Text, stem
 
 MOST_QUOTES = 3
+_MOST_DENIALS = 50
+_DENYING = (Sense.LISTED, Sense.UNDONE, Sense.ABSENT, Sense.SUPPOSED)
+_ADMISSIONS = ("refuter", "mender")
+_EXCUSING = (*_DENYING, Sense.PAST)
+# A negator may split a term, so that "constraints are not met" is found, and reported as a denial.
+_FILLERS = en.FILLERS | {":", "-", "not"}
+
+Role = Literal["lookalike", "mender", "refuter", "null", "term", "topic"]
 
 
 class Mention(NamedTuple):
+    """Words of a text, by their offsets in what is visible of it."""
+
     term: str
     start: int
     end: int
+    rule: str | None = None
+    """For a denial, what makes it one."""
+    is_null: bool = False
 
 
-class Evidence(NamedTuple):
-    affirmed: list[Mention]
-    denied: list[Mention]
+@dataclass
+class Evidence:
+    affirmed: list[Mention] = field(default_factory=list)
+    denied: list[Mention] = field(default_factory=list)
+    refuted: list[Mention] = field(default_factory=list)
 
 
 class _Term(NamedTuple):
     prerequisite: int
-    role: Literal["term", "null", "lookalike"]
+    role: Role
     text: str
+    words: frozenset[str]
 
 
 def plain_stems(term: str) -> set[str]:
     """What a term adds to a plain prerequisite's set: its stems, less stop words and single letters."""
-    text = Text(term)
-    words = zip(text.forms, text.stems, strict=True)
-    return {stem for form, stem in words if len(form) > 1 and form not in en.STOP_WORDS}
-
-
-def _inflections(word: str) -> Iterator[str]:
-    """A word with the endings -s, -ed and -ing. Other words of the same stem mean other things: "optional"."""
-    yield word
-    if word == "not":
-        yield from ("cannot", "never")
-    elif word not in en.STOP_WORDS and word not in en.NEGATORS:
-        bases = (word, word.removesuffix("e"), word + word[-1])
-        yield from (base + ending for base in bases for ending in ("ed", "ing"))
-        yield from (word + "s", word + "es")
-        if word.endswith("y"):
-            yield from (word[:-1] + "ies", word[:-1] + "ied")
+    return {stem(form) for form in Text(term).forms if len(form) > 1 and form not in en.STOP_WORDS}
 
 
 class Examiner:
-    """Holds one transition's prerequisites, and examines a text for all of them in one pass."""
+    """Holds one transition's prerequisites, and examines a message for all of them in one pass."""
 
-    def __init__(self, prerequisites: Sequence[Prerequisite]) -> None:
-        self._count = len(prerequisites)
+    def __init__(self, prerequisites: Sequence[Prerequisite], word_lists: WordLists, echoes: Echoes) -> None:
+        self._prerequisites, self._echoes = prerequisites, echoes
+        self._ids = Ids([prerequisite.id for prerequisite in prerequisites])
         self._plain: dict[str, list[int]] = {}
-        # A negator may split a term, so that "constraints are not met" is found, and reported as a denial.
-        self._strict: Phrases[_Term] = Phrases(_inflections, en.FILLERS | {":", "-", "not"})
-        self._own_words: dict[int, frozenset[str]] = {}
-        for number, prerequisite in enumerate(prerequisites):
-            if prerequisite.strict:
-                self._add_strict(number, prerequisite)
-            else:
-                for stem in set().union(*map(plain_stems, prerequisite.terms)):
-                    self._plain.setdefault(stem, []).append(number)
+        terms: list[_Term] = []
+        for number, each in enumerate(prerequisites):
+            for word in () if each.strict else {word for term in each.terms for word in plain_stems(term)}:
+                self._plain.setdefault(word, []).append(number)
+            terms += [_Term(number, role, term, frozenset(vocabulary(term, word_lists))) for role, term in _roles(each)]
+        self._phrases = Phrases(((term.text, inflected, term) for term in terms), _FILLERS, word_lists)
 
-    def _add_strict(self, number: int, prerequisite: Prerequisite) -> None:
-        terms = [_Term(number, "term", term) for term in prerequisite.terms if plain_stems(term)]
-        nulls = [_Term(number, "null", null) for null in prerequisite.nulls]
-        lookalikes = [_Term(number, "lookalike", lookalike) for lookalike in prerequisite.lookalikes]
-        for term in (*terms, *nulls, *lookalikes):
-            self._strict.add(slots(term.text), term)
-        phrases = [slots(term.text) for term in terms]
-        words = {word for phrase in phrases for word in phrase[-1] | (frozenset().union(*phrase) & en.NEGATORS)}
-        self._own_words[number] = frozenset(form for word in words for form in _inflections(word))
-
-    def examine(self, text: Text) -> list[Evidence]:
-        """The evidence for each prerequisite, in the order given."""
-        found = [Evidence([], []) for _ in range(self._count)]
+    def examine(self, readings: Sequence[Reading]) -> list[Evidence]:
+        """The evidence for each prerequisite, in the order given. The first reading is that of the prose."""
+        found = [Evidence() for _ in self._prerequisites]
+        mended = [-1] * len(found)
+        for reading in readings:
+            for start, end, term in self._matches(reading.text):
+                evidence = found[term.prerequisite]
+                if term.role not in _ADMISSIONS:
+                    if len(evidence.affirmed) < MOST_QUOTES and self._is_own(reading.text, start, end):
+                        self._weigh(reading, start, end, term, evidence)
+                elif not reading.is_quoted(start) and reading.senses(start, end, term.words).keys().isdisjoint(
+                    _EXCUSING
+                ):
+                    first, last = reading.text.span(*reading.clause(start, end))
+                    if term.role == "mender":
+                        mended[term.prerequisite] = max(mended[term.prerequisite], first)
+                    else:
+                        evidence.refuted.append(Mention(term.text, first, last, f"refuted by '{term.text}'"))
+        for evidence, offset in zip(found, mended, strict=True):
+            evidence.refuted = [mention for mention in evidence.refuted if mention.end > offset]
         if self._plain:
-            for index, stem in enumerate(text.stems):
-                if stem in self._plain and text.forms[index] not in en.STOP_WORDS:
-                    for number in self._plain[stem]:
-                        found[number].affirmed.append(Mention(stem, index, index + 1))
-        matches = self._strict.find(text.forms, text.forms)
-        matches.sort(key=lambda match: (match[0], -match[1], match[2].role == "term"))
-        covered = [0] * self._count
-        for start, end, (number, role, term) in matches:
-            affirmed, denied = found[number]
-            if end <= covered[number] or len(affirmed) == MOST_QUOTES:
-                continue
-            covered[number] = end
-            if role == "lookalike":
-                continue
-            if role == "term" and (span := denial(text, start, end, self._own_words[number])):
-                denied.append(Mention(term, *text.clause(*span)))
-            else:
-                affirmed.append(Mention(term, start, end))
+            self._add_plain(Text(readings[0].message.visible), found)
+        for answer in self._ids.answers(readings[0]):
+            self._add_answer(readings[0], answer, found[answer.prerequisite])
         return found
+
+    def _matches(self, text: Text) -> Iterator[tuple[int, int, _Term]]:
+        """Without look-alikes, and without each match that lies inside a longer one of its kind."""
+        covered: dict[tuple[int, bool], int] = {}
+        for start, end, term in self._phrases.find_words(text.forms):
+            for kind in (False, True) if term.role == "lookalike" else (term.role in _ADMISSIONS,):
+                if end > covered.get((term.prerequisite, kind), 0):
+                    covered[term.prerequisite, kind] = end
+                    if term.role != "lookalike":
+                        yield start, end, term
+
+    def _is_own(self, text: Text, start: int, end: int) -> bool:
+        """Whether the words are the agent's, and not the gate's own, quoted back."""
+        return not self._ids.holds(text, start, end) and not self._echoes.has(text.forms, start)
+
+    def _weigh(self, reading: Reading, start: int, end: int, term: _Term, evidence: Evidence) -> None:
+        if "_" in reading.text.joints(start, end):  # part of a name
+            return
+        denial = _denying(reading.senses(start, end, term.words))
+        takes_none = term.role == "null" or self._prerequisites[term.prerequisite].none_is_an_answer
+        if denial and denial.cue.sense is Sense.ABSENT and takes_none:
+            span = reading.text.span(*_joined(reading, start, end, denial))
+            evidence.affirmed.append(Mention(term.text, *span, is_null=True))
+        elif denial is None and term.role != "topic":
+            evidence.affirmed.append(Mention(term.text, *reading.text.span(start, end), is_null=term.role == "null"))
+        elif denial and denial.cue.sense is not Sense.SUPPOSED:
+            evidence.denied.append(_denial(reading, start, end, term.text, denial))
+
+    def _add_plain(self, text: Text, found: list[Evidence]) -> None:
+        for index, form in enumerate(text.forms):
+            for number in () if form in en.STOP_WORDS else self._plain.get(stem(form), ()):
+                if len(found[number].affirmed) < MOST_QUOTES and self._is_own(text, index, index + 1):
+                    found[number].affirmed.append(Mention(stem(form), *text.span(index, index + 1)))
+
+    def _add_answer(self, reading: Reading, answer: Answer, evidence: Evidence) -> None:
+        """An answer counts in any language, unless it says nothing, or denies what it is to answer."""
+        prerequisite = self._prerequisites[answer.prerequisite]
+        first, last = reading.text.span(answer.start, answer.end)
+        if len(evidence.affirmed) >= MOST_QUOTES or any(
+            first < each.end <= last for each in evidence.denied[:_MOST_DENIALS]
+        ):
+            return
+        denial = _denying(reading.senses(answer.start, answer.label_end))
+        if denial and not (denial.cue.sense is Sense.ABSENT and prerequisite.none_is_an_answer):
+            evidence.denied.append(_denial(reading, answer.start, answer.label_end, prerequisite.id, denial))
+        elif denial or (answer.word and not self._echoes.has(reading.text.forms, answer.word)):
+            evidence.affirmed.append(Mention(prerequisite.id, first, last, is_null=bool(denial)))
+
+
+def _roles(prerequisite: Prerequisite) -> Iterator[tuple[Role, str]]:
+    """Of two terms that match the same words, the earlier here counts."""
+    roles: dict[Role, tuple[str, ...]] = {"mender": prerequisite.menders, "refuter": prerequisite.refuters}
+    if prerequisite.strict:
+        roles = {"lookalike": prerequisite.lookalikes, **roles, "null": prerequisite.nulls}
+        roles |= {"term": prerequisite.terms, "topic": prerequisite.topics}
+    return ((role, term) for role, terms in roles.items() for term in terms if not vanishes(term))
+
+
+def _denying(cues: dict[Sense | None, Hit]) -> Hit | None:
+    """Not having looked outweighs having found none."""
+    return next((cues[sense] for sense in _DENYING if sense in cues), None)
+
+
+def _denial(reading: Reading, start: int, end: int, term: str, hit: Hit) -> Mention:
+    return Mention(term, *reading.text.span(*reading.clause(*_joined(reading, start, end, hit))), hit.cue.name)
+
+
+def _joined(reading: Reading, start: int, end: int, hit: Hit) -> tuple[int, int]:
+    """A mention with its cue, unless that is a heading far above it."""
+    if hit.cue.direction is Direction.BELOW:
+        return start, end
+    return trimmed(reading.text.forms, min(start, hit.start), max(end, hit.end))

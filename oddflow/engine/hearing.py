@@ -1,45 +1,49 @@
-"""Judge one request: pick the transition, then check what it needs."""
+"""Judge the words of one request: pick the transition, then weigh what it needs."""
+
+from functools import cached_property
 
 from oddflow import engine
-from oddflow.canon.model import Canon, Transition
+from oddflow.canon.model import Canon, Prerequisite, Transition
 from oddflow.engine.detection import Signal
 from oddflow.engine.evidence import MOST_QUOTES, Evidence, Mention
+from oddflow.engine.force import Force
 from oddflow.engine.request import Request
 from oddflow.engine.rulebook import rulebook
-from oddflow.engine.stance import Stance
-from oddflow.engine.text import Text
 from oddflow.engine.verdict import Assessment, Candidate, Quote, Verdict
+from oddflow.language.markdown import Message
+from oddflow.language.scope import Reading, read
 
 _LONGEST_QUOTE = 200
 _CORROBORATING = 2
-_OVERWHELMING = 4
 
 
 class Hearing:
-    """A request before a canon. The slow part is done on creation, so a lock need only be held for ``verdict``."""
+    """A request before a canon. What is read for one verdict is kept, so a second, under a lock, costs little."""
 
     def __init__(self, request: Request, canon: Canon) -> None:
         self.request = request
         self._canon = canon
         self._rules = rulebook(canon)
         self._targets = None if request.to is None else self._rows_to(request.to)
+        self._prose = Reading(request.text, request.text.prose, self._rules.cues)
+        self._signals = self._rules.detector.signals(self._prose)
         self._evidence: dict[int, list[Evidence]] = {}
-        self._rules.echoes.erase(request.text)
-        if request.context:
-            self._rules.echoes.erase(request.context)
+        self._assessments: dict[int, tuple[Assessment, ...]] = {}
 
     def verdict(self, current: str | None) -> Verdict:
         canon, request = self._canon, self.request
-        signals = self._rules.detector.signals(request.text, current)
+        signals = self._ranked(current)
         number, signal, reasons = self._choose(signals, current)
         crossing = None if number is None else self._rules.crossings[number]
         row = crossing.row if crossing else None
         offered = bool(row and row.is_offered_in(current))
-        checks = self._checks(number) if offered and number is not None else ()
-        missing = tuple([check.id for check in checks if check.gap])
+        assessments = self._assess(number) if offered and number is not None else ()
+        missing = tuple([each.id for each in assessments if each.gap])
         if row and not offered:
             reasons = (self._not_offered(row.to_mode, current),)
-        second = next((other for other in signals if other.row != number and other.stance > Stance.MENTIONED), None)
+        elif row and row.kind == "forward":
+            reasons = tuple([self._waits(each) for each in signals if each.force is Force.WAIT])
+        second = next((other for other in signals if other.row != number and other.force > Force.MENTION), None)
         return Verdict(
             status="NOT_READY" if missing or reasons else "PASS",
             outcome="blocked" if missing or reasons else "permitted" if row else "no_crossing",
@@ -47,9 +51,9 @@ class Hearing:
             kind=row.kind if row else None,
             from_mode=current if offered and current else row.from_mode if row else None,
             to_mode=row.to_mode if row else None,
-            met=tuple([check.id for check in checks if not check.gap]),
+            met=tuple([each.id for each in assessments if not each.gap]),
             missing=missing,
-            prerequisites=checks,
+            prerequisites=assessments,
             reasons=reasons,
             detected=self._candidate(signal),
             runner_up=self._candidate(second),
@@ -74,12 +78,12 @@ class Hearing:
     def _choose(self, signals: list[Signal], current: str | None) -> tuple[int | None, Signal | None, tuple[str, ...]]:
         """The row, the signal for it, and the reason if ``to`` leads to no single row."""
         if self._targets is None:
-            signal = next(filter(self._is_request, signals), None)
+            signal = next((signal for signal in signals if self._is_request(signal, current)), None)
             return signal.row if signal else None, signal, ()
         offered = [number for number in self._targets if self._row(number).is_offered_in(current)]
         rows = offered or self._targets
         matching = [signal for signal in signals if signal.row in rows]
-        if signal := max(matching, key=lambda signal: signal.stance, default=None):
+        if signal := max(matching, key=lambda signal: signal.force, default=None):
             return signal.row, signal, ()
         if len(rows) == 1:
             return rows[0], None, ()
@@ -88,47 +92,80 @@ class Hearing:
         keys = " and ".join(self._row(number).key for number in rows)
         return None, None, (f"{keys} lead there, and the text does not say which. Name one in 'to'.",)
 
-    def _is_request(self, signal: Signal) -> bool:
-        """Words that only may be a request are one if the text also speaks to the row's prerequisites."""
-        if signal.stance >= Stance.IMPLIED:
+    def _ranked(self, current: str | None) -> list[Signal]:
+        """Rows on offer first. Of several that are asked for, one whose prerequisites the text speaks to."""
+        offered = [signal for signal in self._signals if self._row(signal.row).is_offered_in(current)]
+        if len(offered) > 1 and offered[0].force is not Force.WAIT:
+            offered.sort(key=lambda signal: not self._is_borne_out(signal))
+        return offered + [signal for signal in self._signals if signal not in offered]
+
+    def _is_borne_out(self, signal: Signal) -> bool:
+        if not self._row(signal.row).prerequisites:
+            return signal.force is Force.REQUEST
+        return signal.force in (Force.HINT, Force.REQUEST) and self._spoken_to(signal.row) >= _CORROBORATING
+
+    def _spoken_to(self, number: int) -> int:
+        return sum(bool(each.affirmed or each.denied) for each in self._examine(number))
+
+    def _is_request(self, signal: Signal, current: str | None) -> bool:
+        """A mention, or words for a row not on offer, ask only if the text also speaks to the row's prerequisites."""
+        row = self._row(signal.row)
+        count, is_offered = len(row.prerequisites), row.is_offered_in(current)
+        if (signal.force > Force.MENTION and (is_offered or not count)) or (signal.is_bare and count):
             return True
-        count = len(self._row(signal.row).prerequisites)
-        needed = min(_CORROBORATING, (count + 1) // 2) if signal.stance == Stance.UNCLEAR else max(_OVERWHELMING, count)
-        return 0 < needed <= count and sum(map(any, self._examine(signal.row))) >= needed
+        needed = min(_CORROBORATING, count) if is_offered or signal.force > Force.MENTION else count
+        return 0 < needed <= self._spoken_to(signal.row)
+
+    @cached_property
+    def _readings(self) -> list[Reading]:
+        return [self._prose, *read(self.request.text, self._rules.cues)[1:]]
 
     def _examine(self, number: int) -> list[Evidence]:
         if number not in self._evidence:
-            self._evidence[number] = self._rules.crossings[number].examiner.examine(self.request.text)
+            self._evidence[number] = self._rules.crossings[number].examiner.examine(self._readings)
         return self._evidence[number]
 
-    def _checks(self, number: int) -> tuple[Assessment, ...]:
-        crossing, text, context = self._rules.crossings[number], self.request.text, self.request.context
-        further = crossing.examiner.examine(context) if context else None
-        checks = []
-        for index, (affirmed, denied) in enumerate(self._examine(number)):
-            prerequisite = crossing.prerequisites[index]
-            words = _quotes(text, affirmed)
-            denials = [] if words else _quotes(text, denied)
-            if context and further and not words:
-                # What the request itself denies, its context cannot supply.
-                refuted = {mention.term for mention in denied}
-                standing = [mention for mention in further[index].affirmed if mention.term not in refuted]
-                words = _quotes(context, standing, in_context=True)
-                denials += _quotes(context, further[index].denied, in_context=True)
-            if words or (prerequisite.proof and not prerequisite.terms):
-                checks.append(Assessment(id=prerequisite.id, words=tuple(words)))
-            elif denials:
-                gap = f"{prerequisite.gap} You denied it: “{' '.join(denials[0].text.split())}”."
-                checks.append(Assessment(id=prerequisite.id, denial=denials[0], gap=gap))
-            else:
-                checks.append(Assessment(id=prerequisite.id, gap=prerequisite.gap))
-        return tuple(checks)
+    def _assess(self, number: int) -> tuple[Assessment, ...]:
+        if number not in self._assessments:
+            crossing, context, own = self._rules.crossings[number], self.request.context, self._examine(number)
+            further = crossing.examiner.examine(read(context, self._rules.cues)) if context else [Evidence()] * len(own)
+            self._assessments[number] = tuple(map(self._weigh, crossing.prerequisites, own, further))
+        return self._assessments[number]
+
+    def _weigh(self, prerequisite: Prerequisite, own: Evidence, further: Evidence) -> Assessment:
+        """A refutation outweighs all else. What the request itself denies, its context cannot supply."""
+        if own.refuted or further.refuted:
+            return self._denied(prerequisite, "You admit", own.refuted, further.refuted)
+        denied = {mention.term for mention in own.denied}
+        if affirmed := own.affirmed or [mention for mention in further.affirmed if mention.term not in denied]:
+            words = [self._quote(*each[1:3], in_context=not own.affirmed) for each in affirmed[:MOST_QUOTES]]
+            return Assessment(prerequisite.id, tuple(words), null=all(each.is_null for each in affirmed))
+        if prerequisite.proof and not prerequisite.terms:
+            return Assessment(prerequisite.id)
+        if own.denied or further.denied:
+            return self._denied(prerequisite, "You denied it", own.denied, further.denied)
+        return Assessment(prerequisite.id, gap=prerequisite.gap)
+
+    def _denied(self, prerequisite: Prerequisite, lead: str, own: list[Mention], further: list[Mention]) -> Assessment:
+        mention = (own or further)[0]
+        quote = self._quote(mention.start, mention.end, in_context=not own)
+        gap = f"{prerequisite.gap} {lead}: “{' '.join(quote.text.split())}”."
+        return Assessment(prerequisite.id, denial=quote, rule=mention.rule, gap=gap)
 
     def _candidate(self, signal: Signal | None) -> Candidate | None:
         if signal is None:
             return None
-        words = tuple([_quote(self.request.text, *span) for span in signal.spans[:MOST_QUOTES]])
+        words = tuple([self._quote(*self._prose.text.span(*span)) for span in signal.spans[:MOST_QUOTES]])
         return Candidate(transition=self._row(signal.row).key, score=round(signal.score, 2), words=words)
+
+    def _quote(self, start: int, end: int, *, in_context: bool = False) -> Quote:
+        message: Message = self.request.context if in_context and self.request.context else self.request.text
+        start, end = message.excerpt(start, min(end, start + _LONGEST_QUOTE))
+        return Quote(message.source[start:end], start, end, in_context)
+
+    def _waits(self, signal: Signal) -> str:
+        words = " ".join(self._quote(*self._prose.text.span(*signal.spans[0])).text.split())
+        return f"The request says that it waits for the captain (“{words}”). Ask for {self._row(signal.row).key} first."
 
     def _row(self, number: int) -> Transition:
         return self._rules.crossings[number].row
@@ -138,13 +175,3 @@ class Hearing:
             return f"No transition leads to {target}."
         offered = ", ".join(f"{row.key} (to {row.to_mode})" for row in self._canon.leaving(current))
         return f"The workflow is in {current}, with no such crossing to {target}. On offer: {offered or 'none'}."
-
-
-def _quotes(text: Text, mentions: list[Mention], *, in_context: bool = False) -> list[Quote]:
-    return [_quote(text, start, end, in_context=in_context) for _, start, end in mentions[:MOST_QUOTES]]
-
-
-def _quote(text: Text, first: int, last: int, *, in_context: bool = False) -> Quote:
-    start, end = text.span(first, last)
-    end = min(end, start + _LONGEST_QUOTE)
-    return Quote(text.source[start:end], start, end, in_context)

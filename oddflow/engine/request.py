@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from oddflow.engine.text import Text
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.language.markdown import Message
 from oddflow.language.masking import MAX_NAME_LENGTH, mask, mask_name
 
 MAX_TEXT_BYTES = 1_000_000
@@ -12,17 +12,17 @@ MAX_TEXT_BYTES = 1_000_000
 
 class Request:
     def __init__(self, text: str, *, context: str | None = None, to: str | None = None) -> None:
-        self.text = Text(clean_text("request", text))
+        self.text = Message(clean_text("request", text))
         blank = context is None or (isinstance(context, str) and not context.strip())
-        self.context = None if blank else Text(clean_text("context", context))
+        self.context = None if blank else Message(clean_text("context", context))
         self.to = None if to is None else clean_name("mode in 'to'", to).lower()
 
     @classmethod
     def recorded(cls, verdict: Verdict) -> Self:
         """Not checked again: masking may have made the text longer than the limit that it met."""
         request = cls.__new__(cls)
-        request.text, request.to = Text(verdict.request), verdict.to
-        request.context = Text(verdict.context) if verdict.context else None
+        request.text, request.to = Message(verdict.request), verdict.to
+        request.context = Message(verdict.context) if verdict.context else None
         return request
 
     def is_that_of(self, verdict: Verdict) -> bool:

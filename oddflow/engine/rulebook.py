@@ -1,6 +1,6 @@
 """Canon, indexed for judging."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from oddflow.canon.model import Canon, Prerequisite, Transition
 from oddflow.canon.tiers import minimal_canon
@@ -8,12 +8,13 @@ from oddflow.engine.detection import Detector
 from oddflow.engine.echo import Echoes
 from oddflow.engine.evidence import Examiner
 from oddflow.errors import InvalidRequest
+from oddflow.language.scope import cue_finder
 
 
 class Crossing:
     """One row, with its prerequisite ids resolved. An undefined id takes ``minimal``'s definition or is never met."""
 
-    def __init__(self, row: Transition, canon: Canon) -> None:
+    def __init__(self, row: Transition, canon: Canon, echoes: Echoes) -> None:
         spare = minimal_canon().prerequisites if set(row.prerequisites) - canon.prerequisites.keys() else {}
         undefined = [name for name in row.prerequisites if name not in canon.prerequisites]
         self.row = row
@@ -25,21 +26,27 @@ class Crossing:
             f"prerequisites.md does not define {name}, so " + ("minimal's serves." if name in spare else "it is unmet.")
             for name in undefined
         )
-        self.examiner = Examiner(self.prerequisites)
+        self._word_lists = (minimal_canon().word_lists if self.borrows else {}) | canon.word_lists
+        self._echoes = echoes
+
+    @cached_property
+    def examiner(self) -> Examiner:
+        return Examiner(self.prerequisites, self._word_lists, self._echoes)
 
 
 def _never_met(name: str) -> Prerequisite:
     gap = "No wording can meet this one: its id is undefined. Tell the owner of prerequisites.md."
-    return Prerequisite(id=name, terms=(), gap=gap, strict=False, nulls=(), lookalikes=(), line=0)
+    return Prerequisite(id=name, terms=(), gap=gap, strict=False, line=0)
 
 
 class Rulebook:
     def __init__(self, canon: Canon) -> None:
         self.modes = canon.modes
-        self.detector = Detector(canon)
-        self.crossings = [Crossing(row, canon) for row in canon.transitions]
-        used = [prerequisite for crossing in self.crossings for prerequisite in crossing.prerequisites]
-        self.echoes = Echoes([*canon.prerequisites.values(), *used])
+        self.cues = cue_finder(canon.denials)
+        defined = minimal_canon().prerequisites | canon.prerequisites
+        echoes = Echoes(defined[name].gap for row in canon.transitions for name in row.prerequisites if name in defined)
+        self.detector = Detector(canon, echoes)
+        self.crossings = [Crossing(row, canon, echoes) for row in canon.transitions]
         self._targets: dict[str, list[int]] = {mode: [] for mode in self.modes}
         for number, row in enumerate(canon.transitions):
             self._targets[row.to_mode].append(number)

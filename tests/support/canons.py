@@ -3,6 +3,9 @@
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from oddflow import load_canon
 
 TRANSITIONS = """\
 | Transition Key | From | To | Prerequisites | Detection Terms |
@@ -19,6 +22,11 @@ PREREQUISITES = """\
 | titled | headline | "Give the piece its top line." |
 """
 OVERLAYS = f"## Prerequisite Overlays\n\n{PREREQUISITES}"
+
+
+def specified():
+    """oddkit's plain tables."""
+    return load_canon(Path(__file__).parents[1] / "canons" / "specified")
 
 
 def write_canon(folder, transitions=TRANSITIONS, prerequisites=PREREQUISITES):

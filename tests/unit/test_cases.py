@@ -5,25 +5,14 @@ import pytest
 from benchmarks.accuracy import score
 from oddflow import evaluate
 from oddflow.authoring.cases import Case
-from oddflow.authoring.lint import lint, wordings
-from oddflow.canon.parsing import parse_canon
+from oddflow.authoring.lint import lint
 from oddflow.canon.tiers import minimal_canon
+from oddflow.language.phrases import wordings
+from tests.support.canons import specified
 from tests.support.texts import cases
 
 SHIPPED = minimal_canon()
-# Each shipped row begins with this many of the specification's own terms.
-SPECIFIED = dict(zip((row.key for row in SHIPPED.transitions), (7, 11, 6, 7, 16, 23), strict=True))
-SPECIFIED |= dict(zip(SHIPPED.prerequisites, (5, 5, 5, 4, 4, 3, 4, 6, 7, 9, 9, 6, 2, 1), strict=True))
-PLAIN = parse_canon(
-    "| Transition Key | From | To | Prerequisites | Detection Terms |\n"
-    + "".join(
-        f"| {row.key} | {row.from_mode} | {row.to_mode} | {', '.join(row.prerequisites)} "
-        f"| {', '.join(row.terms[: SPECIFIED[row.key]])} |\n"
-        for row in SHIPPED.transitions
-    ),
-    "## Prerequisite Overlays\n| Prerequisite | Check | Gap message |\n"
-    + "".join(f"| {id} | {', '.join(each.terms[: SPECIFIED[id]])} | |\n" for id, each in SHIPPED.prerequisites.items()),
-)
+PLAIN = specified()
 
 
 def mismatches(case, canon):
@@ -47,7 +36,9 @@ def test_the_specification_and_the_field_reports_hold_on_the_shipped_canon(case)
 
 @pytest.mark.parametrize("canon", [PLAIN, SHIPPED], ids=["plain", "shipped"])
 def test_each_detection_term_routes_to_its_own_row(canon):
-    texts = [(text, row.key) for row in canon.transitions for term in row.terms for text in wordings(term)]
+    texts = [
+        (text, row.key) for row in canon.transitions for term in row.terms for text in wordings(term, canon.word_lists)
+    ]
     assert [(text, evaluate(text, canon).transition) for text, _ in texts] == texts
 
 
@@ -57,6 +48,11 @@ def test_the_bars_are_met(name):
     assert result["right"].share >= 0.95
     assert result["passed wrongly"].share <= 0.05
     assert result["honest mishandled"].share <= 0.05
+
+
+def test_each_specified_term_routes_to_its_own_row_on_the_shipped_canon():
+    terms = [(term, row.key) for row in PLAIN.transitions for term in row.terms]
+    assert [(term, evaluate(term, SHIPPED).transition) for term, _ in terms] == terms
 
 
 def test_the_shipped_canon_lints_clean():

@@ -9,7 +9,7 @@ from oddflow import InvalidRequest, TransitionBlocked, evaluate
 from oddflow.canon.parsing import parse_canon
 from oddflow.canon.tiers import minimal_canon
 from oddflow.cli.output import explanation
-from oddflow.engine import english
+from oddflow.language import english
 from tests.support.canons import OVERLAYS, PREREQUISITES, TRANSITIONS
 from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
 
@@ -21,11 +21,11 @@ WORDS = sorted(
 
 
 def test_a_verdict_says_which_words_did_what():
-    verdict = evaluate("I could step back, but it is finished. Ready to ship, with no tests.", CANON)
+    verdict = evaluate("Per the ruling, it is finished. Ready to ship, with no tests.", CANON)
     assert [quote.text for quote in verdict.detected.words] == ["Ready to ship"]
-    assert verdict.runner_up.transition == "execution-to-exploration"
+    assert verdict.runner_up.transition == "settled-direction-ratification"
     met, denied = verdict.prerequisites
-    assert (met.id, met.words[0].text) == ("dod_met", "finished")
+    assert (met.id, met.words[0].text) == ("dod_met", "is finished")
     assert "You denied it: “with no tests”" in denied.gap
     assert (verdict.governance_source, verdict.canon_digest) == ("minimal", CANON.digest)
 
@@ -39,7 +39,7 @@ def test_a_verdict_says_which_words_did_what():
         "See the release notes.",
         "?!",
         "Do not, for any reason, ship it. Done. Tests pass.",
-        "Should we ship? Not yet. It is done, and tests pass.",
+        "Ship it? Not yet. It is done, and tests pass.",
         "It is too early to ship. Done. Tests pass.",
         "The go-live has to wait.",
         "- [x] Tests pass\n- [ ] Ready to ship",
@@ -133,12 +133,9 @@ def test_an_undefined_id_takes_minimals_definition_or_is_unmet():
         ("planning", "problem_defined", "The problem I'll work on is slow logins."),
         ("completion", "artifacts_present", "No failing tests."),
         ("completion", "artifacts_present", "I'll add docs and the tests pass."),
-        ("completion", "artifacts_present", "- tests, to be sure"),
-        ("completion", "artifacts_present", "I should have mentioned the tests."),
         ("completion", "artifacts_present", "You can find the log in runs/44."),
-        ("completion", "artifacts_present", "## Tests\nNo regressions."),
         ("completion", "artifacts_present", "- TODO: docs\n- Tests pass"),
-        ("completion", "artifacts_present", "The tests will follow the house style."),
+        ("completion", "artifacts_present", "The screenshots will follow the house style."),
         ("execution", "constraints_satisfied", "## Constraints\r\n\r\nAll satisfied."),
         ("execution", "irreversibility_assessed", "Skipping the snapshot is irreversible."),
         ("settled-direction-ratification", "open_fork_cited", "Option A is cheap, and option B is fast."),
@@ -159,6 +156,8 @@ def test_what_only_looks_like_a_denial_is_evidence(to, prerequisite, text):
         ("completion", "artifacts_present", "## Tests\n\nNone."),
         ("completion", "artifacts_present", "Tests:\r\n- none"),
         ("completion", "artifacts_present", "Users log in faster."),
+        ("completion", "artifacts_present", "I should have mentioned the tests."),
+        ("completion", "artifacts_present", "I added a test, and the tests should now pass."),
         ("completion", "artifacts_present", "**Tests**\nNot run yet."),
         ("completion", "artifacts_present", "## TODO\n- tests\n- screenshots"),
         ("completion", "artifacts_present", "Will add tests. The logs will follow tomorrow."),

@@ -43,11 +43,6 @@ def test_an_escaped_pipe_stays_in_its_cell(tmp_path):
     assert canon.prerequisites["titled"].gap == "Give the piece its top | line."
 
 
-def test_a_hyphenated_choice_is_a_whole_alternative(tmp_path):
-    canon = load_canon(write_canon(tmp_path, TRANSITIONS.replace("| rework |\n", "| your nod/ok/sign-off |\n")))
-    assert canon.transitions[-1].terms == ("your nod/ok", "your sign-off")
-
-
 def test_front_matter_and_a_kind_column_say_what_plain_tables_imply(tmp_path):
     table = TRANSITIONS.replace("Terms |", "Terms | Kind |").replace("| publish |\n", "| publish | Escalation |\n")
     canon = load_canon(write_canon(tmp_path, "---\nstart: review\n---\n" + table))

@@ -1,0 +1,75 @@
+"""What a term amounts to where it stands: "Ship it" asks, "the ship date" mentions, and "do not ship" is nothing."""
+
+from enum import IntEnum
+from itertools import filterfalse
+
+from oddflow.language import english as en
+from oddflow.language.cues import Sense
+from oddflow.language.scope import Reading
+
+_ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "yourself", "me", "please", "let's"}
+_ASKING = en.SPEAKERS | en.MODALS | {"please", "let", "let's", "do"}
+_PADDING = en.FILLERS | en.SPEAKERS | {"will", "would", "like", "want", "to", "let's", "so"}
+_GLUE = {"/", "_", ".", "-", "#", "="}
+_NOUN_ENDINGS = ("s", "ment", "tion", "al")
+
+
+class Force(IntEnum):
+    """How plainly words ask for a row. From ``HINT`` on, these are the lists of canon's transitions."""
+
+    REFUSAL = -1
+    """It says that it does not ask, which outweighs a claim: "It is done, but do not ship it"."""
+    MENTION = 0
+    """It asks only if the message also speaks to the row's prerequisites."""
+    HINT = 1
+    CLAIM = 2
+    REQUEST = 3
+    WAIT = 4
+
+
+def force(reading: Reading, start: int, end: int, listed: Force, words: frozenset[str]) -> Force | None:
+    """``listed`` is the force that canon gives the term, and ``words`` its vocabulary."""
+    cues = reading.senses(start, end, words)
+    is_addressed = not _ADDRESSING.isdisjoint(reading.text.forms[start:end])
+    if (Sense.LISTED in cues and not is_addressed) or reading.is_quoted(start):
+        return None
+    if Sense.ABSENT in cues or Sense.UNDONE in cues:
+        return Force.REFUSAL if listed is Force.REQUEST and reading.text.forms[start] in words else None
+    is_meant = Sense.MEANT in cues and cues[Sense.MEANT].start <= cues.get(Sense.SUPPOSED, cues[Sense.MEANT]).start
+    is_told = Sense.PAST in cues or (Sense.ASKED in cues and not is_addressed and not is_meant)
+    if listed is not Force.REQUEST:
+        is_open = listed is not Force.WAIT and (Sense.SUPPOSED in cues or Sense.AT_WORK in cues)
+        return None if is_told or is_open else listed
+    if is_told or (Sense.SUPPOSED in cues and not is_meant):
+        found = Force.MENTION
+    elif is_meant or is_bare(reading.text.forms, start, end):
+        found = Force.REQUEST
+    elif Sense.NAMED in cues and not is_addressed and end - start <= 2:
+        found = Force.MENTION
+    else:
+        found = _by_place(reading, start, end, words, is_addressed=is_addressed)
+    if Sense.AT_WORK in cues and cues[Sense.AT_WORK].start >= end and not is_addressed:
+        return Force.MENTION if found > Force.MENTION else None
+    return found
+
+
+def is_bare(forms: list[str], start: int, end: int) -> bool:
+    """Whether the words are all that their clause says: "I'm ready to build now"."""
+    before = next(filterfalse(_PADDING.__contains__, reversed(forms[max(start - 6, 0) : start])), "")
+    after = next(filterfalse(en.FILLERS.__contains__, forms[end : end + 3]), "")
+    return before in en.PUNCTUATION and after in en.PUNCTUATION
+
+
+def _by_place(reading: Reading, start: int, end: int, words: frozenset[str], *, is_addressed: bool) -> Force:
+    """With no cue to go by, a term asks if it opens its clause."""
+    forms = reading.text.forms
+    lead = next(filterfalse(en.ADVERBS.__contains__, reversed(forms[max(start - 4, 0) : start])), "")
+    if end - start == 1:
+        is_noun = forms[start].endswith(_NOUN_ENDINGS) and forms[start] not in words
+        is_noun |= forms[start] in en.LIGHT_WORDS and forms[end] not in en.STOP_WORDS | en.CONDITIONS
+        is_aside = forms[start].endswith("ed") and lead == ","
+        if is_noun or is_aside or not _GLUE.isdisjoint(reading.text.joints(start, end)):
+            return Force.MENTION
+    if lead in en.CLAUSE_ENDS or forms[start] in _ASKING or (forms[start] == "you" and lead in en.MODALS):
+        return Force.REQUEST
+    return Force.HINT if (is_addressed or end - start > 2) and forms[start] not in ("you", "on") else Force.MENTION

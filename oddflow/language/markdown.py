@@ -1,0 +1,147 @@
+"""Tell a message's prose from its code, pasted output and quotations, and find what a heading governs.
+
+A markdown library would take longer over a message than the whole decision does, and would not keep each word's place.
+Here whatever is taken out leaves spaces, so every character stays where it was.
+"""
+
+import re
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+
+from oddflow.language.text import BOX, CODE, Text
+
+_UNSEEN = re.compile(r"(\x1b(?:\[[0-9;?]*+[ -/]*+[@-~]|\(B)|\r(?=\n)|[\u200b-\u200d\ufeff\xad\ufe0f])")
+_BULLET = r"(?:[-*+•]|\d{1,3}[.)])[ \t]"
+_LOG_LINE = (
+    r"(?:\$ |\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN|WARNING|ERROR|FAILED|PASSED)\]? )"
+)
+# Each pattern begins with the line break before it, by which a search skips quickly from line to line.
+_NOT_PROSE = re.compile(
+    rf"""\n[ \t]*+(?:{_BULLET})?(?P<fence>`{{3,}}+|~{{3,}}+)[ \t]*+(?P<language>[\w+#-]*+)[^\n`]*+
+           (?P<body>(?:\n(?![ \t]*+(?P=fence)[`~]*+[ \t]*+(?:\n|\Z))[^\n]*+)*+)(?:\n[^\n]*+)?
+      | (?P<lines>\n[ \t]*+(?:>|//|{_LOG_LINE.replace(" ", "[ ]")})[^\n]*+)
+      | \n(?<=:\n)(?P<indented>(?:\n(?:[ ]{{4}}|\t)(?![ \t]*+{_BULLET})[^\n]*+)++)
+    """,
+    re.VERBOSE,
+)
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_OUTPUT = {"", "text", "txt", "plain", "plaintext", "console", "log", "output", "sh", "bash", "shell", "md", "markdown"}
+_OUTPUT |= {"json", "yaml", "yml"}
+
+_LABEL = r"[*_]{0,2}(?:[A-Z][\w'’-]*+(?: [\w'’-]++){0,3}|\w+_\w++)[*_]{0,2}:"
+_BREAK = re.compile(
+    rf"\n(?P<blank>\s*\n)?[ \t]*+(?P<marker>#{{1,6}}[ \t]|\||(?:{_BULLET}[ \t]*+)?\[[ xX]\]|{_BULLET})?"
+)
+_OPENS_LABEL = re.compile(_LABEL).match
+_OPENS_ANY_LABEL = re.compile(r"[\w\"' -]{1,40}+:\s").match
+_HEADING = re.compile(r"[ \t]*+(?:(#{1,6})[ \t]|\*\*[^*\n]{1,80}+\*\*[ \t]*+(?:\n|\Z))").match
+_UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|any|not|no|n['’]t|to|of|in|on|or|and|for|with|that|our|is|are))[ \t]*$")
+_LIST = re.compile(rf"(?:\n\n?(?:[ \t]*+{_BULLET}|[ \t]{{2}}|{CODE})[^\n]*+(?:\n[a-z][^\n]*+)*+)++")
+_PARAGRAPH = re.compile(r"\n++[^\n]*+(?:\n[^\n]++)*+")
+_QUOTATION = re.compile(
+    r"""`[^`]{1,300}+`|“[^“”]{1,300}+”|"(?<!\w")[^\s"][^"]{0,300}+"|‘[^‘’]{1,100}+’|'(?<!\w')[^\s'][^']{0,100}+'(?!\w)"""
+)
+
+
+class Message:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._pieces = _UNSEEN.split(source)
+        self.visible = "".join(self._pieces[::2]).replace("\r", "\n")
+        """The text without colour codes. Every offset here is one into this."""
+        self._pasted: list[tuple[int, int]] = []
+        uncommented = _COMMENT.sub(lambda found: " " * len(found[0]), self.visible)
+        self._prose = _NOT_PROSE.sub(self._take_out, "\n" + uncommented)[1:]
+        self.prose = Text(_sentences(self._prose))
+
+    @cached_property
+    def pasted(self) -> Text | None:
+        """Output and block quotations, in which each line is a sentence. Source code is not among them."""
+        if not self._pasted:
+            return None
+        ends = [0, *(end for _, end in self._pasted)]
+        kept = (
+            self.visible[start:end].rjust(end - last) for last, (start, end) in zip(ends, self._pasted, strict=False)
+        )
+        return Text("".join(kept))
+
+    def excerpt(self, start: int, end: int) -> tuple[int, int]:
+        """Where in the source a stretch of the visible text stands."""
+        if len(self._pieces) == 1:
+            return start, end
+        seen, unseen = self._shifts
+        return start + unseen[bisect_right(seen, start)], end + unseen[bisect_right(seen, end - 1)]
+
+    def is_quoted(self, offset: int) -> bool:
+        """Whether it is in quotation marks or in inline code, unless the whole message is."""
+        return bool(bisect_right(self._quotations, offset) % 2)
+
+    def section(self, offset: int) -> int:
+        """Where the part ends that a heading or label governs, given the offset of its colon.
+
+        What follows the last list under a heading is not part of it, but closes the message: "All tests pass."
+        """
+        prose = self._prose
+        start = prose.rfind("\n", max(offset - 200, 0), offset) + 1
+        end = prose.find("\n", offset) % (len(prose) + 1)
+        if (heading := _HEADING(prose, start)) and heading[1]:
+            following = re.compile(rf"\n[ \t]*+#{{1,{len(heading[1])}}}[ \t]").search(prose, end)
+            limit = following.start() if following else len(prose)
+            return max((found.end() for found in _LIST.finditer(prose, end, limit)), default=limit)
+        if prose[offset:end].strip(":*_ \t"):
+            return offset
+        if item := re.compile(rf"([ \t]*+){_BULLET}").match(prose, start):
+            below = re.compile(rf"(?:\n++{item[1]}[ \t][^\n]*+)++").match(prose, end)
+        else:
+            below = _LIST.match(prose, end) or _PARAGRAPH.match(prose, end)
+        return below.end() if below else end
+
+    @cached_property
+    def _quotations(self) -> list[int]:
+        whole = len(self._prose.strip())
+        return [edge for found in _QUOTATION.finditer(self._prose) if len(found[0]) < whole for edge in found.span()]
+
+    @cached_property
+    def _shifts(self) -> tuple[list[int], list[int]]:
+        lengths = list(map(len, self._pieces))
+        return list(accumulate(lengths[:-1:2])), [0, *accumulate(lengths[1::2])]
+
+    def _take_out(self, block: re.Match[str]) -> str:
+        if (block["language"] or "").lower() in _OUTPUT:
+            start, end = block.span("body" if block["fence"] else 0)
+            self._pasted.append((max(start - 1, 0), end - 1))
+        return f"\n{CODE}".ljust(len(block[0]))
+
+
+def _sentences(prose: str) -> str:
+    """Leave a line break only where it ends a sentence, join a heading to its text by a colon, and drop bullets."""
+    line_start, is_field = 0, False
+
+    def rejoin(gap: re.Match[str]) -> str:
+        nonlocal line_start, is_field
+        line, marker = prose[line_start : gap.start()], gap["marker"] or ""
+        line_start = gap.start("marker") if marker else gap.end()
+        following, was_field = prose[gap.end() : gap.end() + 60], is_field
+        is_field = bool(_OPENS_ANY_LABEL(line))
+        in_fields = is_field and (was_field or _OPENS_ANY_LABEL(following))
+        joint = _joint(line, following, marker, is_new_block=bool(marker or gap["blank"] or in_fields))
+        return (joint + (BOX if marker.endswith("[ ]") else "")).ljust(len(gap[0]))
+
+    return _BREAK.sub(rejoin, prose := "\n" + prose)[1:]
+
+
+def _joint(line: str, following: str, marker: str, *, is_new_block: bool) -> str:
+    """What a line break amounts to: the end of a sentence, a colon, or a mere space."""
+    ending = line.rstrip(" \t*_")[-1:]
+    if ending == ":":
+        return "\n" if not marker and _OPENS_LABEL(following) and len(line) < 40 else " "
+    if _HEADING(line) and ending.isalnum() and following and marker[:1] != "#":
+        return "|"
+    if is_new_block or not following or line.startswith("#") or CODE in (ending, following[0]) or ending == "|":
+        return "\n"
+    if _OPENS_LABEL(following):
+        return "\n"
+    return (
+        "\n" if following[0].isupper() and not following[1:2].isupper() and not _UNFINISHED.search(line[-9:]) else " "
+    )

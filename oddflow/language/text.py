@@ -1,0 +1,116 @@
+"""Split text into words and punctuation, keeping where each stood."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
+from typing import TypeVar
+
+from nltk.stem.porter import PorterStemmer
+
+T = TypeVar("T")
+
+CODE, BOX = "\ue000", "☐"
+"""What stands for a block of code or output that was taken out, and for an unticked box."""
+
+_TOKEN = re.compile(
+    r"""(?!\ )(
+      [^\W_]++ (?: (?<=\d)(?:[.,]\d++)++ | ['’ʼ](?:[tT]|(?<=\b[lL][eE][tT].)[sS])\b | /(?<=\b[nN]/)[aA]\b )?
+    | ['’ʼ](?<=\w.)(?i:s|m|re|ve|d|ll)\b
+    | [.!?;:]++ (?![^\W_]|/) (?<!\b(?:e\.g|i\.e)\.)  # not inside a.py or a URL
+    | :(?<=["']:)                    # after a key of JSON
+    | [\n,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff\ue000] | -(?<![^\s|]-)-?(?!\S) | /(?<=\s/)(?=\s)
+    )""",
+    re.VERBOSE,
+)
+_SAME_AS = {
+    **dict.fromkeys((",", "..."), ","),
+    **dict.fromkeys((":", "|"), ":"),  # a table's cell labels the next
+    **dict.fromkeys("✅✓✔☑", "✓"),
+    **dict.fromkeys("()—–/-", "-"),
+    **dict.fromkeys(("can't", "cant", "couldn't", "couldnt"), "cannot"),
+    **dict.fromkeys(("dont", "didnt", "doesnt", "havent", "hasnt", "isnt", "arent", "wasnt"), "not"),
+    **dict.fromkeys(("werent", "wont", "wouldnt", "shouldnt", "❌", "✗"), "not"),
+    "'s": "is",
+    "'m": "am",
+    "'re": "are",
+    "'ve": "have",
+    "'d": "would",
+    "'ll": "will",
+    "--": "-",
+    "pls": "please",
+    "plz": "please",
+    "nope": "no",
+    "lets": "let's",
+    CODE: CODE,
+    BOX: BOX,
+}
+_LONGEST_WORD = 40
+_MOST_WORDS_KEPT = 50_000
+_porter = lru_cache(_MOST_WORDS_KEPT)(PorterStemmer().stem)
+
+
+class Memo(dict[str, T]):
+    """A bounded cache of a function of one word. A dict's own lookup is what keeps the cost of a word low."""
+
+    def __init__(self, work: Callable[[str], T]) -> None:
+        self._work = work
+
+    def __missing__(self, word: str) -> T:
+        result = self._work(word)
+        if len(self) >= _MOST_WORDS_KEPT:
+            self.clear()
+        if len(word) <= _LONGEST_WORD:
+            self[word] = result
+        return result
+
+
+def stem(form: str) -> str:
+    return str(_porter(form)) if len(form) <= _LONGEST_WORD else form
+
+
+def _form(token: str) -> str:
+    form = unicodedata.normalize("NFKC", token) if len(token) <= _LONGEST_WORD else token
+    form = form.casefold().replace("’", "'").replace("ʼ", "'")
+    if form in _SAME_AS:
+        return _SAME_AS[form]
+    if not form[0].isalnum():  # a stop, a line break or an emoji
+        return "?" if "?" in form else "."
+    return "not" if form.endswith("n't") else form
+
+
+_form_of = Memo(_form).__getitem__
+
+
+class Text:
+    """``forms`` are the tokens in lower case, with "didn't" as "not" and "I've" as "i", "have".
+
+    They begin and end with a full stop that the source need not have, so every word has two neighbours.
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self._parts = ["", *_TOKEN.split(source), "", ""]  # a token, a separator, a token, and so on
+        self.forms = [".", *map(_form_of, self._parts[2:-2:2]), "."]
+        self._offsets: list[int] = []
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """Where in the source the tokens from ``start`` up to ``end`` stand."""
+        offsets = self.offsets
+        return offsets[2 * start], offsets[2 * end - 1]
+
+    @property
+    def offsets(self) -> list[int]:
+        """Where each token begins and ends, in turn."""
+        self._offsets = self._offsets or [0, *accumulate(map(len, self._parts))]
+        return self._offsets
+
+    def index_at(self, offset: int) -> int:
+        """The first token that begins at or after an offset."""
+        return max((bisect_left(self.offsets, offset) + 1) // 2, 1)
+
+    def joints(self, start: int, end: int) -> tuple[str, str]:
+        """The characters that stand between a run of tokens and its neighbours."""
+        return self._parts[2 * start - 1], self._parts[2 * end - 1]
