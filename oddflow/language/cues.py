@@ -89,8 +89,9 @@ CUES = (
         "A ‹review› was not needed."),
 
     Cue("did-not-attend", UNDONE, AFTER, 8,
-        "not/never/without/neither/nor {attend}; cannot/unable/forgot/neglected [to] {attend}; {attend} [{preposition}] neither;"
-        "not/no [a/the] able/time/chance to/for; out of time before; yet to; still need/needs to; {speaker} skipped",
+        "not/never/without/neither/nor {attend}; cannot/unable/forgot/neglected [to] {attend};"
+        "{attend} [{preposition}] neither; {speaker} skipped;"
+        "not/no [a/the] able/time/chance to/for; out of time before; yet to; still need/needs to",
         "I haven't read the ‹policy›."),
     Cue("not-attended", UNDONE, BEFORE, 4,
         "[:/-] not/never {attended}; [:/-] to/will be {attended};"

@@ -122,9 +122,11 @@ def test_help_and_check_import_neither_prefect_nor_sqlalchemy(arguments):
         ("| x | review | drafting | titled | new headlines |", "", "merely asking for x meets titled"),
         (
             "| x | review | drafting | checked, other | undo |",
-            "| other | spell checker, checks | More. |",
+            "| other | spell checker, verified source | More. |",
             "also meets checked",
         ),
+        ("", "", "transitions.md:4: warning: the mode published is a dead end"),
+        ("| x | review | ask-editor | | help |", "", "ask-editor looks like an escalation, but opens no ask"),
     ],
 )
 def test_lint_names_each_kind_of_problem(cli, tmp_path, transitions, prerequisites, expected):
