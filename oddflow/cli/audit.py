@@ -5,20 +5,21 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
+from oddflow.cli.inbox import FINDING_HEADERS, finding_row, list_findings
 from oddflow.cli.options import By, CanonLocation, DatabaseUrl, Format, Limit, Reason
-from oddflow.cli.output import complain, listing, say, table, when
+from oddflow.cli.output import complain, listing, say, when
 from oddflow.engine.request import clean_name
 from oddflow.errors import AuditPending
 from oddflow.export import excerpt
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import PAGE
 from oddflow.ledger.records import Audit, Finding
 from oddflow.people import review as people
 
 app = App(name="audit")
 _Workflow = Annotated[str | None, Parameter(help="Only those of this workflow.")]
 _Prerequisite = Annotated[str | None, Parameter(help="The one that is not really met.")]
-_FINDING = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
 
 
 @app.command
@@ -39,7 +40,7 @@ def run(*, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> Non
     if outcomes["unjudged"]:
         say("Unjudged: the checks found nothing, and no model or person looked.")
     if outcomes["flagged"] or outcomes["faulted"]:
-        say("See 'oddflow audit queue'.")
+        say("See 'oddflow inbox'.")
 
 
 @app.command(name="list")
@@ -70,24 +71,16 @@ def findings(
         format,
         limit,
         columns=list(Finding.model_fields),
-        headers=_FINDING,
-        row=_finding_row,
+        headers=FINDING_HEADERS,
+        row=finding_row,
         empty="No findings.",
     )
 
 
 @app.command
 def queue(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
-    """List what awaits a person: holds to waive, and flags to review."""
-    ledger = Ledger(database_url, "read")
-    backlog, waiting = ledger.backlog(), [*ledger.holds(limit=limit or 50), *ledger.flags(limit=limit or 50)]
-    table(_FINDING, map(_finding_row, waiting))
-    say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
-
-
-def _finding_row(finding: Finding) -> tuple[object, ...]:
-    about = (finding.id, finding.verdict_id, finding.workflow, finding.severity, finding.prerequisite, finding.found_by)
-    return *about, excerpt(finding.claim), excerpt(finding.evidence, 120)
+    """List only the holds and flags of 'oddflow inbox'."""
+    list_findings(Ledger(database_url, "read"), limit or PAGE)
 
 
 @app.command

@@ -4,10 +4,11 @@ from typing import Literal
 
 from cyclopts import App
 
+from oddflow.cli.inbox import list_asks
 from oddflow.cli.options import By, DatabaseUrl, Limit, Reason
-from oddflow.cli.output import say, table, when
-from oddflow.export import excerpt
+from oddflow.cli.output import say
 from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import PAGE
 from oddflow.people import captain
 
 app = App(name="captain")
@@ -15,12 +16,8 @@ app = App(name="captain")
 
 @app.command
 def inbox(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
-    """List the asks that await a ruling, the oldest first. 'oddflow show' gives one in full."""
-    ledger = Ledger(database_url, "read")
-    backlog, asks = ledger.backlog(), ledger.open_asks(limit=limit or 50)
-    rows = [(ask.id, when(ask.recorded_at), ask.workflow, ask.transition, excerpt(ask.request, 120)) for ask in asks]
-    table(("Ask", "Time (UTC)", "Workflow", "Transition", "Request"), rows)
-    say(f"Open asks: {backlog.asks}.")
+    """List only the asks of 'oddflow inbox', the oldest first."""
+    list_asks(Ledger(database_url, "read"), limit or PAGE)
 
 
 @app.command

@@ -101,7 +101,7 @@ READERS: dict[str, Unless | None] = {
     "git worktree list": None,
     "git --version": None,
     **{f"oddflow {query}": None for query in ("check", "history", "show", "stats", "status", "verify", "--help")},
-    **{f"oddflow {query}": None for query in ("canon lint", "canon show", "captain inbox", "audit queue")},
+    **{f"oddflow {query}": None for query in ("canon lint", "canon show", "inbox", "captain inbox", "audit queue")},
     "oddflow gate": None,  # it changes only the record, and an agent must be able to ask from every mode
 }
 """By a command's first words. With ``None`` it reads whatever its arguments."""

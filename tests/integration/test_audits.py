@@ -203,6 +203,16 @@ def test_an_override_is_not_held_for_what_it_overrode(audit):
     assert findings == []
 
 
+def test_one_inbox_lists_all_that_awaits_a_person(gatekeeper, cli):
+    for text in (PLAN, BUILD, HANDOFF):
+        gatekeeper.request(text, workflow="asking")
+    cli("audit", "hold", 1, "--by", "Ann", "--reason", "Invented.")
+    listed = cli("inbox").out
+    assert all(words in listed for words in ("Open asks: 1.", "Holds: 1.", "Invented."))
+    assert cli("captain", "inbox").out in listed
+    assert cli("audit", "queue").out in listed
+
+
 def test_a_person_reviews_a_flag_and_waives_the_hold(url, audit, cli):
     for text in (PLAN, "Ready to build: decided, done when, irreversible, constraints met."):
         cli("gate", text, "--workflow", "w")

@@ -1,0 +1,45 @@
+"""``oddflow inbox``: all that awaits a person."""
+
+from oddflow.cli.options import DatabaseUrl, Limit
+from oddflow.cli.output import say, table, when
+from oddflow.engine.verdict import Verdict
+from oddflow.export import excerpt
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.reader import PAGE
+from oddflow.ledger.records import Finding
+
+FINDING_HEADERS = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
+_VERDICT_HEADERS = ("Time (UTC)", "Workflow", "Transition", "Request")
+
+
+def inbox(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
+    """List all that awaits a person: asks, holds, flagged verdicts, and blocks that can be overridden."""
+    ledger = Ledger(database_url, "read")
+    list_asks(ledger, limit or PAGE)
+    say("")
+    list_findings(ledger, limit or PAGE)
+
+
+def list_asks(ledger: Ledger, limit: int) -> None:
+    asks = ledger.open_asks(limit=limit)
+    say(f"Open asks: {ledger.backlog().asks}.")
+    table(("Ask", *_VERDICT_HEADERS), map(_verdict_row, asks))
+    if asks:
+        say("Read one with 'oddflow show ASK', and answer it with 'oddflow captain rule'.")
+
+
+def list_findings(ledger: Ledger, limit: int) -> None:
+    backlog, findings = ledger.backlog(), [*ledger.holds(limit=limit), *ledger.flags(limit=limit)]
+    say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
+    table(FINDING_HEADERS, map(finding_row, findings))
+    if findings:
+        say("Lift a hold with 'oddflow audit waive ID', and judge a flag with 'oddflow audit review VERDICT'.")
+
+
+def finding_row(finding: Finding) -> tuple[object, ...]:
+    about = (finding.id, finding.verdict_id, finding.workflow, finding.severity, finding.prerequisite, finding.found_by)
+    return *about, excerpt(finding.claim), excerpt(finding.evidence, 120)
+
+
+def _verdict_row(verdict: Verdict) -> tuple[object, ...]:
+    return verdict.id, when(verdict.recorded_at), verdict.workflow, verdict.transition, excerpt(verdict.request, 120)
