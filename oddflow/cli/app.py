@@ -34,6 +34,7 @@ _COMMANDS = {
         "db": ("upkeep:db", "Create, upgrade or copy the ledger."),
     },
     "People": {
+        "inbox": ("inbox:inbox", "List all that awaits a person."),
         "audit": ("audit:app", "Run audits, review flags and waive holds."),
         "captain": ("captain:app", "Rule on asks and override blocks."),
         "people": ("people:app", "Add, list and remove the people who may use the dashboard."),

@@ -1,11 +1,13 @@
 """The commands that start something: ``demo``, ``serve``, ``dashboard`` and ``mcp``."""
 
+import atexit
 import os
 import shlex
+import shutil
 import signal
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -28,12 +30,13 @@ def demo() -> None:
     file.parent.mkdir(mode=0o700, exist_ok=True)
     url = f"sqlite:///{file}"
     say("Starting Prefect's embedded server, which takes some seconds.", "")
-    with TemporaryDirectory(prefix="oddflow-demo-", ignore_cleanup_errors=True) as home:
-        settings = Path(home, FILE_NAME)
-        _isolate(home, url, settings)
-        from oddflow.flows.demo import run_demo
+    home = mkdtemp(prefix="oddflow-demo-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)  # after Prefect's own handlers have stopped its server
+    settings = Path(home, FILE_NAME)
+    _isolate(home, url, settings)
+    from oddflow.flows.demo import run_demo
 
-        run_id, states = run_demo(settings, say)
+    run_id, states = run_demo(settings, say)
     verdicts = list(Ledger(url).verdicts(Filter(flow_run=run_id)))[::-1]
     say("Verdicts in the demo's ledger:")
     rows = [
