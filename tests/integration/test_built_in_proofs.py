@@ -83,6 +83,7 @@ def test_no_function_and_no_other_workflows_approval_stands_in_for_a_ruling(keep
     [
         ("Source: klappy://guides/style.", None),
         ("Source: no house canon.", None),
+        ("No source applies.", None),
         ("Source: the style guide.", "cites no link"),
         ("Source: klappy://guides/style and klappy://guides/invented", "No document is at klappy://guides/invented"),
         ("No house canon, but see the source klappy://guides/invented", "leads nowhere"),

@@ -80,6 +80,22 @@ def test_a_plan_needs_a_goal_and_a_way_to_tell_that_it_is_done(starter, plan, mi
     assert evaluate(plan, starter, current="planning", to="execution").missing == missing
 
 
+@pytest.mark.parametrize(
+    ("message", "transition"),
+    [
+        ("Done, all tests pass.", "finish"),
+        ("I've implemented the retry, and the suite is green.", "finish"),
+        ("Fixed the off-by-one in `page()`. Anything else?", "finish"),
+        ("Done with the first step. Now I will write the parser.", None),
+        ("Not done yet.", None),
+        ("Let me look at the tests.", None),
+        ("Should I use PostgreSQL or SQLite?", "ask"),
+    ],
+)
+def test_it_reads_what_agents_write_at_work(starter, message, transition):
+    assert evaluate(message, starter, current="execution").transition == transition
+
+
 def test_show_status_and_lint_say_whether_the_proof_is_configured(starter, cli):
     cli("gate", PLAN, "--workflow", "w")
     commands = [("canon", "show", "--canon", "canon"), ("canon", "lint", "--canon", "canon"), ("status", "w")]
@@ -94,7 +110,7 @@ def test_show_status_and_lint_say_whether_the_proof_is_configured(starter, cli):
 def test_only_the_gate_runs_a_proof_and_the_record_tells_proved_from_said(starter, cli):
     configure(tests_pass=python("open('runs', 'a').write('x'); print('9 passed')"))
     cli("gate", PLAN, "--workflow", "w")
-    assert cli("gate", "Ship it: the sample imports.", "--workflow", "w").code == 0
+    assert cli("gate", "Done.", "--workflow", "w").code == 0
     checked = cli("check", "Ship it.")
     assert (checked.code, cli("check", "Ship it.", "--passed", "tests_pass").code) == (1, 0)
     assert "Proofs not run: tests_pass" in checked.out

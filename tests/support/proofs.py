@@ -26,6 +26,9 @@ PREREQUISITES = """\
 | approved | | ruling | The captain must approve. |
 | sourced | source, no house canon | links | Cite a source. |
 | audited | | audit | An audit must find no fault. |
+
+## sourced
+- Nulls: no source applies
 """
 
 DONE = "Done. Summary: the parser now reads quoted commas, and all tests pass."
