@@ -29,13 +29,17 @@ NOBODY = 65534
 
 
 @pytest.fixture
-def shared(monkeypatch):
+def shared(monkeypatch, oddflow_sandbox):
     """The configured ledger's file, in a folder that anyone can reach."""
-    folder = Path(tempfile.mkdtemp())
+    project = Path(tempfile.mkdtemp())
+    project.chmod(0o755)
+    (folder := project / "ledger").mkdir()
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("ODDFLOW_CANON", str(shutil.copytree(oddflow_sandbox.canon, project / "canon")))
     monkeypatch.setenv("ODDFLOW_DATABASE_URL", f"sqlite:///{folder}/ledger.db")
     yield folder / "ledger.db"
     folder.chmod(0o700)
-    shutil.rmtree(folder)
+    shutil.rmtree(project)
 
 
 @contextmanager
