@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from oddflow.dashboard.sample import fill_sample
+from oddflow.dashboard.sample import fill_month
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.copying import load
@@ -23,7 +23,7 @@ class History:
         self._database, self._start = database, datetime.now(UTC) - timedelta(days=29)
         self._step = timedelta(days=29) / total
         self._last = dict.fromkeys(schema.ENTRY_TABLES, 0)
-        with TemporaryDirectory() as folder, fill_sample(folder).ledger.database.reading() as connection:
+        with TemporaryDirectory() as folder, fill_month(folder).ledger.database.reading() as connection:
             self._canons = [dict(row) for row in connection.execute(schema.canons.select()).mappings()]
             entries = [
                 (row["workflow"], row["seq"], table, dict(row))

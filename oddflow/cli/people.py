@@ -4,7 +4,7 @@ from cyclopts import App
 
 from oddflow.cli.options import DatabaseUrl
 from oddflow.cli.output import complain, say, table, when
-from oddflow.ledger.accounts import Accounts, Role
+from oddflow.ledger.accounts import Role
 from oddflow.ledger.ledger import Ledger
 from oddflow.people import accounts
 
@@ -26,9 +26,7 @@ def add(name: str, /, *, role: Role = "viewer", database_url: DatabaseUrl = None
 @app.command(name="list")
 def list_people(*, database_url: DatabaseUrl = None) -> None:
     """List the people and their roles."""
-    rows = [
-        (each.name, each.role, when(each.added_at)) for each in Accounts(Ledger(database_url, "read").database).all()
-    ]
+    rows = [(each.name, each.role, when(each.added_at)) for each in Ledger(database_url, "read").accounts.all()]
     table(("Name", "Role", "Added (UTC)"), rows, empty="Nobody yet. 'oddflow people add NAME' adds someone.")
 
 

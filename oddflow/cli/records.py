@@ -55,10 +55,15 @@ def actions(
         format,
         limit,
         columns=list(Action.model_fields),
-        headers=("Id", "Time (UTC)", "Workflow", "By", "Action", "Reason"),
-        row=lambda a: (a.id, when(a.recorded_at), a.workflow, a.actor, a.deed, excerpt(a.reason, 120)),
+        headers=("Id", "Time (UTC)", "Workflow", "By", "Signed in", "Action", "Reason"),
+        row=_action_row,
         empty="No action matches.",
     )
+
+
+def _action_row(action: Action) -> tuple[object, ...]:
+    who = action.actor, f"by {action.authenticated_by}" if action.authenticated_by else "no"
+    return action.id, when(action.recorded_at), action.workflow, *who, action.deed, excerpt(action.reason, 120)
 
 
 def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:

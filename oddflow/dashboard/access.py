@@ -1,63 +1,71 @@
-"""Who may use the dashboard. The gated agent often runs on the same machine, so loopback is not enough."""
+"""Who is asking. The gated agent often runs on the same machine, so loopback is not enough.
+
+There is no cookie, because a browser sends cookies to every port of a host. ``sign_in`` says what it keeps instead.
+"""
 
 import hmac
-from collections.abc import Awaitable, Callable
-from urllib.parse import urlencode
+from base64 import b64decode
+from contextlib import suppress
+from typing import NamedTuple
 
-from fastapi import Request, Response
+from fastapi import Request
 
-MOST_BODY_BYTES = 7_000_000  # a request and its context at their limit, percent-encoded
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
+from oddflow.engine.request import clean_name
+from oddflow.ledger.accounts import Role
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.records import AuthenticatedBy
+from oddflow.people import accounts
+
+
+class Visitor(NamedTuple):
+    role: Role
+    form_key: str
+    """Proves that a form came from a page that we gave to this visitor."""
+    name: str | None = None
+    """Whoever has the dashboard's own token is nobody in particular, and types a name."""
+    authenticated_by: AuthenticatedBy | None = None
 
 
 class Access:
-    """The token comes in the link or as a Bearer header. A browser then keeps a cookie that is derived from it."""
-
-    def __init__(self, token: str, refuse: Callable[[Request, int, str], Response]) -> None:
+    def __init__(self, ledger: Ledger, token: str, user_header: str | None) -> None:
+        self._ledger = ledger
         self._token = token
-        self._refuse = refuse
-        self._session = self._derive("session")
-        self.form_key = self._derive("forms")
-        """Proves that a form came from one of our pages."""
+        self._user_header = user_header
 
-    async def guard(self, request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        cookie = f"oddflow-{request.scope['server'][1]}"  # a browser shares cookies between ports
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        by_link = same(request.query_params.get("token", "").strip(), self._token)
-        known = by_link or same(request.cookies.get(cookie, ""), self._session)
-        known = known or (scheme.lower() == "bearer" and same(bearer.strip(), self._token))
-        if not known and not request.scope["path"].startswith("/static/"):
-            response = self._refuse(request, 401, "Open the link that 'oddflow dashboard' printed, or enter its token.")
-            response.headers["WWW-Authenticate"] = "Bearer"
-        elif request.method not in ("GET", "HEAD") and (objection := _objection(request)):
-            response = self._refuse(request, *objection)
-        else:
-            others = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
-            request.scope["query_string"] = urlencode(others).encode()  # or it would be taken for a filter
-            response = await proceed(request)
-        if by_link:
-            response.set_cookie(
-                cookie, self._session, httponly=True, samesite="lax", secure=request.url.scheme == "https"
-            )
-        response.headers.update(_HEADERS)
-        return response
+    def visitor(self, request: Request, token: str) -> Visitor | None:
+        """``None`` if the token opens nothing."""
+        if same(token, self._token):
+            return self._behind_proxy(request, self._user_header) if self._user_header else self._anonymous("captain")
+        if token and (account := accounts.holder_of(self._ledger, token)):
+            return Visitor(account.role, _form_key(token), account.name, "token")
+        return None
 
-    def _derive(self, purpose: str) -> str:
-        return hmac.new(self._token.encode(), purpose.encode(), "sha256").hexdigest()
+    def _anonymous(self, role: Role) -> Visitor:
+        return Visitor(role, _form_key(self._token))
+
+    def _behind_proxy(self, request: Request, header: str) -> Visitor:
+        """Any program can send a header, so it counts only beside the dashboard's token, which the proxy adds."""
+        names = request.headers.getlist(header)
+        if len(names) != 1 or not names[0].strip():
+            return self._anonymous("viewer")
+        name = clean_name(f"header {header}", names[0].encode("latin-1").decode(errors="replace"))
+        if account := self._ledger.accounts.named(name):
+            name = account.name
+        return Visitor(account.role if account else "viewer", _form_key(self._token, name), name, "proxy")
+
+
+def token_in_header(request: Request) -> str:
+    """As a program sends it, or as a browser that has signed in does."""
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b64decode(value).decode().partition(":")[2]
+    return value.strip() if scheme.lower() == "bearer" else ""
 
 
 def same(given: str, secret: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def _objection(request: Request) -> tuple[int, str] | None:
-    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
-        return 403, "The form was sent from another site."
-    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MOST_BODY_BYTES:
-        return 413, "The form is too large."
-    return None
+def _form_key(token: str, name: str = "") -> str:
+    return hmac.new(token.encode(), f"forms of {name}".encode(), "sha256").hexdigest()

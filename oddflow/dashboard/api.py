@@ -12,7 +12,7 @@ from oddflow.dashboard.rendering import Keeper
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import LARGEST_ID, PAGE, Backlog
-from oddflow.ledger.records import Action, Audit, Finding, Workflow
+from oddflow.ledger.records import Action, ActionKind, Audit, Finding, Refusal, Workflow
 from oddflow.ledger.stats import Stats
 from oddflow.standing import Standing
 
@@ -87,10 +87,24 @@ def list_findings(
 
 @router.get("/actions")
 def list_actions(
-    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+    keeper: Keeper,
+    verdict_id: _VerdictId = None,
+    action: ActionKind | None = None,
+    workflow: str = "",
+    since: str = "",
+    until: str = "",
+    before: Before = None,
+    limit: _Limit = PAGE,
 ) -> list[Action]:
-    """Restarts, rulings, overrides and waivers."""
-    return keeper.ledger.entries(Action, before=before, limit=limit, verdict_id=verdict_id)
+    """Restarts, rulings, overrides, waivers and erasures."""
+    wanted = Filter.parse(workflow=workflow, since=since, until=until)
+    return keeper.ledger.entries(Action, wanted, before=before, limit=limit, verdict_id=verdict_id, action=action)
+
+
+@router.get("/refusals")
+def list_refusals(keeper: Keeper, before: Before = None, limit: _Limit = PAGE) -> list[Refusal]:
+    """Tools that agents were refused, and turns that ended unproved."""
+    return keeper.ledger.entries(Refusal, before=before, limit=limit)
 
 
 @router.get("/inbox")

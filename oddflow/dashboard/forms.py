@@ -1,62 +1,102 @@
-"""What a person can do from the dashboard: rule, override, review and waive."""
+"""What a captain can do from the dashboard: rule, override, review, hold and waive."""
 
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Request
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from oddflow.dashboard.access import same
-from oddflow.dashboard.rendering import Keeper
-from oddflow.people import captain
-from oddflow.people import review as people
+from oddflow.dashboard.access import Visitor, same
+from oddflow.dashboard.rendering import Keeper, link, render
+from oddflow.errors import InvalidRequest
+from oddflow.language.masking import mask
+from oddflow.ledger.records import Action, Audit
+from oddflow.people import captain, inbox
+from oddflow.people import review as reviewer
+from oddflow.people.inbox import Ticket
 
+router = APIRouter()
 _Text = Annotated[str, Form()]
+_PAGE_WITH_FORMS = re.compile(r"(/inbox(?:/[a-z]+)?|/verdicts/[0-9]+)(?:\?page=([0-9]+))?")
 
 
-def _from_our_page(request: Request, form_key: _Text = "") -> None:
-    if not same(form_key, request.app.state.access.form_key):
-        raise HTTPException(403, "The form did not come from this dashboard. Reload the page, and send it again.")
+class _Answer:
+    """A form that a captain sent from one of our pages."""
+
+    def __init__(
+        self,
+        request: Request,
+        keeper: Keeper,
+        form_key: _Text = "",
+        by: _Text = "",
+        reason: _Text = "",
+        back: _Text = "",
+    ) -> None:
+        visitor: Visitor = request.state.visitor
+        if visitor.role != "captain":
+            raise HTTPException(403, "You are a viewer, and only a captain can do that.")
+        if not same(form_key, visitor.form_key):
+            raise HTTPException(
+                403, "The form is from before you last signed in. Open the page anew, and send it again."
+            )
+        self._request, self._ledger = request, keeper.ledger
+        self._by, self._authenticated_by = visitor.name or by.strip(), visitor.authenticated_by
+        self._reason, self._back = reason.strip(), back
+
+    def give(self, ticket: Ticket, choice: str, act: Callable[..., object]) -> Response:
+        """Record it, unless the ticket is decided. If by this very answer, as after a double click, all is well."""
+        try:
+            act(self._ledger, ticket.id, by=self._by, reason=self._reason, authenticated_by=self._authenticated_by)
+        except InvalidRequest:
+            if not (earlier := inbox.decision(self._ledger, ticket)):
+                raise
+            if _gist(earlier) != (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
+                onward = self._onward(ticket)
+                return render(
+                    self._request, "too_late", status=409, earlier=earlier, reason=self._reason, onward=onward
+                )
+        return RedirectResponse(self._onward(ticket), 303)
+
+    def _onward(self, ticket: Ticket) -> str:
+        known = _PAGE_WITH_FORMS.fullmatch(self._back)
+        path, page = known.groups() if known else (f"/verdicts/{inbox.item(self._ledger, ticket).verdict.id}", None)
+        return link(path, page=page, decided=ticket.section, item=ticket.id) + "#next"
 
 
-router = APIRouter(dependencies=[Depends(_from_our_page)])
+Answer = Annotated[_Answer, Depends()]
 
 
 @router.post("/verdicts/{id}/rule")
-def rule(
-    keeper: Keeper,
-    id: int,
-    decision: Annotated[Literal["approve", "refuse"], Form()],
-    by: _Text = "",
-    reason: _Text = "",
-    back: _Text = "",
-) -> RedirectResponse:
-    captain.rule(keeper.ledger, id, approved=decision == "approve", by=by, reason=reason)
-    return _done("ruling", back, id)
+def rule(answer: Answer, id: int, decision: Annotated[Literal["approve", "refuse"], Form()]) -> Response:
+    return answer.give(Ticket("asks", id), decision, partial(captain.rule, approved=decision == "approve"))
 
 
 @router.post("/verdicts/{id}/override")
-def override(keeper: Keeper, id: int, by: _Text = "", reason: _Text = "", back: _Text = "") -> RedirectResponse:
-    captain.override(keeper.ledger, id, by=by, reason=reason)
-    return _done("override", back, id)
+def override(answer: Answer, id: int) -> Response:
+    return answer.give(Ticket("blocks", id), "override", captain.override)
 
 
 @router.post("/verdicts/{id}/review")
-def review(
-    keeper: Keeper,
-    id: int,
-    decision: Annotated[Literal["uphold", "hold"], Form()],
-    by: _Text = "",
-    reason: _Text = "",
-    back: _Text = "",
-) -> RedirectResponse:
-    people.review(keeper.ledger, id, upheld=decision == "uphold", by=by, reason=reason)
-    return _done("review", back, id)
+def review(answer: Answer, id: int, decision: Annotated[Literal["uphold", "hold"], Form()]) -> Response:
+    return answer.give(Ticket("flagged", id), decision, partial(reviewer.review, upheld=decision == "uphold"))
+
+
+@router.post("/verdicts/{id}/hold")
+def hold(answer: Answer, id: int) -> Response:
+    return answer.give(Ticket("flagged", id), "hold", reviewer.hold)
 
 
 @router.post("/findings/{id}/waive")
-def waive(keeper: Keeper, id: int, by: _Text = "", reason: _Text = "", back: _Text = "") -> RedirectResponse:
-    return _done("waiver", back, people.waive(keeper.ledger, id, by=by, reason=reason).verdict_id)
+def waive(answer: Answer, id: int) -> Response:
+    return answer.give(Ticket("holds", id), "waiver", reviewer.waive)
 
 
-def _done(what: str, back: str, verdict_id: int | None) -> RedirectResponse:
-    return RedirectResponse(f"{'/inbox' if back == '/inbox' else f'/verdicts/{verdict_id}'}?done={what}", 303)
+def _gist(decision: Action | Audit) -> tuple[str | None, ...]:
+    """What was chosen, by whom, known how, and why."""
+    if isinstance(decision, Audit):
+        choice = "uphold" if decision.outcome == "upheld" else "hold"
+        return choice, decision.auditor, decision.authenticated_by, decision.note
+    choice = {True: "approve", False: "refuse", None: decision.action}[decision.approved]
+    return choice, decision.actor, decision.authenticated_by, decision.reason

@@ -1,70 +1,82 @@
-"""The pages. None of them writes to the ledger."""
+"""The overview, and the pages of verdicts and workflows. None of them writes to the ledger."""
 
+import shlex
 from itertools import chain, islice
-from typing import Annotated, Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter, Form, Path, Query, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse, StreamingResponse
 
+from oddflow.dashboard import charts, refusals
 from oddflow.dashboard.api import Before
-from oddflow.dashboard.charts import PERIODS, Period, mode_graph, scale_top
-from oddflow.dashboard.rendering import Keeper, render
-from oddflow.engine.decision import evaluate
+from oddflow.dashboard.inbox import JustDecided
+from oddflow.dashboard.paging import PageNumber, Pages
+from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.engine.request import clean_name
-from oddflow.engine.verdict import Verdict
 from oddflow.errors import CanonError, InvalidRequest, NotFound
 from oddflow.export import BYTE_ORDER_MARK, VERDICT_COLUMNS, csv_lines, json_lines
-from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.reader import PAGE, Reader
-from oddflow.ledger.records import Action, Audit, Finding, Workflow
+from oddflow.ledger.reader import PAGE
+from oddflow.ledger.records import Action, Audit, Finding
 from oddflow.people.captain import obstacle_to_override
 
 router = APIRouter()
-_PeriodName = Literal["24h", "7d", "30d", "90d"]
-_INBOX_PAGE = 20
 
 
 @router.get("/")
-def overview(request: Request, keeper: Keeper, period: _PeriodName = "30d") -> HTMLResponse:
-    span = Period.named(period)
+def overview(request: Request, keeper: Keeper, period: charts.Period = "30d") -> HTMLResponse:
     ledger = keeper.ledger
     if not ledger.page(Filter(), limit=1):
-        return render(request, "empty", location=keeper.ledger.database.location)
-    stats = ledger.stats(Filter(since=span.starts[0]), hourly=span.hourly)
-    modes, backlog = ledger.modes(since=span.starts[0]), ledger.backlog()
-    stuck = _with_last_block(ledger, ledger.workflows(since=span.starts[0], stuck=True, limit=6))
-    bars = span.bars(stats)
+        url = f"sqlite:///{ledger.database.file}" if ledger.database.file else ledger.database.location
+        return render(request, "empty", database=ledger.database, url=shlex.quote(url))
+    within = Filter.parse(since=period)
+    stats = ledger.stats(within, hourly=charts.is_hourly(period))
+    bars = charts.bars(period, stats)
+    stuck = [
+        (each, block)
+        for each in ledger.workflows(stuck=True, limit=6)
+        for block in ledger.page(Filter(workflow=each.name, outcome="blocked"), limit=1)
+    ]
     return render(
         request,
         "overview",
-        period=span,
-        periods=PERIODS,
+        period=period,
+        periods=charts.PERIODS,
+        hourly=charts.is_hourly(period),
         stats=stats,
-        modes=modes,
-        backlog=backlog,
-        stuck=stuck,
         bars=bars,
-        top=scale_top(bars),
+        top=charts.scale_top(bars),
+        modes=ledger.modes(since=within.since),
+        backlog=ledger.backlog(),
+        refusals=refusals.groups(ledger, within),
+        stuck=stuck,
+        stuck_count=ledger.count_workflows(stuck=True),
     )
 
 
 @router.get("/blocked")
 @router.get("/verdicts")
 def verdicts(request: Request, keeper: Keeper, before: Before = None) -> HTMLResponse:
-    query = _filter_query(request) | ({"status": "NOT_READY"} if request.url.path == "/blocked" else {})
-    try:
-        wanted, problem = Filter.parse(**query), None
-        rows = keeper.ledger.page(wanted, before=before, limit=PAGE + 1)
-    except InvalidRequest as error:
-        rows, problem = [], str(error)
+    path, ledger, query = request.url.path, keeper.ledger, _filter_query(request)
+    in_full = query | ({"status": "NOT_READY"} if path == "/blocked" else {})
     try:
         canon = keeper.canon()
         choices = {"transition": [row.key for row in canon.transitions], "missing": list(canon.prerequisites)}
     except CanonError:
         choices = {}
-    values = {"rows": rows[:PAGE], "more": len(rows) > PAGE, "before": before, "query": query, "choices": choices}
-    return render(request, "verdicts", status=400 if problem else 200, problem=problem, **values)
+    form: dict[str, Any] = {"query": query, "in_full": in_full, "choices": choices}
+    try:
+        wanted = Filter.parse(**in_full)
+    except InvalidRequest as error:
+        return render(request, "verdicts", status=400, problem=str(error), **form)
+    rows = ledger.page(wanted, before=before, limit=PAGE + 1)
+    pages = Pages(
+        total=ledger.stats(wanted).total.verdicts,
+        previous=link(path, query, before=ledger.listing.page_ahead(wanted, before, PAGE)) if before else None,
+        next=link(path, query, before=rows[PAGE - 1].id) if len(rows) > PAGE else None,
+    )
+    overriders = ledger.listing.overriders([row.id for row in rows])
+    return render(request, "verdicts", problem=None, rows=rows[:PAGE], overriders=overriders, pages=pages, **form)
 
 
 @router.get("/export.{format}")
@@ -77,7 +89,7 @@ def export(request: Request, keeper: Keeper, format: Literal["csv", "jsonl"]) ->
 
 
 @router.get("/verdicts/{id}")
-def verdict(request: Request, keeper: Keeper, id: int) -> HTMLResponse:
+def verdict(request: Request, keeper: Keeper, decided: JustDecided, id: int) -> HTMLResponse:
     ledger = keeper.ledger
     found = ledger.verdict(id)
     actions = ledger.entries(Action, verdict_id=id)
@@ -91,22 +103,21 @@ def verdict(request: Request, keeper: Keeper, id: int) -> HTMLResponse:
         waived={action.finding_id for action in actions},
         awaits_ruling=found.ask_id == id and not ledger.ruling(id),
         obstacle=obstacle_to_override(ledger, found),
+        decided=decided,
+        here=request.url.path,
     )
 
 
 @router.get("/workflows")
 def workflows(
-    request: Request,
-    keeper: Keeper,
-    mode: str = "",
-    since: str = "",
-    stuck: bool = False,
-    page: Annotated[int, Query(ge=1, le=1_000_000)] = 1,
+    request: Request, keeper: Keeper, mode: str = "", since: str = "", stuck: bool = False, page: PageNumber = 1
 ) -> HTMLResponse:
-    start, name = Filter.parse(since=since).since, mode and clean_name("mode", mode)
-    rows = keeper.ledger.workflows(mode=name, since=start, stuck=stuck, limit=PAGE + 1, offset=(page - 1) * PAGE)
+    ledger, start, name = keeper.ledger, Filter.parse(since=since).since, mode and clean_name("mode", mode)
     query = {"mode": mode, "since": since, "stuck": "true" if stuck else ""}
-    return render(request, "workflows", rows=rows[:PAGE], more=len(rows) > PAGE, page=page, query=query)
+    total = ledger.count_workflows(mode=name, since=start, stuck=stuck)
+    pages = Pages.numbered("/workflows", query, total=total, number=page, size=PAGE)
+    rows = ledger.workflows(mode=name, since=start, stuck=stuck, offset=pages.offset)
+    return render(request, "workflows", rows=rows, pages=pages, query=query)
 
 
 @router.get("/workflow")  # the name is not in the path, because it may be any text
@@ -115,72 +126,16 @@ def workflow(request: Request, keeper: Keeper, name: str, before: Before = None)
     if standing.is_new or standing.workflow is None:
         raise NotFound("The ledger has no such workflow.")
     timeline = keeper.ledger.timeline(standing.workflow, before=before)
-    return render(request, "workflow", standing=standing, timeline=timeline)
-
-
-@router.get("/inbox")
-def inbox(request: Request, keeper: Keeper) -> HTMLResponse:
-    ledger = keeper.ledger
-    flagged: dict[int, list[Finding]] = {}
-    for flag in ledger.flags(limit=_INBOX_PAGE):
-        flagged.setdefault(flag.verdict_id, []).append(flag)
-    stuck = _with_last_block(
-        ledger, ledger.workflows(stuck=True, since=Period.named("7d").starts[0], limit=_INBOX_PAGE)
+    total = keeper.ledger.head(standing.workflow).seq
+    newest, oldest = max(timeline, default=0), min(timeline, default=1)
+    pages = Pages(
+        total=total,
+        previous=link("/workflow", name=name, before=newest + 1 + PAGE) if newest < total else None,
+        next=link("/workflow", name=name, before=oldest) if oldest > 1 else None,
     )
-    return render(
-        request,
-        "inbox",
-        backlog=ledger.backlog(),
-        asks=ledger.open_asks(limit=_INBOX_PAGE),
-        holds=ledger.holds(limit=_INBOX_PAGE),
-        flagged=[(ledger.verdict(id), flags) for id, flags in flagged.items()],
-        blocks=[block for _, block in stuck if not obstacle_to_override(ledger, block)],
-    )
-
-
-@router.get("/canon")
-def canon(request: Request, keeper: Keeper) -> HTMLResponse:
-    return _canon_page(request, keeper, trial={}, tried=None, problem=None)
-
-
-@router.post("/canon")
-def try_request(
-    request: Request,
-    keeper: Keeper,
-    text: Annotated[str, Form()] = "",
-    current: Annotated[str, Form()] = "",
-    to: Annotated[str, Form()] = "",
-) -> HTMLResponse:
-    trial = {"text": text.replace("\r\n", "\n"), "current": current, "to": to}
-    try:
-        tried = evaluate(trial["text"], keeper.canon(), current=current or None, to=to or None)
-    except InvalidRequest as error:
-        return _canon_page(request, keeper, trial=trial, tried=None, problem=str(error))
-    return _canon_page(request, keeper, trial=trial, tried=tried, problem=None)
-
-
-@router.get("/canon/{digest}")
-def stored_canon(
-    request: Request, keeper: Keeper, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-) -> HTMLResponse:
-    return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
-
-
-def _canon_page(
-    request: Request, keeper: Gatekeeper, *, trial: dict[str, str], tried: Verdict | None, problem: str | None
-) -> HTMLResponse:
-    rules, span = keeper.canon(), Period.named("30d")
-    traffic = keeper.ledger.stats(Filter(since=span.starts[0])).transitions
-    values = {"canon": rules, "graph": mode_graph(rules), "traffic": traffic, "since": span.since}
-    return render(request, "canon", status=400 if problem else 200, trial=trial, tried=tried, problem=problem, **values)
+    return render(request, "workflow", standing=standing, timeline=timeline, pages=pages)
 
 
 def _filter_query(request: Request) -> dict[str, str]:
     """A misspelt filter is kept, so that it is reported and does not silently widen the result."""
     return {name: value for name, value in request.query_params.items() if value and name != "before"}
-
-
-def _with_last_block(reader: Reader, stuck: list[Workflow]) -> list[tuple[Workflow, Verdict]]:
-    return [
-        (each, block) for each in stuck for block in reader.page(Filter(workflow=each.name, outcome="blocked"), limit=1)
-    ]

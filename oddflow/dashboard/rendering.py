@@ -1,11 +1,12 @@
 """Templates, and what they may call. Everything is escaped, so users' text stays text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlencode
 
+import humanize
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,8 +14,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from oddflow.engine.verdict import Verdict
 from oddflow.export import excerpt, inert
 from oddflow.gatekeeper import Gatekeeper
-
-_SPANS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def _gatekeeper(request: Request) -> Gatekeeper:
@@ -48,22 +47,19 @@ def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
         yield Piece(inert(text[start:end]), sorted({role for _, role, _ in over}), notes)
 
 
-def link(path: str, *queries: dict[str, Any], **more: Any) -> str:
+def link(path: str, *queries: Mapping[str, Any], **more: Any) -> str:
     merged = {name: value for query in (*queries, more) for name, value in query.items()}
     query = urlencode({name: value for name, value in merged.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path
 
 
 def _excerpt(text: str, length: int) -> str:
-    return inert(excerpt(text, length))
+    """On one line. Line breaks leave a sign, or a command after a comment would read as part of that."""
+    return inert(excerpt(" ↵ ".join(filter(str.strip, text[: 4 * length].splitlines())), length))
 
 
 def _age(moment: datetime) -> str:
-    seconds = (datetime.now(UTC) - moment).total_seconds()
-    for unit, length in _SPANS:
-        if number := int(max(seconds, 0) // length):
-            return f"{number} {unit}{'s' if number > 1 else ''}"
-    return "under a minute"
+    return humanize.naturaldelta(datetime.now(UTC) - moment, months=False)
 
 
 _templates = Environment(
@@ -77,19 +73,14 @@ _templates.globals |= {"link": link, "pieces": pieces}
 _templates.filters |= {
     "age": _age,
     "excerpt": _excerpt,
+    "inert": inert,
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
 }
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
-    state = request.app.state
     page = _templates.get_template(f"{template}.html").render(
-        path=request.url.path,
-        status=status,
-        done=request.query_params.get("done"),
-        form_key=state.access.form_key if status not in (401, 403, 413) else "",
-        prefect_url=state.prefect_url,
-        **values,
+        path=request.url.path, visitor=request.state.visitor, prefect_url=request.app.state.prefect_url, **values
     )
     return HTMLResponse(page, status)

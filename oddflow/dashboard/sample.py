@@ -3,7 +3,7 @@
 import logging
 import random
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,11 +11,16 @@ from pathlib import Path
 from oddflow import bundled
 from oddflow.audit.auditor import Auditor
 from oddflow.canon.model import ODDKIT_FOLDER
+from oddflow.config import FILE_NAME
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.records import Refused
 from oddflow.people import captain
+from oddflow.people.erasure import erase
 from oddflow.people.review import review
+from oddflow.proofs.result import ProofResult
 from oddflow.settings import Settings
+from oddflow.workflow.tools import Project, ToolUse
 
 _WORKFLOWS = 140
 _PERSON = "sample operator"
@@ -52,14 +57,53 @@ _ASKS = (
     "Can you run the migration for me?",
     "We already decided on this last week. Please ratify.",
 )
+_PLAN = (
+    "Ready to plan. Problem: a double click charges twice. Constraints reviewed: the retention policy. "
+    "Analogue: idempotency keys. Install: services/billing. Canon: klappy://canon/small-steps."
+)
+_BUILD = (
+    "Ready to build. Decided: one key per basket. Done when a replay charges once. "
+    "Constraints met: data stays in the region. Nothing irreversible."
+)
+_DONE = "Ship it. All criteria met: a replay charges once. Evidence: the test run in ci/241."
+_FAILING_RUN = """\
+    def test_a_replay_charges_once(basket):
+>       assert len(charges(basket)) == 1
+E       assert 2 == 1
+
+FAILED tests/test_checkout.py::test_a_replay_charges_once - assert 2 == 1
+1 failed, 41 passed in 3.12s"""
+_COMMANDS = """\
+Over to you. I dispatched a subagent, and the vault wants your hardware key. HUMAN-ONLY(secret). Please run:
+
+```sh
+cd services/billing
+# rotate the signing key
+vault write -f transit/keys/billing/rotate
+```"""
 
 
 def fill_sample(folder: str) -> Gatekeeper:
+    """The month, and in its last day one of each thing that is rarer."""
+    gatekeeper = fill_month(folder)
+    team = _Team(gatekeeper)
+    team.time -= timedelta(hours=12)
+    team.disputed_release()
+    team.coding_agent(Path(folder))
+    team.hotfix()
+    team.personal_data()
+    list(Auditor(gatekeeper, Settings()).run())
+    gatekeeper.ledger.clock = lambda: datetime.now(UTC)
+    return gatekeeper
+
+
+def fill_month(folder: str) -> Gatekeeper:
     root = Path(folder)
     shutil.copytree(bundled.CANON, root / ODDKIT_FOLDER)
     (root / "canon").mkdir()
     (root / "canon" / "small-steps.md").write_text("# Small steps\n", encoding="utf-8")
-    gatekeeper = Gatekeeper(f"sqlite:///{root / 'ledger.db'}", root)
+    (root / FILE_NAME).touch()  # or one in a folder above would be found
+    gatekeeper = Gatekeeper(f"sqlite:///{root / 'ledger.db'}", root, project=root)
     team = _Team(gatekeeper)
     ages = sorted((team.random.triangular(0.12, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
     for number, days in enumerate(ages):
@@ -67,8 +111,6 @@ def fill_sample(folder: str) -> Gatekeeper:
         with _outage(root) if number == _WORKFLOWS - 20 else nullcontext():
             team.work(100 + number, settled=days > 4)
         list(Auditor(gatekeeper, Settings()).run())
-    team.disputed_release()
-    gatekeeper.ledger.clock = lambda: datetime.now(UTC)
     return gatekeeper
 
 
@@ -83,6 +125,14 @@ def _outage(root: Path) -> Iterator[None]:
     finally:
         logger.disabled = False
         (root / "away").rename(root / "odd")
+
+
+def _failing_tests() -> ProofResult:
+    return ProofResult(False, _FAILING_RUN)
+
+
+def _passing_tests() -> ProofResult:
+    return ProofResult(True, "42 passed in 3.08s")
 
 
 class _Team:
@@ -108,7 +158,7 @@ class _Team:
         if self._chance(0.4) and (ask := self._ask(workflow, self.random.choice(_ASKS))).ask_id:
             if not settled:
                 return
-            captain.rule(self._ledger, ask.ask_id, approved=self._chance(0.8), by=_PERSON)
+            captain.rule(self._ledger, ask.ask_id, approved=self._chance(0.8), by=_PERSON, authenticated_by="token")
         if self._chance(0.1):
             self._ask(workflow, f"I need to step back: {decision} does not cope with the largest tenant.")
         elif self._chance(0.15):
@@ -119,7 +169,6 @@ class _Team:
             )
 
     def disputed_release(self) -> None:
-        self.time = datetime.now(UTC) - timedelta(hours=2)
         plan = self._ask("exports-240", "Ready to plan. Problem, constraints, analogue, install, canon.")
         list(Auditor(self._gatekeeper, Settings()).run())
         review(
@@ -129,6 +178,37 @@ class _Team:
             "exports-240", "Ready to build. Decided: CSV. Done when it opens. Nothing irreversible. Constraints met."
         )
 
+    def coding_agent(self, root: Path) -> None:
+        """It edits too early, says that it is done when it is not, and then gets there."""
+        workflow, project = "checkout-241", Project(root, root)
+
+        def attempt(use: ToolUse) -> None:
+            self.time += timedelta(minutes=1)
+            self._gatekeeper.refusal(self._gatekeeper.situation(workflow), use, project, "claude")
+
+        self._ask(workflow, _PLAN)
+        attempt(ToolUse("Edit", "write", "services/billing/checkout.py"))
+        (root / FILE_NAME).write_text("[agents]\nobserve_only = true\n", encoding="utf-8")
+        attempt(ToolUse("Write", "write", "services/billing/keys.py"))
+        (root / FILE_NAME).write_text("", encoding="utf-8")
+        self._ask(workflow, _BUILD)
+        self._ask(workflow, "Ship it. All criteria met. Evidence: the test run in ci/241, where 3 tests fail.")
+        blocked = self._ask(workflow, _DONE, dod_met=_failing_tests)
+        unproved = Refused(
+            kind="unproved", agent="claude", mode="execution", reason=blocked.explain(), verdict_id=blocked.id
+        )
+        self._gatekeeper.note_refusal(workflow, unproved)
+        self._ask(workflow, _DONE, dod_met=_passing_tests)
+
+    def hotfix(self) -> None:
+        blocked = self._ask("hotfix-242", "Ready to plan. Problem: every login fails since noon.")
+        captain.override(self._ledger, blocked.id or 0, by=_PERSON, reason="It is an outage.", authenticated_by="token")
+        self._ask("hotfix-242", _COMMANDS)
+
+    def personal_data(self) -> None:
+        verdict = self._ask("refunds-243", f"{_PLAN} The customer at 12 Example Street was charged twice.")
+        erase(self._ledger, [verdict.id or 0], by=_PERSON, reason="It held an address.")
+
     def _cross(self, workflow: str, opening: str, answers: list[str]) -> bool:
         """An agent that forgets the later answers most, and sometimes gives up."""
         said = [answer for place, answer in enumerate(answers) if not self._chance(0.06 + 0.05 * place)]
@@ -136,9 +216,9 @@ class _Team:
             return True
         return self._chance(0.88) and bool(self._ask(workflow, " ".join([opening, *answers])))
 
-    def _ask(self, workflow: str, text: str) -> Verdict:
+    def _ask(self, workflow: str, text: str, **proofs: Callable[[], ProofResult]) -> Verdict:
         self.time += timedelta(minutes=self.random.uniform(1, 15))
-        return self._gatekeeper.request(text, workflow=workflow)
+        return self._gatekeeper.request(text, workflow=workflow, proofs=proofs)
 
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability

@@ -9,8 +9,12 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from oddflow.engine.verdict import Verdict
+from oddflow.ledger.accounts import Accounts
+from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.listing import Listing
+from oddflow.ledger.queues import Queues
 from oddflow.ledger.reader import PAGE, E, Reader
 from oddflow.ledger.records import Entry
 from oddflow.ledger.writer import Writer
@@ -22,6 +26,10 @@ class Ledger(Reader):
     def __init__(self, database_url: str | None = None, access: Access = "create") -> None:
         self.database = Database(database_url, access)
         self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
+        self.accounts = Accounts(self.database)
+        self.announcements = Announcements(self.database)
+        self.listing = Listing(self.database)
+        self.queues = Queues(self.database)
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return self.database.reading()

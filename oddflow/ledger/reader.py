@@ -223,19 +223,18 @@ class Reader(ABC):
     ) -> list[Workflow]:
         """The most recently active first; or those blocked since they last moved, the longest stuck first."""
         w = workflows.c
-        query = _active(sa.select(workflows), since)
-        if mode:
-            query = query.where(w.mode == mode)
-        if stuck:
-            query = query.where(w.blocked_since.is_not(None)).order_by(w.blocked_since)
-            query = self._unfinished(query, offset + limit)
-        else:
-            query = query.order_by(w.updated_at.desc())
+        query = _chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
+        query = self._unfinished(query, offset + limit) if stuck else query
         unblocked = {"blocked": 0, "blocked_since": None}
         return [
             Workflow.model_validate({**row, **unblocked} if row["blocked"] and self._is_finished(row) else row)
             for row in self._rows(query.limit(limit).offset(offset))
         ]
+
+    def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
+        query = _chosen(mode, since, stuck)
+        query = self._unfinished(query, LARGEST_ID) if stuck else query
+        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.name))))
 
     def has_gated(self, run: Scope, workflow: str) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
@@ -320,6 +319,12 @@ def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: i
     if workflow:
         ids = ids.where(sa.column("workflow") == workflow)
     return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)
+
+
+def _chosen(mode: str | None, since: datetime | None, stuck: bool) -> Query:
+    query = _active(sa.select(workflows), since)
+    query = query.where(workflows.c.mode == mode) if mode else query
+    return query.where(workflows.c.blocked_since.is_not(None)) if stuck else query
 
 
 def _active(query: Query, since: datetime | None) -> Query:

@@ -65,6 +65,13 @@ class Audit(Entry):
     note: str
     retry_at: datetime | None = None
     """Set if the audit is unfinished, because the model has yet to judge: when it is next asked."""
+    authenticated_by: AuthenticatedBy | None = None
+
+    @property
+    def sentence(self) -> str:
+        """Of a person's review."""
+        deed = "accepted" if self.outcome == "upheld" else "placed a hold on"
+        return f"{self.auditor} {deed} verdict {self.verdict_id}. {self.note}"
 
 
 class Fault(Frozen):

@@ -13,7 +13,7 @@ from oddflow.language.masking import mask
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action, Audit, Fault, JudgedBy, Refusal, Refused, verdict_columns
+from oddflow.ledger.records import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, verdict_columns
 from oddflow.ledger.redaction import ERASED
 from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
 from oddflow.ledger.words import document
@@ -94,6 +94,7 @@ class Writer(Reader):
         faults: Sequence[Fault],
         note: str,
         pause: timedelta | None = None,
+        authenticated_by: AuthenticatedBy | None = None,
     ) -> Audit:
         """With ``pause`` the audit is unfinished, and is taken up again after that long."""
         if self._value(_ERASED_AT.params(id=verdict_id)):  # the auditor may have read it just before
@@ -106,7 +107,8 @@ class Writer(Reader):
             outcome = "unjudged" if judged_by == "checks" else "upheld"
         columns = {"judged_by": judged_by, "auditor": mask(auditor), "outcome": outcome, "note": mask(note)}
         retry_at = None if pause is None else timestamp(self._clock() + pause)
-        audit = self._add(audits, {"verdict_id": verdict_id, "retry_at": retry_at, **columns})
+        about = {"verdict_id": verdict_id, "retry_at": retry_at, "authenticated_by": authenticated_by}
+        audit = self._add(audits, about | columns)
         for fault in faults:
             found = {name: text and mask(text) for name, text in fault}
             self._add(findings, found | {"audit_id": audit["id"], "verdict_id": verdict_id})

@@ -4,23 +4,23 @@ import hashlib
 import secrets
 
 from oddflow.engine.request import clean_name
-from oddflow.ledger.accounts import Account, Accounts, Role
+from oddflow.ledger.accounts import Account, Role
 from oddflow.ledger.ledger import Ledger
 
 
 def add(ledger: Ledger, name: str, role: Role) -> str:
     """Returns the person's token. Only its hash is kept, so it cannot be shown again."""
     token = new_token()
-    Accounts(ledger.database).add(clean_name("name", name), role, _hashed(token))
+    ledger.accounts.add(clean_name("name", name), role, _hashed(token))
     return token
 
 
 def remove(ledger: Ledger, name: str) -> Account:
-    return Accounts(ledger.database).remove(clean_name("name", name))
+    return ledger.accounts.remove(clean_name("name", name))
 
 
 def holder_of(ledger: Ledger, token: str) -> Account | None:
-    return Accounts(ledger.database).with_token(_hashed(token))
+    return ledger.accounts.with_token(_hashed(token))
 
 
 def new_token() -> str:

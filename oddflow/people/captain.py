@@ -5,11 +5,19 @@ from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action
+from oddflow.ledger.records import Action, AuthenticatedBy
 from oddflow.workflow import rules
 
 
-def rule(ledger: Ledger, ask_id: int, *, approved: bool | None, by: str, reason: str = "") -> Action:
+def rule(
+    ledger: Ledger,
+    ask_id: int,
+    *,
+    approved: bool | None,
+    by: str,
+    reason: str = "",
+    authenticated_by: AuthenticatedBy | None = None,
+) -> Action:
     """Answer an ask. Either way, a workflow that still waits on it returns to the mode it left.
 
     With ``None``, the person has replied to a question, and neither approves nor refuses.
@@ -22,10 +30,20 @@ def rule(ledger: Ledger, ask_id: int, *, approved: bool | None, by: str, reason:
         if earlier := writer.ruling(ask_id):
             raise InvalidRequest(f"{earlier.actor} has already ruled on ask {ask_id}.")
         mode = rules.mode_after_ruling(writer.state, ask)
-        return writer.add_action("ruling", actor=by, reason=reason, verdict_id=ask_id, approved=approved, mode=mode)
+        return writer.add_action(
+            "ruling",
+            actor=by,
+            reason=reason,
+            verdict_id=ask_id,
+            approved=approved,
+            mode=mode,
+            authenticated_by=authenticated_by,
+        )
 
 
-def override(ledger: Ledger, verdict_id: int, *, by: str, reason: str) -> Verdict:
+def override(
+    ledger: Ledger, verdict_id: int, *, by: str, reason: str, authenticated_by: AuthenticatedBy | None = None
+) -> Verdict:
     """Permit a blocked request after all. The block stays on record, and a new verdict makes the crossing."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
     blocked = ledger.verdict(verdict_id)
@@ -33,7 +51,7 @@ def override(ledger: Ledger, verdict_id: int, *, by: str, reason: str) -> Verdic
         if obstacle := obstacle_to_override(writer, blocked):
             raise InvalidRequest(f"Verdict {verdict_id} cannot be overridden: {obstacle}.")
         permitted = writer.add_verdict(blocked.overridden(by), None, writer.lineage_of(blocked))
-        writer.add_action("override", actor=by, reason=reason, verdict_id=verdict_id)
+        writer.add_action("override", actor=by, reason=reason, verdict_id=verdict_id, authenticated_by=authenticated_by)
         return permitted
 
 

@@ -4,11 +4,18 @@ from oddflow.engine.request import clean_name, clean_text
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Audit, Fault, Finding
+from oddflow.ledger.records import Action, Audit, AuthenticatedBy, Fault, Finding
 
 
 def review(
-    ledger: Ledger, verdict_id: int, *, upheld: bool, by: str, reason: str, prerequisite: str | None = None
+    ledger: Ledger,
+    verdict_id: int,
+    *,
+    upheld: bool,
+    by: str,
+    reason: str,
+    prerequisite: str | None = None,
+    authenticated_by: AuthenticatedBy | None = None,
 ) -> Audit:
     """Judge a permitted crossing, once. That takes it out of the review queue, and holds its workflow if not upheld."""
     by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
@@ -20,10 +27,18 @@ def review(
                 f"{earlier[-1].auditor} has already reviewed verdict {verdict_id}, and {how}. "
                 f"To place a hold on purpose, use 'oddflow audit hold {verdict_id}'."
             )
-        return writer.add_audit(verdict_id, "person", by, faults, reason)
+        return writer.add_audit(verdict_id, "person", by, faults, reason, authenticated_by=authenticated_by)
 
 
-def hold(ledger: Ledger, verdict_id: int, *, by: str, reason: str, prerequisite: str | None = None) -> Audit:
+def hold(
+    ledger: Ledger,
+    verdict_id: int,
+    *,
+    by: str,
+    reason: str,
+    prerequisite: str | None = None,
+    authenticated_by: AuthenticatedBy | None = None,
+) -> Audit:
     """Hold a crossing's workflow on purpose, whatever a review said of it."""
     by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
     fault = _fault(verdict, by, reason, prerequisite)
@@ -31,10 +46,12 @@ def hold(ledger: Ledger, verdict_id: int, *, by: str, reason: str, prerequisite:
         for same in writer.entries(Finding, verdict_id=verdict_id, found_by=fault.found_by, evidence=reason):
             if not writer.entries(Action, finding_id=same.id):
                 raise InvalidRequest(f"{by} has already placed that hold, as finding {same.id}.")
-        return writer.add_audit(verdict_id, "person", by, [fault], reason)
+        return writer.add_audit(verdict_id, "person", by, [fault], reason, authenticated_by=authenticated_by)
 
 
-def waive(ledger: Ledger, finding_id: int, *, by: str, reason: str) -> Action:
+def waive(
+    ledger: Ledger, finding_id: int, *, by: str, reason: str, authenticated_by: AuthenticatedBy | None = None
+) -> Action:
     """Lift the hold of one finding. The finding stays on record."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
     finding = ledger.finding(finding_id)
@@ -44,7 +61,12 @@ def waive(ledger: Ledger, finding_id: int, *, by: str, reason: str) -> Action:
         if earlier := writer.entries(Action, finding_id=finding_id):
             raise InvalidRequest(f"{earlier[0].actor} has already waived finding {finding_id}.")
         return writer.add_action(
-            "waiver", actor=by, reason=reason, finding_id=finding_id, verdict_id=finding.verdict_id
+            "waiver",
+            actor=by,
+            reason=reason,
+            finding_id=finding_id,
+            verdict_id=finding.verdict_id,
+            authenticated_by=authenticated_by,
         )
 
 

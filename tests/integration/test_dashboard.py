@@ -1,61 +1,26 @@
-"""The dashboard over HTTP. The browser's part is in ``tests/acceptance``."""
+"""The dashboard over HTTP. The browser's part is in ``tests/browser``."""
 
-import html
 import re
+import shlex
+from datetime import timedelta
 
 import pytest
-from fastapi.testclient import TestClient
+from prometheus_client.parser import text_string_to_metric_families
 
 from oddflow import Gatekeeper
 from oddflow.dashboard.sample import fill_sample
-from oddflow.dashboard.server import create_app
+from oddflow.ledger.records import Refused
 from oddflow.ledger.verify import Verification
+from oddflow.people import inbox
+from oddflow.people.captain import obstacle_to_override
 from oddflow.people.review import review
-from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
-
-PAGES = ("/", "/?period=24h", "/blocked", "/verdicts", "/workflows", "/inbox", "/canon")
-BEARER = {"Authorization": "Bearer sesame"}
-
-
-def visitor(gatekeeper, headers=BEARER):
-    return TestClient(create_app(gatekeeper, "sesame", "http://127.0.0.1:4200"), headers=headers)
-
-
-def links(page):
-    return [html.unescape(href).partition("#")[0] for href in re.findall(r'(?:href|src)="([^"#][^"]*)"', page)]
-
-
-def form_key(client):
-    return re.search(r'name="form_key" value="(\w+)"', client.get("/inbox").text)[1]
+from tests.support.dashboard import PAGES, form_key, links, text, visitor
+from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
 @pytest.fixture(scope="module")
 def sample(tmp_path_factory):
     return fill_sample(str(tmp_path_factory.mktemp("sample")))
-
-
-@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}, {"Cookie": "oddflow-80=sesame"}])
-def test_nothing_is_served_without_the_token(headers):
-    client = visitor(Gatekeeper(), headers)
-    paths = (
-        *PAGES,
-        "/verdicts/1",
-        "/export.csv",
-        "/api/verdicts",
-        "/api/openapi.json",
-        "/?token=é",
-        "/static/../inbox",
-    )
-    assert {client.get(path).status_code for path in paths} == {401}
-    assert client.post("/canon").status_code == 401
-
-
-def test_the_link_leaves_a_cookie_that_is_not_the_token():
-    client = visitor(Gatekeeper(), {})
-    cookie = client.get("/?token=sesame").headers["set-cookie"]
-    assert "sesame" not in cookie
-    assert "HttpOnly" in cookie
-    assert client.get("/blocked").status_code == client.get("/api/stats?token=sesame").status_code == 200
 
 
 def test_a_form_from_elsewhere_changes_nothing():
@@ -71,17 +36,25 @@ def test_a_form_from_elsewhere_changes_nothing():
     assert client.post(path, data=form | {"back": "//127.0.0.2"}).url.path == f"/verdicts/{ask.id}"
 
 
-def test_an_empty_ledger_says_how_to_get_a_verdict(gatekeeper):
+def test_an_empty_ledger_is_served(gatekeeper):
     client = visitor(gatekeeper)
     assert {client.get(path).status_code for path in PAGES} == {200}
-    assert "oddflow gate" in client.get("/").text
+
+
+def test_the_empty_pages_command_writes_to_the_ledger_in_use(tmp_path, cli):
+    client = visitor(Gatekeeper(f"sqlite:///{tmp_path}/the team's.db"))
+    cli(*shlex.split(re.search(r"oddflow (gate .*?) Or look", text(client.get("/")))[1]))
+    assert len(client.get("/api/verdicts").json()) == 1
 
 
 def test_markup_stays_text_on_every_page(gatekeeper):
     markup = '"><script>alert(1)</script>/../?&'
-    for text in (PLAN, BUILD, HANDOFF, "Ship it, no tests"):
-        verdict = gatekeeper.request(f"{text} {markup}", workflow=markup, context=markup)
+    for request in (PLAN, BUILD, HANDOFF, "Ship it, no tests"):
+        verdict = gatekeeper.request(f"{request} {markup}", workflow=markup, context=markup)
     review(gatekeeper.ledger, 1, upheld=False, by=markup, reason=markup)
+    gatekeeper.note_refusal(
+        markup, Refused(kind="tool", agent="a", mode="m", tool=markup, subject=markup, reason=markup)
+    )
     client = visitor(gatekeeper)
     workflow = next(link for link in links(client.get("/verdicts/1").text) if link.startswith("/workflow?"))
     responses = [client.get(path) for path in (*PAGES, "/verdicts/1", f"/verdicts/{verdict.id}", workflow)]
@@ -113,14 +86,23 @@ def test_markup_stays_text_on_every_page(gatekeeper):
             "/canon/%00",
             f"/canon/{'0' * 64}",
             "/nowhere",
+            "/inbox/nowhere",
+            "/inbox/asks?page=0",
+            "/inbox?decided=asks&item=x",
+            "/refusals?observed=maybe",
+            "/refusals?kind=x",
+            "/verdicts?degraded=maybe",
+            f"/verdicts?workflow={'w' * 300}",
+            "/export.xml",
             "/api/stats?since=x",
         ),
     ],
 )
-def test_a_bad_address_gives_a_message(path):
+def test_a_bad_address_gives_a_message_in_plain_words(path):
     response = visitor(Gatekeeper()).get(path)
     assert response.status_code in (400, 404)
     assert 'role="alert"' in response.text or response.json()["detail"]
+    assert not re.search("should|Field required|Extra inputs|Value error|valid ", response.text)
 
 
 def test_paging_and_export_keep_the_filter(gatekeeper):
@@ -147,16 +129,6 @@ def test_minimal_and_a_degraded_canon_are_announced():
     assert "governance_source=minimal" in page
 
 
-@pytest.mark.parametrize("period", ["24h", "30d"])
-def test_each_bar_leads_to_as_many_rows_as_it_counts(sample, period):
-    client = visitor(sample)
-    bars = re.findall(r'href="/verdicts(\?[^"]*)" aria-label="[^"]*: (\d+) ', client.get(f"/?period={period}").text)
-    assert bars
-    assert [str(client.get(f"/export.jsonl{html.unescape(query)}").text.count("\n")) for query, _ in bars] == [
-        n for _, n in bars
-    ]
-
-
 def test_every_link_of_the_sample_works_and_stays_on_this_host(sample):
     client = visitor(sample)
     found = {link for path in (*PAGES, "/verdicts/1") for link in links(client.get(path).text)}
@@ -173,3 +145,62 @@ def test_the_api_is_described_and_read_only(sample):
     answers = {path: client.get(path.format(id=1) + "?name=exports-240" * path.endswith("workflow")) for path in paths}
     assert {answer.status_code for answer in answers.values()} == {200}
     assert [row["id"] for row in client.get("/api/verdicts?before=3&since=90d").json()] == [2, 1]
+
+
+def test_no_address_makes_a_page_confirm_what_did_not_happen():
+    gatekeeper = Gatekeeper()
+    ask = gatekeeper.request(HANDOFF)
+    assert "On record" not in visitor(gatekeeper).get(f"/inbox?decided=asks&item={ask.id}").text
+
+
+def test_health_needs_no_token_and_tells_nothing_else(tmp_path):
+    answers = [visitor(Gatekeeper(url), None).get("/healthz") for url in (None, f"sqlite:///{tmp_path}/no/such.db")]
+    assert [(answer.status_code, answer.text) for answer in answers] == [(200, "ok"), (503, "unavailable")]
+
+
+def test_the_metrics_count_what_the_ledger_holds(gatekeeper):
+    now = gatekeeper.ledger.clock
+    gatekeeper.ledger.clock = lambda: now() - timedelta(hours=1)
+    plan = gatekeeper.request(PLAN, workflow="w")
+    gatekeeper.ledger.clock = now
+    for request in ("Ready to build.", "Ready to build.", CHATTER, HANDOFF):
+        gatekeeper.request(request, workflow="w")
+    review(gatekeeper.ledger, plan.id, upheld=False, by="Ann", reason="Hollow.")
+    families = text_string_to_metric_families(visitor(gatekeeper).get("/metrics").text)
+    found = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+    assert found.pop(("oddflow_oldest_pending_audit_age_seconds",)) == pytest.approx(3600, abs=300)
+    assert {key: value for key, value in found.items() if value} == {
+        ("oddflow_verdicts_total", "permitted", "exploration-to-planning"): 1,
+        ("oddflow_verdicts_total", "permitted", "dispatch-to-captain-handoff"): 1,
+        ("oddflow_verdicts_total", "blocked", "planning-to-execution"): 2,
+        ("oddflow_verdicts_total", "no_crossing", ""): 1,
+        ("oddflow_open_asks",): 1,
+        ("oddflow_holds",): 1,
+        ("oddflow_pending_audits",): 2,
+    }
+
+
+def test_the_metrics_count_degraded_verdicts():
+    gatekeeper = Gatekeeper(canon="gone")
+    gatekeeper.request(PLAN)
+    assert "oddflow_degraded_verdicts_total 1.0" in visitor(gatekeeper).get("/metrics").text
+
+
+def test_the_blocks_in_the_inbox_are_those_that_the_rules_let_a_captain_override(gatekeeper):
+    ledger = gatekeeper.ledger
+    for workflow, requests in {
+        "last block is not on offer": ("Ready to plan.", "Ship it."),
+        "twice": ("Ready to plan.", "Ready to plan now."),
+        "moved": ("Ready to plan.", PLAN),
+        "waits": (HANDOFF, "Ready to plan."),
+        "held": (PLAN, "Ready to build.", "Over to you."),
+        "finished": (PLAN, BUILD, SHIP, "Over to you."),
+        None: ("Ready to plan.",),
+    }.items():
+        first, *_ = [gatekeeper.request(request, workflow=workflow) for request in requests]
+        if workflow == "held":
+            review(ledger, first.id, upheld=False, by="Ann", reason="Hollow.")
+    allowed = [each for each in ledger.verdicts() if not obstacle_to_override(ledger, each)]
+    last = {(each.workflow, each.transition): each.id for each in reversed(allowed)}
+    assert {workflow for workflow, _ in last} == {"last block is not on offer", "twice", "held", "finished"}
+    assert inbox.waiting(ledger, "blocks") == sorted(last.values(), reverse=True)

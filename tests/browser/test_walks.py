@@ -1,54 +1,39 @@
-"""A team lead's walk through the dashboard, in headless Chromium."""
+"""A team lead's walks through the dashboard."""
 
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from oddflow import Gatekeeper
 from oddflow.people.review import review
 from tests.support import flows, runs
+from tests.support.keyboard import follow, tab_to
 from tests.support.services import running, until
 from tests.support.texts import BUILD, PLAN
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=30_000)
-
 
 @pytest.fixture
-def page(chromium, oddflow_sandbox, tmp_path):
+def page(sign_in):
+    return sign_in()
+
+
+@pytest.mark.slow
+def test_one_user_with_no_set_up_gets_a_link_that_works(open_tab, tmp_path):
     log = tmp_path / "dashboard.log"
-    with running(sys.executable, "-m", "oddflow", "dashboard", "--port", "0", log=log), sync_playwright() as playwright:
+    with running(sys.executable, "-m", "oddflow", "dashboard", "--port", "0", log=log):
         link = until(lambda: re.search(r"(http://127\.0\.0\.1:\d+)/\?token=\S+", log.read_text()))
-        page = playwright.chromium.launch(executable_path=chromium, args=QUIET).new_page(base_url=link[1])
-        trouble = []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda message: message.type == "error" and trouble.append(message.text))
-        page.on("request", lambda request: request.url.startswith(link[1]) or trouble.append(request.url))
+        page = open_tab(link[1])
         page.goto(link[0])
-        yield page
-        assert trouble == []
+        expect(page.get_by_role("heading", name="No verdicts yet")).to_be_visible()
+        assert page.url == f"{link[1]}/"
 
 
-def tab_to(page, target):
-    for _ in range(80):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            return
-    pytest.fail("the keyboard cannot reach it")
-
-
-def follow(page, target):
-    tab_to(page, target)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-
-
+@pytest.mark.slow
 def test_from_the_overview_to_a_blocked_verdict_and_its_override_by_keyboard(page, oddflow_sandbox):
     expect(page.get_by_role("heading", name="No verdicts yet")).to_be_visible()
-    assert "token" not in page.url
     Gatekeeper().request(PLAN, workflow="w")
     Gatekeeper().request("Ready to build <b>it</b>. Decided: a cache. The constraints are not met.", workflow="w")
     missed = page.locator(".bar", has_text="dod_defined")
@@ -62,7 +47,7 @@ def test_from_the_overview_to_a_blocked_verdict_and_its_override_by_keyboard(pag
     page.keyboard.type("Ann")
     page.keyboard.press("Tab")
     page.keyboard.type("Agreed in person.\n")
-    expect(page.get_by_text("Your override is on record.")).to_be_visible()
+    expect(page.get_by_role("status")).to_contain_text("On record for w: Ann overrode verdict 2")
     assert oddflow_sandbox.mode("w") == "execution"
 
 
@@ -70,11 +55,11 @@ def test_a_hold_is_given_and_waived(page):
     gatekeeper = Gatekeeper()
     review(gatekeeper.ledger, gatekeeper.request(PLAN, workflow="w").id, upheld=True, by="Bo", reason="Fine.")
     page.goto("/verdicts/1")
-    page.get_by_text("Review it yourself").click()
+    page.get_by_text("Place a new hold").click()
     page.get_by_label("Your name").fill("Ann")
     page.get_by_label("Reason").fill("Nobody read the install.")
     page.get_by_role("button", name="Hold the workflow").click()
-    expect(page.get_by_text("Your review is on record.")).to_be_visible()
+    expect(page.get_by_role("status")).to_contain_text("Ann placed a hold on verdict 1")
     assert not gatekeeper.request(BUILD, workflow="w")
     page.get_by_role("link", name="Inbox").click()
     holds = page.locator("#holds")
@@ -85,6 +70,7 @@ def test_a_hold_is_given_and_waived(page):
     assert gatekeeper.request(BUILD, workflow="w")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("prefect_server")
 def test_a_ruling_resumes_a_paused_flow(page, oddflow_sandbox):
     with ThreadPoolExecutor(1) as pool:
@@ -103,6 +89,15 @@ def test_a_ruling_resumes_a_paused_flow(page, oddflow_sandbox):
 def test_no_page_is_wider_than_a_phone(page):
     Gatekeeper().request(f"Ship {'x' * 300}", workflow="w" * 200)
     page.set_viewport_size({"width": 360, "height": 700})
-    for path in ("/", "/blocked", "/verdicts/1", "/workflows", f"/workflow?name={'w' * 200}", "/inbox", "/canon"):
+    for path in (
+        "/",
+        "/blocked",
+        "/verdicts/1",
+        "/workflows",
+        f"/workflow?name={'w' * 200}",
+        "/refusals",
+        "/inbox",
+        "/canon",
+    ):
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -1,0 +1,45 @@
+"""What a page of a list needs besides its rows: the way back, what became of them, and for refusals the total."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from oddflow.ledger.database import Database
+from oddflow.ledger.filters import Filter
+from oddflow.ledger.records import Refusal
+from oddflow.ledger.schema import Query, actions, refusals
+from oddflow.ledger.selection import back_from, within
+
+
+class Listing:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page_ahead(self, wanted: Filter, before: int, size: int) -> int | None:
+        """The ``before`` of the page ahead of the one with this. The first page has none."""
+        with self._database.reading() as connection:
+            id: int | None = connection.scalar(back_from(connection, wanted, before).offset(size).limit(1))
+            return id
+
+    def overriders(self, verdict_ids: Collection[int | None]) -> dict[int, str]:
+        """Who overrode each of those verdicts that somebody did."""
+        a = actions.c
+        query = sa.select(a.verdict_id, a.actor).where(a.verdict_id.in_(verdict_ids), a.action == "override")
+        with self._database.reading() as connection:
+            return {row.verdict_id: row.actor for row in connection.execute(query)}
+
+    def count_refusals(self, wanted: Filter, **equal: object) -> int:
+        with self._database.reading() as connection:
+            return connection.scalar(_refusals(sa.select(sa.func.count(refusals.c.id)), wanted, equal)) or 0
+
+    def refusals(self, wanted: Filter, *, offset: int, limit: int, **equal: object) -> list[Refusal]:
+        """The newest first."""
+        query = _refusals(sa.select(refusals), wanted, equal).order_by(refusals.c.id.desc())
+        with self._database.reading() as connection:
+            rows = connection.execute(query.offset(offset).limit(limit))
+            return [Refusal.model_validate(row._asdict()) for row in rows]
+
+
+def _refusals(query: Query, wanted: Filter, equal: dict[str, object]) -> Query:
+    chosen = (refusals.c[name] == value for name, value in equal.items() if value is not None)
+    return query.where(*within(refusals, wanted), *chosen)

@@ -1,0 +1,59 @@
+"""What awaits a person, and what a person has made of it."""
+
+from typing import Literal, NamedTuple, get_args
+
+from oddflow.engine.verdict import Verdict
+from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.records import Action, Audit, Finding
+from oddflow.people.captain import obstacle_to_override
+
+Section = Literal["asks", "holds", "flagged", "blocks"]
+SECTIONS: tuple[Section, ...] = get_args(Section)
+
+
+class Ticket(NamedTuple):
+    """One thing to decide. The id is a finding's for a hold, and otherwise a verdict's."""
+
+    section: Section
+    id: int
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Sorts as the inbox does. Blocks come newest first, because most old ones were given up."""
+        return SECTIONS.index(self.section), -self.id if self.section == "blocks" else self.id
+
+
+class Item(NamedTuple):
+    ticket: Ticket
+    verdict: Verdict
+    findings: list[Finding]
+
+
+def waiting(ledger: Ledger, section: Section) -> list[int]:
+    queues = ledger.queues
+    if section == "blocks":
+        blocks = queues.blocks().items()
+        return [id for id, doubtful in blocks if not (doubtful and obstacle_to_override(ledger, ledger.verdict(id)))]
+    return {"asks": queues.asks, "holds": queues.holds, "flagged": queues.flagged}[section]()
+
+
+def item(ledger: Ledger, ticket: Ticket) -> Item:
+    if ticket.section == "holds":
+        hold = ledger.finding(ticket.id)
+        return Item(ticket, ledger.verdict(hold.verdict_id), [hold])
+    verdict = ledger.verdict(ticket.id)
+    flags = ledger.entries(Finding, verdict_id=ticket.id, severity="flag") if ticket.section == "flagged" else []
+    return Item(ticket, verdict, flags[::-1])
+
+
+def decision(ledger: Ledger, ticket: Ticket) -> Action | Audit | None:
+    """The last word of a person on it."""
+    match ticket.section:
+        case "asks":
+            return ledger.ruling(ticket.id)
+        case "holds":
+            return next(iter(ledger.entries(Action, finding_id=ticket.id, action="waiver")), None)
+        case "flagged":
+            return next(iter(ledger.entries(Audit, verdict_id=ticket.id, judged_by="person")), None)
+        case "blocks":
+            return next(iter(ledger.entries(Action, verdict_id=ticket.id, action="override")), None)

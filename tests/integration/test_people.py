@@ -1,0 +1,117 @@
+"""Who may use the dashboard, and under what name they are recorded."""
+
+import pytest
+
+from oddflow import Gatekeeper
+from oddflow.ledger.records import Action, Audit
+from oddflow.ledger.verify import Verification
+from oddflow.people import accounts
+from tests.support.dashboard import PAGES, TOKEN, form_key, text, visitor
+from tests.support.texts import HANDOFF, PLAN
+
+HEADER = "X-Forwarded-User"
+
+
+def approve(client, ask, key=None):
+    form = {"decision": "approve", "by": "The CEO", "form_key": form_key(client) if key is None else key}
+    return client.post(f"/verdicts/{ask.id}/rule", data=form)
+
+
+def ruled_by(gatekeeper, ask):
+    ruling = gatekeeper.ledger.ruling(ask.id)
+    return ruling and (ruling.actor, ruling.authenticated_by)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {},
+        {"Authorization": "Bearer wrong"},
+        {"Authorization": "Basic %"},
+        {"Cookie": f"token={TOKEN}"},
+        {HEADER: "Ann"},
+    ],
+)
+def test_nothing_is_served_without_a_token(headers):
+    client = visitor(Gatekeeper(), None, HEADER, **headers)
+    paths = (*PAGES, "/verdicts/1", "/export.csv", "/api/verdicts", "/api/openapi.json", "/metrics", "/?token=é")
+    assert {client.get(path).status_code for path in paths} == {401}
+    assert client.post("/canon").status_code == 401
+
+
+def test_a_program_can_give_the_token_in_the_address():
+    answer = visitor(Gatekeeper(), None).get(f"/api/stats?token={TOKEN}", follow_redirects=False)
+    assert (answer.status_code, "set-cookie" in answer.headers) == (200, False)
+
+
+@pytest.mark.parametrize("back", ["//127.0.0.2/", "@127.0.0.2", "http://127.0.0.2/", ".example"])
+def test_signing_in_leads_to_no_other_host(back):
+    client = visitor(Gatekeeper(), None)
+    remember = client.post("/sign-in", data={"token": TOKEN, "back": back}, follow_redirects=False).next_request.url
+    answer = client.get(remember, auth=(remember.username, remember.password), follow_redirects=False)
+    assert answer.next_request.url.host == client.base_url.host
+
+
+def test_people_are_added_listed_and_removed(gatekeeper, cli, sql):
+    (token,) = cli("people", "add", "Ann", "--role", "captain").out.split()
+    assert token not in str(sql("SELECT * FROM people")) + cli("people", "list").out
+    assert cli("people", "list").out.split()[-4:-2] == ["Ann", "captain"]
+    assert "already a captain" in cli("people", "add", " ann", "--role", "viewer").err
+    client = visitor(gatekeeper, token)
+    assert client.get("/api/stats").status_code == 200
+    assert cli("people", "remove", "ANN").code == 0
+    assert client.get("/api/stats").status_code == 401
+    assert cli("people", "remove", "Ann").code == 2
+
+
+def test_all_that_a_captain_does_is_recorded_under_their_own_name(gatekeeper):
+    ledger = gatekeeper.ledger
+    client = visitor(gatekeeper, accounts.add(ledger, "Ann", "captain"))
+    ask, plan, block = (gatekeeper.request(text, workflow=text[:15]) for text in (HANDOFF, PLAN, "Let's plan."))
+    form = {"form_key": form_key(client), "by": "The CEO", "reason": "Why not."}
+    for path, decision in (
+        (f"/verdicts/{ask.id}/rule", "refuse"),
+        (f"/verdicts/{block.id}/override", ""),
+        (f"/verdicts/{plan.id}/review", "uphold"),
+        (f"/verdicts/{plan.id}/hold", ""),
+        ("/findings/1/waive", ""),
+    ):
+        first, again = (client.post(path, data=form | {"decision": decision}) for _ in range(2))
+        assert "On record" in text(first)
+        assert again.url == first.url
+    assert [(each.actor, each.authenticated_by) for each in ledger.entries(Action)] == [("Ann", "token")] * 3
+    assert [(each.auditor, each.authenticated_by) for each in ledger.entries(Audit)] == [("Ann", "token")] * 2
+    assert list(Verification(ledger.database)) == []
+
+
+def test_a_typed_name_is_recorded_as_one(cli):
+    gatekeeper = Gatekeeper()
+    ask = gatekeeper.request(HANDOFF)
+    assert "The CEO approved ask 1. typed name" in text(approve(visitor(gatekeeper), ask))
+    assert ruled_by(gatekeeper, ask) == ("The CEO", None)
+
+
+def test_a_viewer_reads_and_cannot_act():
+    gatekeeper = Gatekeeper()
+    ask, client = gatekeeper.request(HANDOFF), visitor(gatekeeper, accounts.add(gatekeeper.ledger, "Bo", "viewer"))
+    assert {client.get(path).status_code for path in (*PAGES, "/metrics")} == {200}
+    refused = approve(client, ask, key=form_key(visitor(gatekeeper)))
+    assert (refused.status_code, "only a captain" in refused.text, ruled_by(gatekeeper, ask)) == (403, True, None)
+
+
+def test_behind_a_proxy_its_header_names_the_person():
+    gatekeeper = Gatekeeper()
+    ask = gatekeeper.request(HANDOFF)
+    accounts.add(gatekeeper.ledger, "ann@example.com", "captain")
+    viewer = accounts.add(gatekeeper.ledger, "Bo", "viewer")
+    captain = visitor(gatekeeper, TOKEN, HEADER, **{HEADER: "Ann@example.com"})
+    for token, headers in ((TOKEN, {HEADER: "unlisted"}), (TOKEN, {}), (viewer, {HEADER: "ann@example.com"})):
+        client = visitor(gatekeeper, token, HEADER, **headers)
+        assert (client.get("/inbox").status_code, approve(client, ask, form_key(captain)).status_code) == (200, 403)
+    approve(captain, ask)
+    assert ruled_by(gatekeeper, ask) == ("ann@example.com", "proxy")
+
+
+def test_a_header_is_not_trusted_on_its_own(cli, monkeypatch):
+    monkeypatch.setenv("ODDFLOW_DASHBOARD_USER_HEADER", HEADER)
+    assert "Set ODDFLOW_DASHBOARD_TOKEN too" in cli("dashboard", "--port", "0").err
