@@ -163,9 +163,9 @@ class Gatekeeper:
         )
         return reason if self.note_refusal(situation.head.name, refused) else None
 
-    def note_refusal(self, workflow: str, refused: Refused) -> bool:
+    def note_refusal(self, workflow: str, refused: Refused, config: Config | None = None) -> bool:
         """Record it, and return whether the agent is to be stopped. In a project that only observes, it is not."""
-        observed = self.config().agents.observe_only
+        observed = (config or self.config()).agents.observe_only
         with self.ledger.write(workflow) as writer:
             writer.add_refusal(refused.model_copy(update={"observed": observed}))
         return not observed

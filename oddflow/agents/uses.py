@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path, PurePath
 
@@ -24,28 +24,27 @@ from oddflow.workflow.tools import Project, ToolKind, ToolUse
 _PATH_ARGUMENT = re.compile(r"(\w*_)?(path|file|filename|destination|source|target)s?|\w*(Path|File)", re.ASCII)
 _PATCH_HEADER = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)", re.MULTILINE)
 _TABLES = (TRANSITIONS_FILE, PREREQUISITES_FILE)
+_NESTED_TABLES = tuple(f"{place}{table}" for place in ("canon/", ODDKIT_FOLDER) for table in _TABLES)
+_SWITCHES = tuple(f"{client.folder}/{file}" for client in CLIENTS.values() for file in client.switches)
+_ANYWHERE = (FILE_NAME, *_NESTED_TABLES, *_SWITCHES)
+"""A new one of these could be found before the one that serves now."""
 _MOST_MATCHES = 1000
 
 
 def project_of(gatekeeper: Gatekeeper, config: Config, *also_reserved: Path) -> Project:
     """The project in the working folder."""
-    folder, home = Path.cwd(), Path.home()
-    # Wherever they are: a new one could be found before the one that serves now.
-    named = [FILE_NAME, *(f"{place}{table}" for place in ("canon/", ODDKIT_FOLDER) for table in _TABLES)]
-    placed = [home / ".oddflow", bundled.CANON, *filter(None, [config.file]), *also_reserved]
+    folder, home = Path.cwd(), _real(Path.home())
+    placed = [str(_real(path)) for path in (home / ".oddflow", bundled.CANON, config.file, *also_reserved) if path]
     for client in CLIENTS.values():
-        named += [f"{client.folder}/{file}" for file in client.switches]
-        placed += [
-            Path(base, file) for base in (folder / client.folder, own_folder(client)) for file in client.switches
-        ]
+        placed += _within(own_folder(client), client.switches)
+        placed += _within(os.path.realpath(client.folder), client.switches)
     if ledger := gatekeeper.ledger.database.file:
-        placed += [Path(f"{ledger}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]
+        placed += [f"{ledger}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")]
     if isinstance(source := gatekeeper.source, Folder):
-        placed += [source.root / place / table for place in ("", "canon", ODDKIT_FOLDER) for table in _TABLES]
-        if not folder.is_relative_to(_real(source.root)):
-            placed.append(source.root)
-    paths = (*map(PurePath, named), *map(_real, placed))
-    return Project(folder, _real(home), paths, tuple(config.agents.reading_commands))
+        root = _real(source.root)
+        placed += _within(str(root), (*_TABLES, *_NESTED_TABLES))
+        placed += [] if folder.is_relative_to(root) else [str(root)]
+    return Project(folder, home, (*_ANYWHERE, *placed), tuple(config.agents.reading_commands))
 
 
 def tool_use(name: str, kind: ToolKind | None, arguments: object, folder: Path, project: Project) -> ToolUse:
@@ -77,6 +76,12 @@ def _command_use(name: str, kind: ToolKind | None, command: str, start: Path, pr
         for path in _places(folder, match)
     )
     return ToolUse(name, kind, command, targets, script, folders)
+
+
+def _within(real_folder: str, files: Iterable[str]) -> list[str]:
+    """Resolving every part of every path would be a large share of a hook's time."""
+    paths = (f"{real_folder}/{file}" for file in files)
+    return [os.path.realpath(path) if os.path.islink(path) else path for path in paths]  # noqa: PTH114
 
 
 def _files(arguments: Mapping[object, object]) -> Iterator[str]:

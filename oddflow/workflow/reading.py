@@ -54,6 +54,9 @@ _GIT_QUERIES = """
     blame cat-file check-ignore cherry count-objects describe diff diff-files diff-index diff-tree for-each-ref log
     ls-files ls-tree merge-base name-rev range-diff rev-list rev-parse shortlog show show-branch show-ref status version
     whatchanged"""
+_OUR_QUERIES = """
+    --help, actions, audit findings, audit list, audit queue, canon lint, canon replay, canon show, canon test,
+    captain inbox, check, history, inbox, show, stats, status, verify"""
 _GIT_WRITES = Unless("--output")
 _GIT_SELECTS = "-l --list --contains --no-contains --merged --no-merged --points-at"
 
@@ -100,8 +103,7 @@ READERS: dict[str, Unless | None] = {
     "git tag": Unless("-d --delete", operands=0, valued="--sort --format", listing=_GIT_SELECTS),
     "git worktree list": None,
     "git --version": None,
-    **{f"oddflow {query}": None for query in ("check", "history", "show", "stats", "status", "verify", "--help")},
-    **{f"oddflow {query}": None for query in ("canon lint", "canon show", "inbox", "captain inbox", "audit queue")},
+    **{f"oddflow {query.strip()}": None for query in _OUR_QUERIES.split(",")},
     "oddflow gate": None,  # it changes only the record, and an agent must be able to ask from every mode
 }
 """By a command's first words. With ``None`` it reads whatever its arguments."""

@@ -28,16 +28,21 @@ class Target(NamedTuple):
     """Whether all that lies under it goes too."""
 
 
-def reserved_target(targets: Collection[Target], reserved: Collection[PurePath]) -> PurePath | None:
+def reserved_target(targets: Collection[Target], reserved: Collection[str]) -> PurePath | None:
     """``reserved`` holds files and folders. A relative one is reserved wherever it is."""
-    folded = [PurePath(str(path).casefold()) for path in reserved] if targets else []  # as some file systems do
+    placed = tuple(_comparable(path) for path in reserved if path.startswith("/"))
+    named = tuple(_comparable(f"/{path}") for path in reserved if not path.startswith("/"))
     for target in targets:
-        path = PurePath(str(target.path).casefold())
-        for kept in folded:
-            within = path.is_relative_to(kept) if kept.is_absolute() else path.match(str(kept))
-            if within or (target.uprooted and kept.is_relative_to(path)):
-                return target.path
+        path = _comparable(str(target.path))
+        holds_one = target.uprooted and any(kept.startswith(path) for kept in placed)
+        if holds_one or path.startswith(placed) or path.endswith(named):
+            return target.path
     return None
+
+
+def _comparable(path: str) -> str:
+    """Some file systems ignore letter case."""
+    return path.casefold().rstrip("/") + "/"
 
 
 def mentions(script: Script, also_reading: Collection[str]) -> Iterator[tuple[str, bool]]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import PurePath
 from typing import Literal
 
@@ -29,7 +30,7 @@ class Project:
 
     folder: PurePath
     home: PurePath
-    reserved: tuple[PurePath, ...] = ()
+    reserved: tuple[str, ...] = ()
     """Canon, the settings and the ledger."""
     also_reading: tuple[str, ...] = ()
     """Further commands that only read."""
@@ -121,8 +122,7 @@ def step_to_work(situation: Situation) -> Transition | None:
 
 
 def _writes_only(paths: tuple[str, ...], use: ToolUse, project: Project) -> bool:
-    patterns = [_pattern(path, project) for path in paths]
-    fits = (any(re.fullmatch(pattern, str(target.path)) for pattern in patterns) for target in use.targets)
+    fits = (any(re.fullmatch(_pattern(path, project), str(target.path)) for path in paths) for target in use.targets)
     return use.kind == "write" and bool(use.targets) and all(fits)
 
 
@@ -157,6 +157,7 @@ def _kinds(allowed: Allowance) -> set[str]:
     return {tool.lower() for tool in allowed.tools}
 
 
+@lru_cache(maxsize=256)
 def _pattern(path: str, project: Project) -> str:
     """A path is counted from the project's folder, and a folder includes all that it holds."""
     base, rest = (project.home, path[2:]) if path.startswith("~/") else (project.folder, path)

@@ -36,12 +36,12 @@ class Turn:
 
     def begin(self, files: str | None) -> None:
         """The person has spoken. Changes made before a question still await their proof."""
-        self.files, self.ran = files, self.ran and (files is None or files != self.files)
-        self.wrote, self.blocks, self.crossings, self.said = self.wrote or self.ran, 0, 0, (0, "")
+        self.take_stock(files)
+        self.blocks, self.crossings, self.said = 0, 0, (0, "")
 
-    def settle(self, files: str | None, *, owed: bool = False) -> None:
+    def settle(self, *, owed: bool = False) -> None:
         """The changes so far are proved, or on record as unproved."""
-        self.files, self.wrote, self.ran, self.owed, self.blocks = files, False, False, owed, 0
+        self.wrote, self.owed, self.blocks = False, owed, 0
 
     def may_block(self) -> bool:
         self.blocks += 1
@@ -52,11 +52,10 @@ class Turn:
         self.crossings += 1
         return self.crossings <= len(canon.modes)
 
-    def has_changed_files(self, files_now: str | None, *, may_change: bool) -> bool:
-        """In a mode that allows no change, what differs is the person's own work."""
-        if self.wrote or self.files is None or files_now is None:
-            return self.wrote or self.ran
-        return files_now != self.files and (self.ran or may_change)
+    def take_stock(self, files: str | None) -> None:
+        """A command has changed files, unless the repository shows that it has not."""
+        self.wrote = self.wrote or (self.ran and (files is None or files != self.files))
+        self.files, self.ran = files, False
 
 
 def goal(canon: Canon, mode: str) -> str | None:

@@ -280,8 +280,10 @@ def test_a_project_that_only_observes_records_all_that_it_would_have_stopped(hoo
     set_for_agents("observe_only = true")
     assert hooks.write() == hooks.run("rm oddflow.toml") == hooks.tool("ExitPlanMode", plan="Wing it.") == SILENCE
     assert "unproved" in shown(hooks.stop())
-    assert [(r.kind, r.observed) for r in refusals()] == [("tool", True)] * 3 + [("unproved", True)]
     assert hooks.send(b"{").code == 0
+    assert [(r.tool, r.observed) for r in refusals()] == [
+        (tool, True) for tool in ("Write", "Bash", "ExitPlanMode", None, "A tool")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -292,6 +294,7 @@ def test_a_project_that_only_observes_records_all_that_it_would_have_stopped(hoo
 def test_a_bad_payload_is_refused_with_its_cause(hooks, payload):
     reply = hooks.send(payload)
     assert (reply.code, "no event of a coding client" in reply.err) == (2, True)
+    assert [refusal.reason for refusal in refusals()] == [reply.err]
 
 
 def test_odd_payloads_are_judged_like_any_other(hooks):

@@ -1,27 +1,29 @@
 """Answer one event in time, whatever goes wrong."""
 
-import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from oddflow.agents.hooks.clients import Client
 from oddflow.agents.hooks.ending import end_turn
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.relay import REFUSED, Reply
-from oddflow.agents.hooks.session import Session
+from oddflow.agents.hooks.session import Session, notice, workflow_named
 from oddflow.agents.uses import tool_use
 from oddflow.config import Config, read_config
 from oddflow.errors import OddflowError
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.language.masking import mask
+from oddflow.ledger.records import Refused
 from oddflow.workflow.tools import Project, changes_things
 
 # A client runs the tool if its hook times out, so we give up first. A plan may have to wait for proofs.
-_SECONDS, _SECONDS_FOR_A_PLAN = 8, 45
+_SECONDS, _SECONDS_FOR_A_PLAN, _SECONDS_TO_RECORD = 8, 45, 3
+T = TypeVar("T")
 
 
 class Answerer:
@@ -45,11 +47,31 @@ class Answerer:
             return _within(_patience(client, event), partial(self._answer, client, workflow, event))
         except Exception as error:
             cause = str(error) if isinstance(error, OddflowError) else f"{type(error).__name__}: {error}"
-            return _despite(mask(cause), client, event)
+            return self._despite(mask(cause), client, workflow, event)
 
     def _answer(self, client: Client, workflow: str | None, event: Event) -> Reply:
         session = Session(self._gatekeeper, client, workflow)
         return end_turn(session, event.last_words or "") if event.moment == "stop" else session.answer(event)
+
+    def _despite(self, cause: str, client: Client, workflow: str | None, event: Event | None) -> Reply:
+        """Nothing may change while the gate is down. The person and the agent can still talk, and read."""
+        config = Config()
+        with suppress(OddflowError):
+            config = read_config()
+        if event is None or _must_be_refused(event, client, config):
+            reason = f"oddflow cannot judge this, so it is refused. Tell the person. {cause}"
+            tool = event.tool_name if event else "A tool"
+            with suppress(Exception):  # the ledger may be what has failed
+                _within(_SECONDS_TO_RECORD, partial(self._record, client, workflow, tool, reason, config))
+            if not config.agents.observe_only:
+                return Reply(REFUSED, err=reason)
+        unproved = ", so this turn ends unproved" if event and event.moment == "stop" else ""
+        return notice(f"The gate is not working{unproved}. {cause}")
+
+    def _record(self, client: Client, workflow: str | None, tool: str, reason: str, config: Config) -> None:
+        head = self._gatekeeper.ledger.head(workflow_named(workflow))
+        refused = Refused(kind="tool", agent=client.name, mode=head.mode or "unknown", tool=tool, reason=reason)
+        self._gatekeeper.note_refusal(head.name, refused, config)
 
 
 def _patience(client: Client, event: Event) -> float | None:
@@ -58,9 +80,9 @@ def _patience(client: Client, event: Event) -> float | None:
     return None if event.moment == "stop" else _SECONDS
 
 
-def _within(seconds: float | None, work: Callable[[], Reply]) -> Reply:
+def _within(seconds: float | None, work: Callable[[], T]) -> T:
     """The thread is a daemon, since an executor's would keep the process from ending."""
-    future: Future[Reply] = Future()
+    future: Future[T] = Future()
 
     def run() -> None:
         try:
@@ -74,17 +96,6 @@ def _within(seconds: float | None, work: Callable[[], Reply]) -> Reply:
     if not future.done():
         raise OddflowError(f"The ledger or canon did not answer within {seconds:g} s.")
     return future.result()
-
-
-def _despite(cause: str, client: Client, event: Event | None) -> Reply:
-    """Nothing may change while the gate is down. The person and the agent can still talk, and read."""
-    config = Config()
-    with suppress(OddflowError):
-        config = read_config()
-    if not config.agents.observe_only and (event is None or _must_be_refused(event, client, config)):
-        return Reply(REFUSED, err=f"oddflow cannot judge this, so it is refused. Tell the person. {cause}")
-    unproved = ", so this turn ends unproved" if event and event.moment == "stop" else ""
-    return Reply(out=json.dumps({"systemMessage": f"oddflow's gate is not working{unproved}. {cause}"}))
 
 
 def _must_be_refused(event: Event, client: Client, config: Config) -> bool:

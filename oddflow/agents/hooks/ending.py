@@ -1,18 +1,16 @@
 """The end of a turn: a question lets it end, and changed files ask for completion."""
 
-import json
 import uuid
 
 from oddflow.agents.hooks.notes import digest
 from oddflow.agents.hooks.relay import Reply
-from oddflow.agents.hooks.session import QUESTION_KEY, Session, refuse
+from oddflow.agents.hooks.session import QUESTION_KEY, Session, notice, refuse
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
-from oddflow.export import inert
 from oddflow.ledger.records import Refused
-from oddflow.workflow import tools, turns
+from oddflow.workflow import turns
 from oddflow.workflow.turns import Turn
 
 _MOST_CHARACTERS = MAX_TEXT_BYTES // 4
@@ -43,9 +41,7 @@ class _Ending:
         found, turn = self._found, self._turn
         if found.asks:
             return _waiting(found.asks[0])
-        turn.wrote = turn.has_changed_files(
-            self._session.files(), may_change=found.mode in tools.working_modes(found.canon)
-        )
+        turn.take_stock(self._session.files())
         goal = turns.goal(self._canon, found.mode)
         if (mode := turns.mode_asked_for(self._text)) and mode.lower() != goal:
             return self._cross(mode)
@@ -56,18 +52,18 @@ class _Ending:
                 self._session.request(self._text, str(heard.transition), key=f"{QUESTION_KEY}{uuid.uuid4().hex}")
             return self._unproved("It ended on a question.") if claims_completion and turn.wrote else Reply()
         if goal is None:
-            turn.settle(self._session.files())
+            turn.settle()
         elif turn.wrote or mode or (turn.owed and claims_completion):
             return self._complete(goal)
         return Reply()
 
     def _complete(self, goal: str) -> Reply:
         if verdict := self._session.request(self._text, goal):
-            self._turn.settle(self._session.files())
+            self._turn.settle()
             return Reply()
         if self._stops and not self._found.holds and self._turn.may_block():
             return refuse(verdict.explain(), _MEND)
-        self._turn.settle(self._session.files(), owed=True)
+        self._turn.settle(owed=True)
         return self._unproved(verdict.explain(), verdict)
 
     def _cross(self, mode: str) -> Reply:
@@ -81,21 +77,16 @@ class _Ending:
             return _waiting(verdict)
         if self._stops and (self._turn.may_go_on(self._canon) if verdict else self._turn.may_block()):
             return refuse(answer, self._session.briefing())
-        return self._unproved(answer, verdict) if self._turn.wrote else _notice(answer)
+        return self._unproved(answer, verdict) if self._turn.wrote else notice(answer)
 
     def _unproved(self, why: str, verdict: Verdict | None = None) -> Reply:
         session, id = self._session, None if verdict is None else verdict.id
         refused = Refused(kind="unproved", agent=session.client.name, mode=self._found.mode, reason=why, verdict_id=id)
         session.gatekeeper.note_refusal(session.workflow, refused)
-        return _notice(
+        return notice(
             f"This turn ended unproved, in {self._found.mode}. {why if verdict is None else verdict.outline()}"
         )
 
 
 def _waiting(ask: Verdict) -> Reply:
-    return _notice(f"Ask {ask.id} awaits a ruling: oddflow captain rule {ask.id} approve|refuse --by NAME")
-
-
-def _notice(text: str) -> Reply:
-    """For the person."""
-    return Reply(out=json.dumps({"systemMessage": f"oddflow: {inert(text)}"}))
+    return notice(f"Ask {ask.id} awaits a ruling: oddflow captain rule {ask.id} approve|refuse --by NAME")

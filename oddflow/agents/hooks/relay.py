@@ -1,10 +1,11 @@
 """``oddflow hook CLIENT``. It runs before every tool, so it only hands the event on and prints the reply."""
 
+import _socket as socket  # the wrapper around it takes a sixth of a bare Python's start to import
 import json
 import os
-import socket
 import sys
 import zlib
+from contextlib import closing
 from typing import NamedTuple
 
 from oddflow.agents.hooks import places
@@ -48,11 +49,11 @@ def _from_resident(client: str, workflow: str | None, payload: bytes) -> Reply |
     identity = places.identity()
     try:
         path = f"{places.private_folder()}/{zlib.crc32(identity.encode()):08x}.socket"
-        with _connect(path) as connection:
+        with closing(_connect(path)) as connection:
             try:
                 connection.sendall(json.dumps([identity, client, workflow]).encode() + b"\n" + payload)
                 connection.shutdown(socket.SHUT_WR)
-                return Reply(*json.loads(connection.makefile("rb").read()))
+                return Reply(*json.loads(b"".join(iter(lambda: connection.recv(65_536), b""))))
             except TimeoutError:
                 os.unlink(path)  # so that the next call starts another
     except (OSError, ValueError):
@@ -74,7 +75,7 @@ def _connect(path: str) -> socket.socket:
 def _start_resident(path: str) -> None:
     """It inherits a socket that listens already, so calls queue while it starts."""
     draft = f"{os.path.dirname(path)}/{os.getpid()}.new"
-    with socket.socket(socket.AF_UNIX) as listener:
+    with closing(socket.socket(socket.AF_UNIX)) as listener:
         listener.bind(draft)
         listener.listen()
         os.chmod(draft, 0o600)

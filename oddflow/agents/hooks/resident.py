@@ -22,7 +22,7 @@ class Resident:
     def __init__(self, path: Path, inode: int) -> None:
         self._path, self._inode = path, inode
         self._identity, self._answerer = places.identity(), Answerer()
-        self._sources = [str(file) for file in Path(oddflow.__file__).parent.rglob("*.py")]
+        self._sources = list(Path(oddflow.__file__).parent.rglob("*.py"))
         self._version = self._installed()
 
     def serve(self, listener: socket.socket, idle: float) -> None:
@@ -56,7 +56,7 @@ class Resident:
         return False
 
     def _installed(self) -> list[int]:
-        return [Path(file).stat().st_mtime_ns for file in self._sources]
+        return [file.stat().st_mtime_ns for file in self._sources]
 
     def _is_reachable(self) -> bool:
         with suppress(OSError):

@@ -17,6 +17,7 @@ from oddflow.agents.hooks.relay import REFUSED, Reply
 from oddflow.agents.uses import project_of, tool_use
 from oddflow.engine.request import MAX_TEXT_BYTES, clean_name
 from oddflow.engine.verdict import Verdict
+from oddflow.export import inert
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.language.masking import mask
 from oddflow.ledger.records import Refused
@@ -33,14 +34,11 @@ _PLAN_ADVICE = "\nA plan in your own folder of plans may be written in any mode,
 _LONGEST_REPLY = 9000
 
 
-def default_workflow() -> str:
-    """One for the project's folder, so that a new session sheds nothing."""
+def workflow_named(name: str | None) -> str:
+    """By default there is one for the project's folder, so that a new session sheds nothing."""
     folder = Path.cwd()
-    return f"{''.join(filter(str.isprintable, folder.name))[:60]}-{digest(str(folder))[:8]}"
-
-
-def notes_on(gatekeeper: Gatekeeper, workflow: str) -> Notes:
-    return Notes(gatekeeper.ledger.database.location, os.getcwd(), workflow)  # noqa: PTH109
+    default = f"{''.join(filter(str.isprintable, folder.name))[:60]}-{digest(str(folder))[:8]}"
+    return clean_name("workflow", default if name is None else name)
 
 
 def refuse(reason: str, advice: str) -> Reply:
@@ -49,11 +47,16 @@ def refuse(reason: str, advice: str) -> Reply:
     return Reply(REFUSED, err=f"{cut}\n{advice}")
 
 
+def notice(text: str) -> Reply:
+    """For the person."""
+    return Reply(out=json.dumps({"systemMessage": f"oddflow: {inert(text)}"}))
+
+
 class Session:
     def __init__(self, gatekeeper: Gatekeeper, client: Client, workflow: str | None) -> None:
         self.gatekeeper, self.client, self.config = gatekeeper, client, gatekeeper.config()
-        self.workflow = clean_name("workflow", default_workflow() if workflow is None else workflow)
-        self.notes = notes_on(gatekeeper, self.workflow)
+        self.workflow = workflow_named(workflow)
+        self.notes = Notes(gatekeeper.ledger.database.location, Path.cwd(), self.workflow)
 
     def answer(self, event: Event) -> Reply:
         match event.moment:
