@@ -42,7 +42,7 @@ class Workflow(RuleBasedStateMachine):
         self.runs = count(1)
         self.crossings, self.reviewed, self.blocked = [], set(), None
         self.asks, self.holds = {}, {}  # the mode in which each was made, and that which each crossing opened
-        self.granted, self.used = Counter(), Counter()
+        self.used = set()
 
     @property
     def lineage(self):
@@ -68,8 +68,8 @@ class Workflow(RuleBasedStateMachine):
             assert not verdict.gaps, "it lists gaps that cannot help"
         if verdict.overridden_by and verdict.from_mode == verdict.current:
             self.seen["override repeated"] += 1
-            self.used[self.lineage, verdict.transition] += 1
-            assert self.used[self.lineage, verdict.transition] <= self.granted[verdict.transition]
+            assert (self.lineage, verdict.repeats) not in self.used, "an override served one attempt twice"
+            self.used.add((self.lineage, verdict.repeats))
         self.note(verdict)
         return verdict
 
@@ -164,7 +164,7 @@ class Workflow(RuleBasedStateMachine):
         with suppress(InvalidRequest):
             permitted = captain.override(self.ledger, self.blocked.id, by="Ann", reason="Agreed.")
             assert self.mode != WAITING
-            self.granted[permitted.transition] += 1
+            self.used.add((self.ledger.lineage_of(permitted), permitted.id))
             self.note(permitted)
 
     @rule(whole_flow=st.booleans())
@@ -178,15 +178,16 @@ class Workflow(RuleBasedStateMachine):
     @precondition(lambda self: self.mode in MODES[:-1])
     @rule(whole_flow=st.booleans())
     def be_overridden_and_retry(self, whole_flow):
-        target = MODES[rank(self.mode) + 1]
+        mode, target = self.mode, MODES[rank(self.mode) + 1]
         self.send(BARE, target)
         if self.blocked is not None:
             self.override_the_last_block()
         self.retry(whole_flow)
         for _ in range(2):
-            while self.send(BARE, target).mode in MODES[: rank(target) - 1] and self.send(ONWARD[self.mode]):
-                pass
             self.go_back()
+            for earlier in MODES[: rank(mode)]:
+                self.send(ONWARD[earlier])
+            self.send(BARE, target)
 
     @invariant()
     def the_ledger_agrees(self):
@@ -211,7 +212,7 @@ def test_the_rules_hold_in_any_order(oddflow_sandbox):
     gatekeeper, names, seen = oddflow_sandbox.gatekeeper, count(), Counter()
     run_state_machine_as_test(
         lambda: Workflow(gatekeeper, f"w{next(names)}", seen),
-        settings=settings(max_examples=30, stateful_step_count=30),
+        settings=settings(max_examples=50, stateful_step_count=30),
     )
     assert {"override repeated", "stopped by an ask", "work held"} <= (+seen).keys()
     assert list(Verification(gatekeeper.ledger.database)) == []
