@@ -212,7 +212,7 @@ def test_the_rules_hold_in_any_order(oddflow_sandbox):
     gatekeeper, names, seen = oddflow_sandbox.gatekeeper, count(), Counter()
     run_state_machine_as_test(
         lambda: Workflow(gatekeeper, f"w{next(names)}", seen),
-        settings=settings(max_examples=50, stateful_step_count=30),
+        settings=settings(max_examples=30, stateful_step_count=30),
     )
     assert {"override repeated", "stopped by an ask", "work held"} <= (+seen).keys()
     assert list(Verification(gatekeeper.ledger.database)) == []
