@@ -1,6 +1,9 @@
 """The PostgreSQL privileges that the manual asks for are enough, and no more than that."""
 
+import subprocess
+import sys
 import uuid
+from functools import partial
 
 import psycopg
 import pytest
@@ -8,6 +11,7 @@ import pytest
 from oddflow import Gatekeeper
 from oddflow.people import captain
 from oddflow.people.review import review, waive
+from tests.support.services import ROOT
 from tests.support.texts import BUILD, HANDOFF, PLAN
 
 READ = ("SELECT ON ALL TABLES IN SCHEMA public",)
@@ -64,3 +68,18 @@ def test_an_auditor_needs_only_select(role, cli):
         assert cli(*command, *reading).code == 0
     refused = cli("gate", PLAN, *reading)
     assert (refused.code, "permission denied" in refused.err) == (2, True)
+
+
+def test_the_table_of_refusals_needs_no_new_grants(postgres, monkeypatch):
+    monkeypatch.setenv("ODDFLOW_DATABASE_URL", url := postgres.new_database())
+    migrate = partial(subprocess.run, cwd=ROOT, check=True, capture_output=True)
+    name = f"role_{uuid.uuid4().hex}"
+    migrate([sys.executable, "-m", "alembic", "upgrade", "0001"])
+    with psycopg.connect(url, autocommit=True) as owner:
+        owner.execute(f"CREATE ROLE {name}")
+        for privilege in WRITE:
+            owner.execute(f"GRANT {privilege} TO {name}")
+        migrate([sys.executable, "-m", "alembic", "upgrade", "head"])
+        granted = [f"has_table_privilege('{name}', 'refusals', '{right}')" for right in ("SELECT", "INSERT", "UPDATE")]
+        granted.append(f"has_sequence_privilege('{name}', 'refusals_id_seq', 'USAGE')")
+        assert owner.execute(f"SELECT {', '.join(granted)}").fetchone() == (True, True, False, True)
