@@ -40,6 +40,17 @@ deployments:
       limit: 1
       collision_strategy: CANCEL_NEW
 
+  # On a schedule, because an ask or a hold that comes by another door than a flow sends no event.
+  - name: announce
+    entrypoint: oddflow.flows.audits.announce
+    work_pool:
+      name: oddflow
+    schedules:
+      - interval: 30
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
+
   - name: on-silence
     entrypoint: oddflow.flows.audits.reap
     work_pool:

@@ -19,6 +19,7 @@ from oddflow.flows.events import emit_unanswered
 from oddflow.flows.runs import set_state_if
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
+from oddflow.people import news
 from oddflow.settings import read_settings
 
 
@@ -53,12 +54,23 @@ def reap(flow_run_id: UUID) -> None:
 @flow(name="oddflow-alert")
 def alert(message: str) -> None:
     """Log what an automation noticed, and send it through the block that ODDFLOW_ALERT_BLOCK names."""
+    _send(message)
+
+
+@flow(name="oddflow-announce")
+def announce() -> None:
+    """Tell the captain of each ask and hold that they have not heard of, in the same way."""
+    news.announce(_gatekeeper().ledger, _send, read_settings().dashboard_url)
+
+
+def _send(message: str) -> None:
     get_run_logger().warning(message)
     if slug := read_settings().alert_block:
         block = Block.load(slug)
         if not isinstance(block, NotificationBlock):
             raise ConfigurationError(f"ODDFLOW_ALERT_BLOCK names {slug!r}, which is no notification block.")
-        block.notify(message, subject="oddflow")  # type: ignore[unused-coroutine]
+        with block.raise_on_failure():  # or a message that was lost would end its run as Completed
+            block.notify(message, subject="oddflow")  # type: ignore[unused-coroutine]
 
 
 def _gatekeeper() -> Gatekeeper:

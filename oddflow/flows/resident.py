@@ -1,4 +1,4 @@
-"""Audits in the process of ``oddflow serve``, where a flow run for each crossing would start Python for each."""
+"""Audits and announcements in the process of ``oddflow serve``. A deployment would start Python for each run."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from prefect import flow
 
 from oddflow.audit.auditor import Auditor, Outcome
-from oddflow.flows.audits import audit, log_outcomes
+from oddflow.flows.audits import announce, audit, log_outcomes
 from oddflow.flows.listening import listening
 from oddflow.gatekeeper import Gatekeeper
 
@@ -20,6 +20,7 @@ _BREATH = 0.5  # lets a burst gather
 _QUIET = 3.0  # ends a flow run
 _LONGEST_RUN = 30.0  # so that canon and the knowledge base are read afresh
 _RETRY = 60.0
+_ANNOUNCE, _ANNOUNCE_AGAIN = 5.0, 30.0
 
 
 def keep_auditing(gatekeeper: Gatekeeper) -> None:
@@ -34,6 +35,17 @@ def keep_auditing(gatekeeper: Gatekeeper) -> None:
             except Exception as error:  # an outage of Prefect or of the ledger must not end the audits
                 logger.warning("Audits must wait: %s", error)
                 time.sleep(_QUIET)
+
+
+def keep_announcing(gatekeeper: Gatekeeper) -> None:
+    """Start a flow run whenever the captain has something to hear of."""
+    while True:
+        failed = True
+        try:
+            failed = bool(gatekeeper.ledger.announcements.due(1)) and announce(return_state=True).is_failed()
+        except Exception as error:  # as for the audits
+            logger.warning("Announcements must wait: %s", error)
+        time.sleep(_ANNOUNCE_AGAIN if failed else _ANNOUNCE)
 
 
 class _Resident:

@@ -17,11 +17,15 @@ from oddflow import bundled
 from oddflow.audit.auditor import Auditor
 from oddflow.errors import ConfigurationError
 from oddflow.flows.block import configured_gatekeeper
-from oddflow.flows.resident import keep_auditing
+from oddflow.flows.resident import keep_announcing, keep_auditing
 
 _POLL_SECONDS = 3
-# This process does the audits itself. A deployment that did them too would pay the model twice.
-_HERE: dict[str, dict[str, Any]] = {"on-verdict": {"triggers": []}, "every-minute": {"parameters": {"audits": False}}}
+# This process audits and announces by itself. A deployment that did so too would do some of it twice.
+_HERE: dict[str, dict[str, Any]] = {
+    "on-verdict": {"triggers": []},
+    "every-minute": {"parameters": {"audits": False}},
+    "announce": {"schedules": []},
+}
 
 
 def serve_deployments() -> None:
@@ -33,7 +37,8 @@ def serve_deployments() -> None:
     Auditor(gatekeeper)  # likewise, for its model
     install_automations()
     deployments = [_deployment(each | _HERE.get(each["name"], {})) for each in _read("prefect.yaml")["deployments"]]
-    threading.Thread(target=keep_auditing, args=(gatekeeper,), name="oddflow-audits", daemon=True).start()
+    for work in (keep_auditing, keep_announcing):
+        threading.Thread(target=work, args=(gatekeeper,), daemon=True).start()
     serve(*deployments, query_seconds=_POLL_SECONDS)
 
 

@@ -15,6 +15,7 @@ from oddflow.engine.request import Request
 from oddflow.flows.serve import automations
 from oddflow.workflow.attempts import Scope
 from tests.support import flows, runs
+from tests.support.chat import chat_room
 from tests.support.services import running, until
 from tests.support.texts import HANDOFF, PLAN
 
@@ -76,6 +77,14 @@ def test_crossings_by_any_door_are_audited_in_shared_flow_runs_of_the_serving_pr
     until(lambda: sql("SELECT count(*) FROM audits") == [(31,)])
     assert 0 < len(runs_of("oddflow-audit")) - earlier < 10
     assert not any(run.deployment_id for run in runs_of("oddflow-audit")[earlier:])
+
+
+def test_the_captain_hears_of_an_ask_and_a_hold_by_any_door_within_a_minute(tmp_path, cli, monkeypatch):
+    with chat_room(monkeypatch) as room, served(tmp_path / "serve.log"):
+        cli("gate", HANDOFF, "--workflow", "asking")
+        cli("gate", PLAN, "--workflow", "held")
+        cli("audit", "hold", 2, "--by", "Ann", "--reason", "Hollow.")
+        until(lambda: all(name in str(room.messages) for name in ("`asking`", "`held`")), timeout=60)
 
 
 def test_only_a_silent_run_that_used_the_gate_and_is_running_is_crashed(serving):
