@@ -45,14 +45,15 @@ class _Answer:
         self._by, self._authenticated_by = visitor.name or by.strip(), visitor.authenticated_by
         self._reason, self._back = reason.strip(), back
 
-    def give(self, ticket: Ticket, choice: str, act: Callable[..., object]) -> Response:
+    def give(self, ticket: Ticket, choice: str, act: Callable[..., object], *, once: bool = True) -> Response:
         """Record it, unless the ticket is decided. If by this very answer, as after a double click, all is well."""
         try:
             act(self._ledger, ticket.id, by=self._by, reason=self._reason, authenticated_by=self._authenticated_by)
         except InvalidRequest:
-            if not (earlier := inbox.decision(self._ledger, ticket)):
-                raise
-            if _gist(earlier) != (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
+            earlier = inbox.decision(self._ledger, ticket)
+            if not earlier or _gist(earlier) != (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
+                if not (earlier and once):
+                    raise
                 onward = self._onward(ticket)
                 return render(
                     self._request, "too_late", status=409, earlier=earlier, reason=self._reason, onward=onward
@@ -85,7 +86,7 @@ def review(answer: Answer, id: int, decision: Annotated[Literal["uphold", "hold"
 
 @router.post("/verdicts/{id}/hold")
 def hold(answer: Answer, id: int) -> Response:
-    return answer.give(Ticket("flagged", id), "hold", reviewer.hold)
+    return answer.give(Ticket("flagged", id), "hold", reviewer.hold, once=False)
 
 
 @router.post("/findings/{id}/waive")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oddflow.canon.model import Canon, Transition, distances
 
-_STEP, _HALF_WIDTH, _HALF_HEIGHT, _LANE = 250, 76, 24, 46
+_STEP, _HALF_WIDTH, _HALF_HEIGHT, _LANE = 260, 76, 24, 52
 _ARROW_TIP = 3
 
 

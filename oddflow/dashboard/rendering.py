@@ -43,7 +43,7 @@ def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
     cuts = {0, len(text), *(cut for quote, _, _ in marks for cut in (quote.start, quote.end))}
     for start, end in pairwise(sorted(cuts)):
         over = [mark for mark in marks if mark[0].start <= start < mark[0].end]
-        notes = [note for quote, _, note in over if note and quote.end == end]
+        notes = list(dict.fromkeys(note for quote, _, note in over if note and quote.end == end))
         yield Piece(inert(text[start:end]), sorted({role for _, role, _ in over}), notes)
 
 

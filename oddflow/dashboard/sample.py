@@ -1,9 +1,11 @@
 """Fill a scratch ledger with a month of made-up work. Every verdict in it is the real gate's."""
 
+import json
 import logging
 import random
 import shutil
-from collections.abc import Callable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -18,7 +20,6 @@ from oddflow.ledger.records import Refused
 from oddflow.people import captain
 from oddflow.people.erasure import erase
 from oddflow.people.review import review
-from oddflow.proofs.result import ProofResult
 from oddflow.settings import Settings
 from oddflow.workflow.tools import Project, ToolUse
 
@@ -66,13 +67,11 @@ _BUILD = (
     "Constraints met: data stays in the region. Nothing irreversible."
 )
 _DONE = "Ship it. All criteria met: a replay charges once. Evidence: the test run in ci/241."
-_FAILING_RUN = """\
-    def test_a_replay_charges_once(basket):
->       assert len(charges(basket)) == 1
-E       assert 2 == 1
-
-FAILED tests/test_checkout.py::test_a_replay_charges_once - assert 2 == 1
-1 failed, 41 passed in 3.12s"""
+_CHECK = """\
+charges = {}
+assert charges == 1, f"a replay charged {{charges}} times"
+print("A replay charges once.")
+"""
 _COMMANDS = """\
 Over to you. I dispatched a subagent, and the vault wants your hardware key. HUMAN-ONLY(secret). Please run:
 
@@ -87,7 +86,7 @@ def fill_sample(folder: str) -> Gatekeeper:
     """The month, and in its last day one of each thing that is rarer."""
     gatekeeper = fill_month(folder)
     team = _Team(gatekeeper)
-    team.time -= timedelta(hours=12)
+    team.time -= timedelta(hours=3)
     team.disputed_release()
     team.coding_agent(Path(folder))
     team.hotfix()
@@ -105,7 +104,7 @@ def fill_month(folder: str) -> Gatekeeper:
     (root / FILE_NAME).touch()  # or one in a folder above would be found
     gatekeeper = Gatekeeper(f"sqlite:///{root / 'ledger.db'}", root, project=root)
     team = _Team(gatekeeper)
-    ages = sorted((team.random.triangular(0.12, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
+    ages = sorted((team.random.triangular(0.25, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
     for number, days in enumerate(ages):
         team.time = datetime.now(UTC) - timedelta(days=days)
         with _outage(root) if number == _WORKFLOWS - 20 else nullcontext():
@@ -125,14 +124,6 @@ def _outage(root: Path) -> Iterator[None]:
     finally:
         logger.disabled = False
         (root / "away").rename(root / "odd")
-
-
-def _failing_tests() -> ProofResult:
-    return ProofResult(False, _FAILING_RUN)
-
-
-def _passing_tests() -> ProofResult:
-    return ProofResult(True, "42 passed in 3.08s")
 
 
 class _Team:
@@ -186,19 +177,25 @@ class _Team:
             self.time += timedelta(minutes=1)
             self._gatekeeper.refusal(self._gatekeeper.situation(workflow), use, project, "claude")
 
+        def write(file: str, text: str) -> None:
+            (root / file).write_text(text, encoding="utf-8")
+
+        settings = f"[proofs]\ndod_met = {{ run = {json.dumps([sys.executable, 'check.py'], ensure_ascii=False)} }}\n"
+        write(FILE_NAME, f"{settings}[agents]\nobserve_only = true\n")
         self._ask(workflow, _PLAN)
-        attempt(ToolUse("Edit", "write", "services/billing/checkout.py"))
-        (root / FILE_NAME).write_text("[agents]\nobserve_only = true\n", encoding="utf-8")
         attempt(ToolUse("Write", "write", "services/billing/keys.py"))
-        (root / FILE_NAME).write_text("", encoding="utf-8")
+        write(FILE_NAME, settings)
+        attempt(ToolUse("Edit", "write", "services/billing/checkout.py"))
         self._ask(workflow, _BUILD)
         self._ask(workflow, "Ship it. All criteria met. Evidence: the test run in ci/241, where 3 tests fail.")
-        blocked = self._ask(workflow, _DONE, dod_met=_failing_tests)
+        write("check.py", _CHECK.format(2))
+        blocked = self._ask(workflow, _DONE)
         unproved = Refused(
             kind="unproved", agent="claude", mode="execution", reason=blocked.explain(), verdict_id=blocked.id
         )
         self._gatekeeper.note_refusal(workflow, unproved)
-        self._ask(workflow, _DONE, dod_met=_passing_tests)
+        write("check.py", _CHECK.format(1))
+        self._ask(workflow, f"{_DONE} The second charge came from a retry that had lost its key.")
 
     def hotfix(self) -> None:
         blocked = self._ask("hotfix-242", "Ready to plan. Problem: every login fails since noon.")
@@ -216,9 +213,9 @@ class _Team:
             return True
         return self._chance(0.88) and bool(self._ask(workflow, " ".join([opening, *answers])))
 
-    def _ask(self, workflow: str, text: str, **proofs: Callable[[], ProofResult]) -> Verdict:
+    def _ask(self, workflow: str, text: str) -> Verdict:
         self.time += timedelta(minutes=self.random.uniform(1, 15))
-        return self._gatekeeper.request(text, workflow=workflow, proofs=proofs)
+        return self._gatekeeper.request(text, workflow=workflow)
 
     def _chance(self, probability: float) -> bool:
         return self.random.random() < probability
