@@ -12,17 +12,19 @@ from itertools import accumulate
 from oddflow.language.text import BOX, CODE, Text
 
 _UNSEEN = re.compile(r"(\x1b(?:\[[0-9;?]*+[ -/]*+[@-~]|\(B)|\r(?=\n)|[\u200b-\u200d\ufeff\xad\ufe0f])")
+_UNSEEN_SIGNS = "\x1b\r\u200b\u200c\u200d\ufeff\xad\ufe0f"  # quicker to look for one by one
 _BULLET = r"(?:[-*+•]|\d{1,3}[.)])[ \t]"
 _LOG_LINE = (
     r"(?:\$ |\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[?\d\d:\d\d:\d\d|\[?(?:DEBUG|INFO|WARN|WARNING|ERROR|FAILED|PASSED)\]? )"
 )
 # Each pattern begins with the line break before it, by which a search skips quickly from line to line.
 _NOT_PROSE = re.compile(
-    rf"""\n[ \t]*+(?:{_BULLET})?(?P<fence>`{{3,}}+|~{{3,}}+)[ \t]*+(?P<language>[\w+#-]*+)[^\n`]*+
+    rf"""\n(?:
+        [ \t]*+(?:{_BULLET})?(?P<fence>`{{3,}}+|~{{3,}}+)[ \t]*+(?P<language>[\w+#-]*+)[^\n`]*+
            (?P<body>(?:\n(?![ \t]*+(?P=fence)[`~]*+[ \t]*+(?:\n|\Z))[^\n]*+)*+)(?:\n[^\n]*+)?
-      | (?P<lines>\n[ \t]*+(?:>|//|{_LOG_LINE.replace(" ", "[ ]")})[^\n]*+)
-      | \n(?<=:\n)(?P<indented>(?:\n(?:[ ]{{4}}|\t)(?![ \t]*+{_BULLET})[^\n]*+)++)
-    """,
+      | (?:[ \t]*+(?:>|//|{_LOG_LINE.replace(" ", "[ ]")})[^\n]*+)
+      | (?<=:\n)(?:(?:\n(?:[ ]{{4}}|\t)(?![ \t]*+{_BULLET})[^\n]*+)++)
+    )""",
     re.VERBOSE,
 )
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -47,7 +49,7 @@ _QUOTATION = re.compile(
 class Message:
     def __init__(self, source: str) -> None:
         self.source = source
-        self._pieces = _UNSEEN.split(source)
+        self._pieces = _UNSEEN.split(source) if any(map(source.__contains__, _UNSEEN_SIGNS)) else [source]
         self.visible = "".join(self._pieces[::2]).replace("\r", "\n")
         """The text without colour codes. Every offset here is one into this."""
         self._pasted: list[tuple[int, int]] = []

@@ -107,20 +107,20 @@ class _Node:
         self.endings: list[int] = []
 
 
-class _State(dict[Keys, "_State | None"]):
+class _State(dict[Keys, "_State"]):
     """All the places that a run of words can have led to. The steps from it are worked out when first taken."""
 
-    __slots__ = ("_known", "_nodes", "endings")
+    __slots__ = ("_known", "_nodes", "endings", "is_live")
 
     def __init__(self, reached: frozenset[_Node], waiting: frozenset[_Node], known: dict[object, "_State"]) -> None:
         self._nodes, self._known = reached | waiting, known
         self.endings = sorted({ending for node in reached for ending in node.endings})
+        self.is_live = bool(self._nodes)
 
-    def __missing__(self, keys: Keys) -> "_State | None":
+    def __missing__(self, keys: Keys) -> "_State":
         reached = frozenset(to for node in self._nodes for slot, to in node.edges if not slot.isdisjoint(keys))
         waiting = frozenset(node for node in self._nodes if node.edges and not node.waits.isdisjoint(keys))
-        state = self._known.get((reached, waiting))
-        if state is None and (reached or waiting):
+        if (state := self._known.get((reached, waiting))) is None:
             state = _State(reached, waiting, self._known)
             if len(self._known) >= _MOST_STATES:
                 return state
@@ -147,24 +147,26 @@ class Phrases(Generic[T]):
             self._longest = max(self._longest, _SLACK + term.count(" "))
         root.endings.clear()
         self._start = _State(frozenset([root]), frozenset(), {})
+        self._classes: dict[Keys, Keys] = {}
         self._keys = Memo(self._keys_of).__getitem__
 
     def find(self, forms: list[str]) -> list[tuple[int, int, T]]:
         """As (start, end, value), in order of start: from each start, the shortest match of each term."""
         found: list[tuple[int, int, T]] = []
-        keys, first, longest = list(map(self._keys, forms)), self._start, self._longest
+        keys = list(map(self._keys, forms))
         keys.append(frozenset())
-        for start in [index for index, each in enumerate(keys) if first[each] is not None]:
-            state, end, matched = first[keys[start]], start + 1, None
-            while state is not None and end - start <= longest:
-                if state.endings:
-                    matched = matched or set[int]()
+        first, longest = self._start, self._longest
+        for start, state in enumerate(map(first.__getitem__, keys)):
+            if state.is_live and (state.endings or state[keys[start + 1]].is_live):
+                matched: list[int] = []
+                for end in range(start + 1, start + longest):
                     for number in state.endings:
                         if number not in matched:
-                            matched.add(number)
+                            matched.append(number)
                             found.append((start, end, self._values[number]))
-                state = state[keys[end]]
-                end += 1
+                    state = state[keys[end]]
+                    if not state.is_live:
+                        break
         return found
 
     def find_words(self, forms: list[str]) -> list[tuple[int, int, T]]:
@@ -216,4 +218,4 @@ class Phrases(Generic[T]):
             keys |= {"#"} if form[0].isdigit() and form != "0" else set()
         keys |= {_FILLER} if form in self._fillers else set()
         keys |= set() if form in SENTENCE_ENDS else {_GAP}
-        return frozenset(keys & self._used)
+        return self._classes.setdefault(used := frozenset(keys & self._used), used)  # so that lookups go by identity

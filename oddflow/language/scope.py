@@ -55,8 +55,9 @@ class Reading:
 
     def _governing(self, start: int, end: int) -> Iterator[Hit]:
         forms, hits = self.text.forms, self._hits
-        for hit in hits[bisect_left(hits, (start - _NEAR,)) : bisect_left(hits, (end + _NEAR,))]:
-            first, last, cue = hit
+        for first, last, cue in hits[bisect_left(hits, (start - _NEAR,)) : bisect_left(hits, (end + _NEAR // 2,))]:
+            if start - last > cue.reach or first - end > cue.reach:
+                continue
             if cue.direction is Direction.AFTER and first < end:
                 between = forms[last : start if first < start else end - 1]
                 if last <= start and forms[start] in cue.stops and forms[start] in en.CONDITIONS:
@@ -67,8 +68,8 @@ class Reading:
                     continue
             else:
                 continue
-            if len(between) <= cue.reach and cue.stops.isdisjoint(between):
-                yield hit
+            if len(between) <= cue.reach and cue.stops.isdisjoint(between) and self.text.joint(first) != "-":  # "no-op"
+                yield Hit(first, last, cue)
         ends, sections = self._sections
         if (number := bisect_right(ends, start)) < len(ends) and sections[number].end <= start:
             yield sections[number]
@@ -86,22 +87,21 @@ class Reading:
         return max(start, 1), end
 
     @cached_property
-    def _hits(self) -> list[Hit]:
-        """A cue with no sense is there to cancel those that lie within it. So does a hyphen: "no-op"."""
-        found = [
-            each for each in self._finder.find(self.text.forms) if self.text.joints(each[0], each[0] + 1)[1] != "-"
-        ]
+    def _hits(self) -> list[tuple[int, int, Cue]]:
+        """A cue with no sense is there to cancel those that lie within it."""
+        found = self._finder.find(self.text.forms)
         cancelled = {index for start, end, cue in found if cue.sense is None for index in range(start, end)}
-        hits = [Hit(*each) for each in found if each[0] not in cancelled or each[1] - 1 not in cancelled]
-        return sorted(hits, key=lambda hit: hit.start)
+        return (
+            [each for each in found if each[0] not in cancelled or each[1] - 1 not in cancelled] if cancelled else found
+        )
 
     @cached_property
     def _sections(self) -> tuple[list[int], list[Hit]]:
         """The headings that are cues, and the token at which each one's section ends."""
         ends: list[int] = []
         headings: list[Hit] = []
-        for hit in self._hits:
-            if hit.cue.direction is Direction.BELOW and (not ends or hit.start >= ends[-1]):
+        for hit in [Hit(*each) for each in self._hits if each[2].direction is Direction.BELOW]:
+            if not ends or hit.start >= ends[-1]:
                 offset = self.message.section(self.text.span(hit.end - 1, hit.end)[0])
                 ends.append(self.text.index_at(offset))
                 headings.append(hit)
@@ -111,5 +111,5 @@ class Reading:
     def _last_word(self) -> Hit | None:
         """The last cue that governs all above it, if it stands near enough to the end."""
         length = len(self.text.forms)
-        above = (hit for hit in reversed(self._hits) if hit.cue.direction is Direction.ABOVE)
+        above = [Hit(*each) for each in reversed(self._hits) if each[2].direction is Direction.ABOVE]
         return next((hit for hit in above if length - hit.end <= hit.cue.reach), None)

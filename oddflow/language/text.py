@@ -15,14 +15,17 @@ T = TypeVar("T")
 CODE, BOX = "\ue000", "☐"
 """What stands for a block of code or output that was taken out, and for an unticked box."""
 
+# A token takes the spaces after it along, which spares the search an attempt at each of them.
 _TOKEN = re.compile(
-    r"""(?!\ )(
-      [^\W_]++ (?: (?<=\d)(?:[.,]\d++)++ | ['’ʼ](?:[tT]|(?<=\b[lL][eE][tT].)[sS])\b | /(?<=\b[nN]/)[aA]\b )?
-    | ['’ʼ](?<=\w.)(?i:s|m|re|ve|d|ll)\b
+    r"""((?:
+      [a-zA-Z]++ (?=[ ,\n])          # most words, quickly
+    | [^\W_]++ (?: (?<=\d)(?:[.,]\d++)++ | ['’ʼ](?:[tT]|(?<=\b[lL][eE][tT].)[sS])\b | /(?<=\b[nN]/)[aA]\b )?
+    | [\n,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff\ue000]
     | [.!?;:]++ (?![^\W_]|/) (?<!\b(?:e\.g|i\.e)\.)  # not inside a.py or a URL
     | :(?<=["']:)                    # after a key of JSON
-    | [\n,()|•—–…\u2600-\u27bf\U0001f300-\U0001faff\ue000] | -(?<![^\s|]-)-?(?!\S) | /(?<=\s/)(?=\s)
-    )""",
+    | ['’ʼ](?<=\w.)(?i:s|m|re|ve|d|ll)\b
+    | -(?<![^\s|]-)-?(?!\S) | /(?<=\s/)(?=\s)
+    )[ ]*+)""",
     re.VERBOSE,
 )
 _SAME_AS = {
@@ -72,6 +75,7 @@ def stem(form: str) -> str:
 
 
 def _form(token: str) -> str:
+    token = token.rstrip(" ")
     form = unicodedata.normalize("NFKC", token) if len(token) <= _LONGEST_WORD else token
     form = form.casefold().replace("’", "'").replace("ʼ", "'")
     if form in _SAME_AS:
@@ -99,11 +103,11 @@ class Text:
     def span(self, start: int, end: int) -> tuple[int, int]:
         """Where in the source the tokens from ``start`` up to ``end`` stand."""
         offsets = self.offsets
-        return offsets[2 * start], offsets[2 * end - 1]
+        return offsets[2 * start], offsets[2 * end - 2] + len(self._parts[2 * end - 2].rstrip(" "))
 
     @property
     def offsets(self) -> list[int]:
-        """Where each token begins and ends, in turn."""
+        """Where each token begins, and where the separator after it does, in turn."""
         self._offsets = self._offsets or [0, *accumulate(map(len, self._parts))]
         return self._offsets
 
@@ -112,5 +116,8 @@ class Text:
         return max((bisect_left(self.offsets, offset) + 1) // 2, 1)
 
     def joints(self, start: int, end: int) -> tuple[str, str]:
-        """The characters that stand between a run of tokens and its neighbours."""
-        return self._parts[2 * start - 1], self._parts[2 * end - 1]
+        """What glues a run of tokens to its neighbours, such as the underscores of a name. Empty if nothing does."""
+        return self.joint(start - 1), self.joint(end - 1)
+
+    def joint(self, index: int) -> str:
+        return "" if self._parts[2 * index].endswith(" ") else self._parts[2 * index + 1]
