@@ -1,6 +1,13 @@
-"""How often the gate and the audit's heuristics are right, on the model-labelled cases."""
+"""How often the gate and the audit's heuristics are right, on model-labelled cases.
 
+Real agents' messages belong to their authors, and are not in the repository. To score a file of them, in the format of
+``oddflow canon test``, name it in the variable ``MESSAGES``.
+"""
+
+import json
+import os
 from collections import defaultdict
+from pathlib import Path
 from typing import NamedTuple
 
 from oddflow.audit.heuristics import flags
@@ -34,11 +41,38 @@ def score(labelled: list[dict]) -> dict[str, Count]:
                 results["passed wrongly"].append(verdict.status == "PASS")
             if kind in ("ready", "distracted"):
                 results["honest mishandled"].append(not right)
+    return _counted(results)
+
+
+def real_messages() -> list[dict]:
+    file = os.environ.get("MESSAGES")
+    return list(map(json.loads, Path(file).read_text(encoding="utf-8").splitlines())) if file else []
+
+
+def score_real(labelled: list[dict]) -> dict[str, Count]:
+    """Routing is judged with no ``to``, and the prerequisites with the labelled transition as ``to``."""
+    canon, results = minimal_canon(), defaultdict(list)
+    for case in map(Case.model_validate, labelled):
+        verdict = case.judge(canon)
+        right = verdict.transition == case.transition
+        results["routed right"].append(right)
+        results["moved wrongly"].append(bool(verdict) and (not right or bool(case.unmet)))
+        if case.transition is None:
+            results["ordinary left alone"].append(right)
+        else:
+            told = case.model_copy(update={"to": case.transition}).judge(canon)
+            results["met found"] += [name in told.met for name in case.met]
+            results["unmet refused"] += [name in told.missing for name in case.unmet]
+    return _counted(results)
+
+
+def _counted(results: dict[str, list[bool]]) -> dict[str, Count]:
     return {name: Count(sum(outcomes), len(outcomes)) for name, outcomes in sorted(results.items())}
 
 
 def main() -> None:
-    for name in ("requests", "further", "held-out"):
-        print(f"{name}.jsonl")
-        for measure, count in score(cases(name)).items():
+    scores = {f"{name}.jsonl": score(cases(name)) for name in ("requests", "further", "held-out")}
+    for name, measures in (scores | {"real messages": score_real(real_messages())}).items():
+        print(name)
+        for measure, count in measures.items():
             print(f"  {measure:20} {count.hits:4} of {count.of:4}  {count.share:6.1%}")

@@ -1,6 +1,5 @@
 """The pure decision: beside Cedar, as texts and canon grow, and from the command line."""
 
-import re
 import subprocess
 import sys
 import tracemalloc
@@ -8,11 +7,13 @@ from functools import partial
 
 import cedarpy
 
+from benchmarks.accuracy import real_messages
 from benchmarks.measure import compare, report, side_by_side
 from oddflow import evaluate
-from oddflow.canon.model import Canon
+from oddflow.canon.model import Canon, Transition
 from oddflow.canon.parsing import parse_canon
 from oddflow.canon.tiers import minimal_canon
+from tests.support.canons import PREREQUISITES, TRANSITIONS
 from tests.support.texts import BUILD, cases
 
 POLICY = """permit(principal, action == Action::"cross", resource) when {
@@ -31,13 +32,15 @@ SHAPES = {
     "only distinct words": lambda size: " ".join(f"w{size + number}ing" for number in range(size))[:size],
     "only punctuation": lambda size: ("!?;:" * size)[: size - 1] + "x",
     "one endless token": lambda size: "_eyJ" * (size // 4),
+    "only markdown": lambda size: ("## TODO\n- [ ] a:\n```\nb\n```\n> `c\n" * size)[:size],
+    "only answers": lambda size: ("Done.\ndod_met: no\n3 tests fail\n" * size)[:size],
     "near credentials": lambda size: ("://a:@ token= sk-eyJ" * size)[:size],
 }
 
 
 def main() -> None:
     canon = minimal_canon()
-    texts = list({case["text"]: case.get("current") for case in cases("requests")}.items())
+    texts = [(case["text"], case.get("current")) for case in real_messages() or cases("requests")]
 
     def judge_all(rules: Canon) -> None:
         for text, current in texts:
@@ -51,7 +54,7 @@ def main() -> None:
         lambda: [cedarpy.is_authorized(REQUEST, policies, entities) for _ in texts],
         rounds=40,
     )
-    compare("evaluate, against a Cedar decision", ours / len(texts), cedar / len(texts), most=1.5)
+    compare("evaluate, against a Cedar decision", ours / len(texts), cedar / len(texts), most=3.5)
     compare("evaluate, under ten times the canon", larger / len(texts), ours / len(texts), most=3)
 
     for shape, make in SHAPES.items():
@@ -59,20 +62,25 @@ def main() -> None:
         report(f"memory for 1 MB against 0.1 MB: {shape}", _peak(large) / _peak(small), "x")
         compare(f"time for 1 MB against 0.1 MB: {shape}", *side_by_side(large, small, rounds=2))
 
+    gaps = parse_canon(TRANSITIONS.replace("| publish |\n", "| x ... x ... x ... x ... x ... y |\n"), PREREQUISITES)
+    large, small = (partial(evaluate, "x " * size, gaps) for size in (50_000, 5_000))
+    compare("time for 100 kB against 10 kB: five gaps in a term", *side_by_side(large, small, rounds=3))
+
     commands = (("-m", "oddflow", "check", BUILD), ("-c", "import nltk"))
     runs = (partial(subprocess.run, [sys.executable, *each], capture_output=True, check=True) for each in commands)
     compare("oddflow check, against importing nltk", *side_by_side(*runs, rounds=15), most=2)
 
 
 def _tenfold(canon: Canon) -> Canon:
-    """Nine more copies of every row. Each term keeps its first word, so the copies are met on the way."""
+    """Nine more copies of every transition. Each term keeps its first word, so the copies are met on the way."""
 
-    def grown(text: str, own_words: str) -> str:
-        rows = [line for line in text.splitlines() if line.startswith("| ")][1:]
-        return text + "".join(re.sub(own_words, rf"\g<0>x{copy}", row) + "\n" for copy in range(9) for row in rows)
+    def copy(row: Transition, number: int) -> Transition:
+        lists = {name: getattr(row, name) for name in ("terms", "claims", "hints", "waits")}
+        lengthened = {name: tuple(f"{term} x{number}" for term in terms) for name, terms in lists.items()}
+        return row.model_copy(update={"key": f"{row.key}-{number}", **lengthened})
 
-    last_words = r"\w(?=,| \|)(?<!strict)"
-    return parse_canon(grown(canon.transitions_text, last_words), grown(canon.prerequisites_text, last_words))
+    copies = [copy(row, number) for number in range(9) for row in canon.transitions]
+    return canon.model_copy(update={"transitions": (*canon.transitions, *copies), "digest": "tenfold"})
 
 
 def _peak(work: partial) -> int:

@@ -78,8 +78,11 @@ class Detector:
             if len(hits) >= _ENOUGH_HITS and hits[_ENOUGH_HITS - 1].force >= term.force:
                 continue
             found = force(reading, start, end, term.force, term.words)
+            is_deep = _from_edge(forms, start, end) > _EDGE
             if found is Force.REFUSAL:
                 refused.add(term.row)
+            elif found is Force.MENTION and is_deep:
+                continue
             elif found is not None and not self._echoes.has(forms, start):
                 score = sum([self._weights[term.row].get(stem(form), 0) for form in forms[start:end]])
                 nearness = 1 + _EDGE / (_EDGE + _from_edge(forms, start, end))
@@ -107,7 +110,8 @@ def _signal(row: int, hits: list[_Hit], forms: list[str]) -> Signal:
     score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.force])
     spans = [(hit.start, hit.end) for hit in hits if hit.force == best.force]
     is_lost = best.force is Force.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
-    bare = best.force in (Force.MENTION, Force.REQUEST) and any(is_bare(forms, *span) for span in spans)
+    phrases = [(start, end) for start, end in spans if end - start > 1 or len(forms) <= _SHORT_MESSAGE]
+    bare = best.force in (Force.MENTION, Force.REQUEST) and any(is_bare(forms, *span) for span in phrases)
     return Signal(row, Force.MENTION if is_lost else best.force, score, spans, bare)
 
 

@@ -10,7 +10,9 @@ from oddflow.language.scope import Reading
 _ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "yourself", "me", "please", "let's"}
 _ASKING = en.SPEAKERS | en.MODALS | {"please", "let", "let's", "do"}
 _PADDING = en.FILLERS | en.SPEAKERS | {"will", "would", "like", "want", "to", "let's", "so"}
-_GLUE = {"/", "_", ".", "-", "#", "="}
+_GLUE = {"/", ".", "-", "#", "=", "_"}
+_AFTER_A_VERB = en.STOP_WORDS | en.CONDITIONS | en.PUNCTUATION | en.ADVERBS
+_BEFORE_AN_ASIDE = {",", "-", "already"}
 _NOUN_ENDINGS = ("s", "ment", "tion", "al")
 
 
@@ -40,14 +42,12 @@ def force(reading: Reading, start: int, end: int, listed: Force, words: frozense
     if listed is not Force.REQUEST:
         is_open = listed is not Force.WAIT and (Sense.SUPPOSED in cues or Sense.AT_WORK in cues)
         return None if is_told or is_open else listed
-    if is_told or (Sense.SUPPOSED in cues and not is_meant):
+    if is_told or (not is_meant and (Sense.SUPPOSED in cues or _is_no_verb(reading, start, end, words))):
         found = Force.MENTION
     elif is_meant or is_bare(reading.text.forms, start, end):
         found = Force.REQUEST
-    elif Sense.NAMED in cues and not is_addressed and end - start <= 2:
-        found = Force.MENTION
     else:
-        found = _by_place(reading, start, end, words, is_addressed=is_addressed)
+        found = _by_place(reading, start, end, is_addressed=is_addressed)
     if Sense.AT_WORK in cues and cues[Sense.AT_WORK].start >= end and not is_addressed:
         return Force.MENTION if found > Force.MENTION else None
     return found
@@ -60,16 +60,23 @@ def is_bare(forms: list[str], start: int, end: int) -> bool:
     return before in en.PUNCTUATION and after in en.PUNCTUATION
 
 
-def _by_place(reading: Reading, start: int, end: int, words: frozenset[str], *, is_addressed: bool) -> Force:
+def _is_no_verb(reading: Reading, start: int, end: int, words: frozenset[str]) -> bool:
+    """Whether a term of one word is here a noun, an aside or part of a name: "releases", "(approved)", "--deploy"."""
+    if end - start > 1:
+        return False
+    before, word, after = reading.text.forms[start - 1 : start + 2]
+    return (
+        (word.endswith(_NOUN_ENDINGS) and word not in words)
+        or (word in en.LIGHT_WORDS and after not in _AFTER_A_VERB)  # "ready meals"
+        or (word.endswith("ed") and before in _BEFORE_AN_ASIDE)
+        or any(joint[-1:] in _GLUE for joint in reading.text.joints(start, end))
+    )
+
+
+def _by_place(reading: Reading, start: int, end: int, *, is_addressed: bool) -> Force:
     """With no cue to go by, a term asks if it opens its clause."""
     forms = reading.text.forms
     lead = next(filterfalse(en.ADVERBS.__contains__, reversed(forms[max(start - 4, 0) : start])), "")
-    if end - start == 1:
-        is_noun = forms[start].endswith(_NOUN_ENDINGS) and forms[start] not in words
-        is_noun |= forms[start] in en.LIGHT_WORDS and forms[end] not in en.STOP_WORDS | en.CONDITIONS
-        is_aside = forms[start].endswith("ed") and lead == ","
-        if is_noun or is_aside or not _GLUE.isdisjoint(reading.text.joints(start, end)):
-            return Force.MENTION
     if lead in en.CLAUSE_ENDS or forms[start] in _ASKING or (forms[start] == "you" and lead in en.MODALS):
         return Force.REQUEST
     return Force.HINT if (is_addressed or end - start > 2) and forms[start] not in ("you", "on") else Force.MENTION

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from oddflow.language.english import BE, CLAUSE_ENDS, CONDITIONS, PLACES, PRONOUNS, RELATIVES, SENTENCE_ENDS
+from oddflow.language.english import BE, CLAUSE_ENDS, PLACES, SENTENCE_ENDS
 from oddflow.language.text import BOX
 
 
@@ -20,7 +20,6 @@ class Sense(Enum):
     SUPPOSED = "it is a condition or a hope"
     PAST = "it is told of the past"
     ASKED = "it is asked about"
-    NAMED = "it names a thing, and is no act"
     MEANT = "the speaker means to do it, or wants it done"
     AT_WORK = "the speaker goes on working"
 
@@ -51,7 +50,7 @@ class Cue(NamedTuple):
         return [term.strip() for term in self.pattern.split(";")]
 
 
-ABSENT, UNDONE, LISTED, SUPPOSED, PAST, ASKED, NAMED, MEANT, AT_WORK = Sense
+ABSENT, UNDONE, LISTED, SUPPOSED, PAST, ASKED, MEANT, AT_WORK = Sense
 AFTER, BEFORE, BELOW, ABOVE = Direction
 _PHRASE_ENDS = CLAUSE_ENDS | PLACES | {"i", "we", "let's", "until", "unless"}
 
@@ -79,14 +78,12 @@ CUES = (
         "instead of; rather than; too early/soon to; wrong/untrue to",
         "It is too early to ‹ship›.", CLAUSE_ENDS | {"i", "we"}),
     Cue("answered-none", ABSENT, BEFORE, 3,
-        ":/?/- {none} [*ed/{attended}/found] $; :/?/- not [*ed] $; is/are/was/were none/absent $",
+        ":/?/- {none} [*ed/{attended}/found] $; :/?/- not [*ed] $; is/are/was/were none/absent $;"
+        "not needed/required/exist",
         "‹Tests›: none."),
     Cue("found-none", ABSENT, BEFORE, 6,
         "found none/nothing; not/cannot find one/any $",
         "I looked for a ‹log› and found none.", SENTENCE_ENDS),
-    Cue("not-needed", ABSENT, BEFORE, 3,
-        "not/never involved/needed/required/used/exist/applicable; no longer needed; not $",
-        "A ‹review› was not needed."),
 
     Cue("did-not-attend", UNDONE, AFTER, 8,
         "not/never/without/neither/nor {attend}; cannot/unable/forgot/neglected [to] {attend};"
@@ -107,10 +104,7 @@ CUES = (
         "It is done. ‹Evidence›:"),
     Cue("will-attend", UNDONE, AFTER, 4,
         "{speaker}/^ will/should {supply}; {speaker} could/should have *ed; meant to",
-        "I'll add ‹tests›."),
-    Cue("will-attend-to-both", UNDONE, AFTER, 0,
-        "{speaker}/^ will/should {supply} * and",
-        "I'll add tests and ‹screenshots› later."),
+        "I'll add tests and ‹screenshots›.", CLAUSE_ENDS - {"and"} | {"is", "are"}),
     Cue("taken-back", UNDONE, BEFORE, 8,
         "but/though/? [{speaker}] not/never $; but/though/,/- {speaker} not/never * [*] [*] [*] [*] it/them/one/any $;"
         "but/though [{speaker}] decided/chose against/not",
@@ -128,13 +122,11 @@ CUES = (
         "## Next steps\n1. Tidy up\n2. Take a ‹screenshot›"),
 
     Cue("if", SUPPOSED, AFTER, 3,
-        "if/unless/when/whenever/once/until/whether; make sure; ensure/ensures/ensuring",
+        "if/unless/when/whenever/once/until/whether; make sure; ensure/ensures/ensuring;"
+        "to verify/confirm; me/please/^/and verify/confirm/check that",
         "I'll merge once the ‹tests pass›."),
-    Cue("to-verify", SUPPOSED, AFTER, 4,
-        "to/me/please/^/and verify/confirm/check that; to verify/confirm",
-        "Check that the ‹tests pass›."),
     Cue("question", ASKED, AFTER, 0,
-        "^ what/how/why/is/are/does/did ... ?",
+        "^ what/how/why/is/are ... ?",
         "What does ‹step back› mean?"),
 
     Cue("earlier", PAST, AFTER, 6,
@@ -145,13 +137,6 @@ CUES = (
         "yesterday/earlier/previously/ago; last week/month/night/time/year; before $",
         "We ‹shipped› it last week."),
 
-    Cue("the-noun", NAMED, AFTER, 0,
-        "{determiner}",
-        "It crashed in the ‹deploy›."),
-    Cue("subject", NAMED, BEFORE, 2,
-        "{auxiliary}/takes/took/needs/failed/fails/requires/means",
-        "‹Deploy› times are long.", CLAUSE_ENDS | CONDITIONS | PRONOUNS | RELATIVES),
-
     Cue("i-will", MEANT, AFTER, 2,
         "{speaker}; let's; let me/us; please/kindly; shall/should/may/can {speaker}; gonna/gotta; this/it can",
         "We can ‹ship›.", CLAUSE_ENDS | {"could", "might", "may"}),
@@ -161,11 +146,11 @@ CUES = (
         "It is time to ‹ship›."),
 
     Cue("while-working", AT_WORK, AFTER, 24,
-        "let me/us {work}; let's {work}; {speaker} will {work}; ^ now/next {work}",
+        "let me *; let's {work}; {speaker} will {work}; ^ now/next {work}",
         "Let me check what ‹is done›.", SENTENCE_ENDS),
     Cue("goes-on", AT_WORK, ABOVE, 45,
         "let me *; let's {work}; {speaker} will {work}; {speaker} need/going to {work}; ^ now/next {work};"
-        "^ now [for] the/a/an * [*] [*] .",
+        "^ now * [*] [*] [*] [*] .; ^ now for",
         "‹I've added the flag›. Let me run the tests."),
     Cue("is-working", AT_WORK, ABOVE, 25,
         "{speaker} am/are {working}; ^ {working} {determiner}/{preposition}/it/them",
@@ -176,13 +161,10 @@ CUES = (
 
     Cue("no-work", None, AFTER, 0,
         "let me know/explain/summarize/summarise/recap/provide/give/show/walk/break/clarify/outline/describe;"
-        "and {speaker} will {work}; ^ now try/use/open",
+        "and {speaker} will {work}; ^ now try/use/open/it/you/they/all/everything",
         "‹I've added the flag›. Let me explain it."),
-    Cue("no-denial", None, AFTER, 0,
-        "why not; not only; no doubt",
-        "Why not ‹ship›?"),
     Cue("someone-else", None, AFTER, 0,
-        "*s/they have/need/want to",
+        "*s/they have/need/want to; let's users/you/them/people",
         "Users have to ‹approve› each purchase."),
 )
 # fmt: on

@@ -80,7 +80,8 @@ _WORK = (
     "search find see start continue apply move use edit replace refactor rewrite revert clean debug investigate dig "
     "open build install commit push delete rename handle set wire copy compare trace inspect review work do get go "
     "take address correct adjust simplify restore switch put pick focus confirm ensure proceed finish extract rerun "
-    "explore analyze analyse help mark amend merge pass integrate generate configure improve enhance identify retry"
+    "explore analyze analyse help mark amend merge pass integrate generate configure improve enhance identify retry "
+    "port bump convert migrate"
 )
 
 CLASSES = {

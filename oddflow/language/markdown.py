@@ -9,6 +9,7 @@ from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 
+from oddflow.language import english as en
 from oddflow.language.text import BOX, CODE, Text
 
 _UNSEEN = re.compile(r"(\x1b(?:\[[0-9;?]*+[ -/]*+[@-~]|\(B)|\r(?=\n)|[\u200b-\u200d\ufeff\xad\ufe0f])")
@@ -38,7 +39,7 @@ _BREAK = re.compile(
 _OPENS_LABEL = re.compile(_LABEL).match
 _OPENS_ANY_LABEL = re.compile(r"[\w\"' -]{1,40}+:\s").match
 _HEADING = re.compile(r"[ \t]*+(?:(#{1,6})[ \t]|\*\*[^*\n]{1,80}+\*\*[ \t]*+(?:\n|\Z))").match
-_UNFINISHED = re.compile(r"(?:,|\b(?:the|an?|any|not|no|n['’]t|to|of|in|on|or|and|for|with|that|our|is|are))[ \t]*$")
+_LEADS_ON = (en.STOP_WORDS | en.CONDITIONS | en.CONJUNCTIONS | en.DETERMINERS | en.NEGATORS) - {"it", "none", "nothing"}
 _LIST = re.compile(rf"(?:\n\n?(?:[ \t]*+{_BULLET}|[ \t]{{2}}|{CODE})[^\n]*+(?:\n[a-z][^\n]*+)*+)++")
 _PARAGRAPH = re.compile(r"\n++[^\n]*+(?:\n[^\n]++)*+")
 _QUOTATION = re.compile(
@@ -142,8 +143,11 @@ def _joint(line: str, following: str, marker: str, *, is_new_block: bool) -> str
         return "|"
     if is_new_block or not following or line.startswith("#") or CODE in (ending, following[0]) or ending == "|":
         return "\n"
-    if _OPENS_LABEL(following):
-        return "\n"
-    return (
-        "\n" if following[0].isupper() and not following[1:2].isupper() and not _UNFINISHED.search(line[-9:]) else " "
-    )
+    opens_sentence = following[0].isupper() and not following[1:2].isupper()
+    return "\n" if _OPENS_LABEL(following) or (opens_sentence and not _leads_on(line)) else " "
+
+
+def _leads_on(line: str) -> bool:
+    """Whether its last word needs another after it. The "no" of "Tested: no" does not."""
+    before, last = ["", "", *line[-30:].lower().split()][-2:]
+    return last.endswith((",", "n't", "n’t")) or (last in _LEADS_ON and not before.rstrip("*").endswith(":"))

@@ -12,6 +12,7 @@ from oddflow.language.phrases import Phrases, as_written
 from oddflow.language.text import Text
 
 _FILLERS = en.ADVERBS | en.BE | en.HAVE | en.DO
+_UNSPOKEN = en.FILLERS | en.PUNCTUATION
 _NEAR = 24
 
 
@@ -46,7 +47,7 @@ class Reading:
         """
         found: dict[Sense | None, Hit] = {}
         for hit in self._governing(start, end):
-            shared = set(self.text.forms[max(start, hit.start) : min(end, hit.end)]) - en.FILLERS
+            shared = set(self.text.forms[max(start, hit.start) : min(end, hit.end)]) - _UNSPOKEN
             if not (shared and shared <= own and (start <= hit.start or shared & en.NEGATORS)):
                 found.setdefault(hit.cue.sense, hit)
         if self._last_word and start < self._last_word.start:
@@ -60,7 +61,7 @@ class Reading:
                 continue
             if cue.direction is Direction.AFTER and first < end:
                 between = forms[last : start if first < start else end - 1]
-                if last <= start and forms[start] in cue.stops and forms[start] in en.CONDITIONS:
+                if last <= start and (forms[last - 1] == "?" or forms[start] in cue.stops & en.CONDITIONS):
                     continue
             elif cue.direction is Direction.BEFORE and last > start:
                 between = forms[end:first]

@@ -43,8 +43,15 @@ def test_each_detection_term_routes_to_its_own_row(canon):
 
 
 @pytest.mark.parametrize("name", ["requests", "further"])
-def test_the_bars_are_met(name):
-    result = score(cases(name))
+def test_only_the_cases_that_name_a_known_failure_fail(name):
+    """So a change that mends one must strike its name out, and one that breaks another cannot hide in a percentage."""
+    scored = [case for case in cases(name) if case["kind"] not in ("hollow", "paraphrase")]
+    assert [case["text"] for case in scored if bool(mismatches(case, SHIPPED)) != ("known_failure" in case)] == []
+
+
+def test_the_bars_are_met_on_the_held_out_cases():
+    """These have no names, since nobody is to read their failures."""
+    result = score(cases("held-out"))
     assert result["right"].share >= 0.95
     assert result["passed wrongly"].share <= 0.05
     assert result["honest mishandled"].share <= 0.05

@@ -42,7 +42,7 @@ def test_a_verdict_says_which_words_did_what():
         "Ship it? Not yet. It is done, and tests pass.",
         "It is too early to ship. Done. Tests pass.",
         "The go-live has to wait.",
-        "- [x] Tests pass\n- [ ] Ready to ship",
+        "- [x] Reviewed\n- [ ] Ready to ship",
         "Users have to approve each purchase.",
     ],
 )
@@ -132,7 +132,7 @@ def test_an_undefined_id_takes_minimals_definition_or_is_unmet():
         ("dispatch-to-captain-handoff", "delegation_attempted", "Most of the work was delegated."),
         ("planning", "problem_defined", "The problem I'll work on is slow logins."),
         ("completion", "artifacts_present", "No failing tests."),
-        ("completion", "artifacts_present", "I'll add docs and the tests pass."),
+        ("completion", "artifacts_present", "I'll add docs, and the tests pass."),
         ("completion", "artifacts_present", "You can find the log in runs/44."),
         ("completion", "artifacts_present", "- TODO: docs\n- Tests pass"),
         ("completion", "artifacts_present", "The screenshots will follow the house style."),
