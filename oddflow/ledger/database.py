@@ -140,6 +140,7 @@ class Database:
             if self._opened is None or self._opened != self._store.identity():
                 self._open()
             with self._store.engine.connect() as connection:
+                connection.begin()  # so that SQLAlchemy ends a transaction that the driver was told to begin
                 yield connection
 
     @contextmanager

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -15,11 +14,11 @@ from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.listing import Listing
 from oddflow.ledger.queues import Queues
-from oddflow.ledger.reader import PAGE, E, Reader
-from oddflow.ledger.records import Entry
+from oddflow.ledger.reader import E, Reader
+from oddflow.ledger.records import verdict_from
 from oddflow.ledger.writer import Writer
 
-T = TypeVar("T", bound=Verdict | Entry)
+_BATCH = 200
 
 
 class Ledger(Reader):
@@ -48,17 +47,15 @@ class Ledger(Reader):
             writer.commit()
 
     def verdicts(self, wanted: Filter | None = None) -> Iterator[Verdict]:
-        """Every matching verdict, newest first, in constant memory."""
-        return _joined(partial(self.page, wanted or Filter()))
+        """Every matching verdict, newest first, in constant memory. No connection is held while the caller works."""
+        before = None
+        while rows := self._page(wanted or Filter(), before, _BATCH):
+            yield from map(verdict_from, rows)  # one at a time: a page of them would keep the garbage collector busy
+            before = rows[-1]["id"]
 
     def all_entries(self, kind: type[E], wanted: Filter | None = None, **equal: object) -> Iterator[E]:
-        """Every row of ``entries``, in constant memory."""
-        return _joined(lambda before: self.entries(kind, wanted, before=before, limit=PAGE, **equal))
-
-
-def _joined(page: Callable[..., list[T]]) -> Iterator[T]:
-    """Join the pages of a list. No connection is held while the caller works."""
-    before = None
-    while rows := page(before=before):
-        yield from rows
-        before = rows[-1].id
+        """Every row of ``entries``, in the same way."""
+        before = None
+        while entries := self.entries(kind, wanted, before=before, limit=_BATCH, **equal):
+            yield from entries
+            before = entries[-1].id

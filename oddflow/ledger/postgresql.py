@@ -15,7 +15,6 @@ _MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
 _IDLE = 1.0
 # Settings go with each transaction: behind a pooler, the next may run on another of the server's connections.
 _PATIENCE = f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}s'"
-_DURABLE = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 
 
 class Server:
@@ -26,7 +25,7 @@ class Server:
             isolation_level="AUTOCOMMIT",  # we begin transactions ourselves
             hide_parameters=True,
         )
-        sa.event.listen(self.engine, "connect", _prepare_only_if_direct, insert=True)
+        sa.event.listen(self.engine, "connect", _meet_server, insert=True)
         sa.event.listen(self.engine, "checkout", self._replace_if_dead)
 
     def identity(self) -> int | None:
@@ -36,21 +35,20 @@ class Server:
         """The database is the administrator's to create."""
 
     def begin_reading(self, connection: sa.Connection) -> None:
-        _send(connection, f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PATIENCE}")
+        _driver(connection).execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_PATIENCE}")
 
     def end_reading(self, connection: sa.Connection) -> None:
-        connection.commit()  # at a rollback, the driver forgets its prepared statements
+        _driver(connection).commit()  # at a rollback, the driver forgets its prepared statements
 
     def begin_writing(self, connection: sa.Connection) -> None:
-        _send(connection, f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PATIENCE}; {_DURABLE}")
+        _driver(connection).execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PATIENCE}; {connection.info['durable']}")
 
     def begin_migrating(self, connection: sa.Connection) -> None:
         self.begin_writing(connection)
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
 
     def load(self, connection: sa.Connection, table: sa.TableClause, rows: list[Row]) -> None:
-        driver: Any = connection.connection.driver_connection
-        with driver.cursor().copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as stream:
+        with _driver(connection).cursor().copy(f"COPY {table.name} ({', '.join(rows[0])}) FROM STDIN") as stream:
             for row in rows:
                 stream.write_row(tuple(row.values()))
         if "id" in table.c:
@@ -63,9 +61,7 @@ class Server:
     def _replace_if_dead(self, connection: Any, record: ConnectionPoolEntry, proxy: object) -> None:
         """A ping costs a round trip, so it is sent only after a pause, or if the server has hung up unasked."""
         used, record.info["used"] = record.info.get("used", time.monotonic()), time.monotonic()
-        with selectors.DefaultSelector() as selector:
-            selector.register(connection.fileno(), selectors.EVENT_READ)
-            doubtful = selector.select(0) or record.info["used"] - used > _IDLE
+        doubtful = record.info["socket"].select(0) or record.info["used"] - used > _IDLE
         try:
             if doubtful:
                 self.engine.dialect.do_ping(connection)
@@ -73,13 +69,17 @@ class Server:
             raise DisconnectionError from None
 
 
-def _send(connection: sa.Connection, statements: str) -> None:
-    """Several statements in one round trip."""
-    connection.exec_driver_sql(statements, execution_options={"no_parameters": True})
+def _driver(connection: sa.Connection) -> Any:
+    return connection.connection.driver_connection
 
 
-def _prepare_only_if_direct(connection: Any, record: object) -> None:
-    """A pooler, behind which prepared statements collide, greets its client with a process id of its own making."""
-    if connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,):
-        connection.prepare_threshold = None
+def _meet_server(connection: Any, record: ConnectionPoolEntry) -> None:
+    question = "SELECT pg_backend_pid(), current_setting('synchronous_commit')"
+    process, durability = connection.execute(question).fetchone()
     connection.commit()
+    # A pooler, behind which prepared statements collide, greets its client with a process id of its own making.
+    if process != connection.info.backend_pid:
+        connection.prepare_threshold = None
+    record.info["durable"] = f"SET LOCAL synchronous_commit = {'on' if durability == 'off' else durability}"
+    record.info["socket"] = selectors.DefaultSelector()
+    record.info["socket"].register(connection.fileno(), selectors.EVENT_READ)

@@ -67,13 +67,7 @@ class Reader(ABC):
         return verdict_from(self._one(verdicts, id, "verdict"))
 
     def page(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
-        with self._connect() as connection:
-            queries = list(newest_first(connection, wanted, before))
-        found: list[Verdict] = []
-        for query in queries:
-            if len(found) < limit:
-                found += self._verdicts(query.limit(limit - len(found)))
-        return found
+        return [verdict_from(row) for row in self._page(wanted, before, limit)]
 
     def verdict_with_key(self, workflow: str | None, key: str) -> Verdict | None:
         query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == workflow)
@@ -293,6 +287,15 @@ class Reader(ABC):
     def _is_finished(self, head: Row) -> bool:
         return (self.canon(head["governed_by"]) if head["governed_by"] else minimal_canon()).is_final(head["mode"])
 
+    def _page(self, wanted: Filter, before: int | None, limit: int) -> list[Row]:
+        with self._connect() as connection:
+            queries = list(newest_first(connection, wanted, before))
+        found: list[Row] = []
+        for query in queries:
+            if len(found) < limit:
+                found += self._rows(query.limit(limit - len(found)))
+        return found
+
     def _one(self, table: sa.Table, id: int, noun: str) -> Row:
         rows = self._rows(sa.select(table).where(table.c.id == id)) if 0 < id <= LARGEST_ID else []
         if not rows:
@@ -302,7 +305,7 @@ class Reader(ABC):
     def _rows(self, query: Query) -> list[Row]:
         with self._connect() as connection:
             result = connection.execute(query)
-            names = list(result.keys())
+            names = list(map(str, result.keys()))
             return [dict(zip(names, row, strict=True)) for row in result.all()]
 
     def _value(self, query: Query) -> Any:

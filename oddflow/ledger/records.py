@@ -1,11 +1,11 @@
 """What the ledger holds besides verdicts, and how a verdict becomes a row."""
 
-import json
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import from_json
 
 from oddflow.canon.model import Frozen
 from oddflow.engine.verdict import Verdict
@@ -151,5 +151,10 @@ def verdict_columns(verdict: Verdict) -> dict[str, Any]:
 
 
 def verdict_from(row: Row) -> Verdict:
-    ids = {name: row[name].split(",") if row[name] else () for name in ("missing", "proved")}
-    return Verdict.model_validate({**json.loads(row["detail"]), **row, **ids})
+    fields = from_json(row["detail"])
+    fields.update(row, missing=_ids(row["missing"]), proved=_ids(row["proved"]))
+    return Verdict.model_validate(fields)
+
+
+def _ids(joined: str | None) -> list[str]:
+    return joined.split(",") if joined else []

@@ -10,27 +10,20 @@ import sqlalchemy as sa
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.language.masking import mask
-from oddflow.ledger import schema
 from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, verdict_columns
 from oddflow.ledger.redaction import ERASED
-from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
+from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts
+from oddflow.ledger.statements import Statements
 from oddflow.ledger.words import document
 from oddflow.workflow.attempts import Lineage, dump_lineage
-from oddflow.workflow.head import Head, Row
+from oddflow.workflow.head import Row
 from oddflow.workflow.rules import Restart
 
 # Built once: making a statement costs more than running it.
-_LOCK = sa.text(
-    "INSERT INTO workflows (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET seq = workflows.seq "
-    f"RETURNING {', '.join(Head._fields)}"
-).columns(*(workflows.c[name] for name in Head._fields))
-_SAVE_HEAD = workflows.update().where(workflows.c.name == sa.bindparam("which"))
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
 _ERASED_AT = sa.select(verdicts.c.erased_at).where(verdicts.c.id == sa.bindparam("id"))
-_INSERT = {table: table.insert() for table in schema.ENTRY_TABLES}
-_NEXT_ID = {"sqlite": "SELECT coalesce(max(id), 0) + 1 FROM {}", "postgresql": "SELECT nextval('{}_id_seq')"}
 _REFUSAL_TEXTS = ("tool", "subject", "reason")
 _LONGEST_REFUSAL = 4000  # a refused command may hold a whole file
 
@@ -39,23 +32,30 @@ class Writer(Reader):
     def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
         self._connection = connection
         self._clock = clock
-        self._dialect = connection.dialect.name
-        self.state = self._found = Head(*connection.execute(_LOCK, {"name": workflow or ""}).one())
+        self._statements = Statements(connection)
+        self.state = self._found = self._statements.lock(workflow or "")
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return nullcontext(self._connection)
 
     def commit(self) -> None:
         if self.state is not self._found:
-            head = self.state._asdict()
-            self._connection.execute(_SAVE_HEAD, {"which": head.pop("name"), **head})
+            self._statements.save(self.state, self._found)
             self._connection.commit()
 
-    def add_verdict(self, verdict: Verdict, canon: Canon | None, lineage: Lineage, key: str | None = None) -> Verdict:
-        """An override has no ``canon``. A permitted escalation that joins no open ask opens its own."""
+    def add_verdict(
+        self, verdict: Verdict, canon: Canon | None, lineage: Lineage, key: str | None = None, words: str | None = None
+    ) -> Verdict:
+        """An override has no ``canon``. A permitted escalation that joins no open ask opens its own.
+
+        ``words`` is its ``document``, from a caller that has made it before taking the lock.
+        """
         if canon:
             self._keep(canon)
-        id, moment = self._index(document(verdict.request, verdict.context)), self._clock()
+        id, moment = (
+            self._statements.index(document(verdict.request, verdict.context) if words is None else words),
+            self._clock(),
+        )
         verdict = verdict.model_copy(
             update={
                 "id": id,
@@ -118,27 +118,14 @@ class Writer(Reader):
         texts = {name: text and mask(text)[:_LONGEST_REFUSAL] for name, text in refused if name in _REFUSAL_TEXTS}
         return Refusal.model_validate(self._add(refusals, dict(refused) | texts))
 
-    def _next_id(self, table: sa.Table) -> int:
-        """Ids are drawn before the insert, so that the hash covers them."""
-        return int(self._connection.exec_driver_sql(_NEXT_ID[self._dialect].format(table.name)).scalar_one())
-
-    def _index(self, words: str) -> int:
-        """File a verdict's words under the next verdict's id. On PostgreSQL that saves a round trip for the id."""
-        run = self._connection.exec_driver_sql
-        if self._dialect == "sqlite":
-            run("INSERT INTO verdict_words (rowid, words) VALUES (?, ?)", (id := self._next_id(verdicts), words))
-            return id
-        values = "nextval('verdicts_id_seq'), string_to_array(%s, ' ')"
-        return int(run(f"INSERT INTO verdict_words VALUES ({values}) RETURNING rowid", (words,)).scalar_one())
-
     def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
-        return self._append(table, self._next_id(table), self._clock(), columns)
+        return self._append(table, self._statements.next_id(table.name), self._clock(), columns)
 
     def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
         place = {"id": id, "workflow": self.state.name or None, "seq": self.state.seq + 1}
         row = columns | place | {"recorded_at": timestamp(moment)}
         row["hash"] = link(self.state.hash, table.name, row)
-        self._connection.execute(_INSERT[table], row)
+        self._statements.insert(table.name, row)
         self.state = self.state.after(table.name, row)
         return row
 
