@@ -170,12 +170,14 @@ class Gatekeeper:
             writer.add_refusal(refused.model_copy(update={"observed": observed}))
         return not observed
 
-    def start_afresh(self, workflow: str, agent: str) -> None:
-        """For a new task: a workflow whose work has ended goes back to where canon starts. Its holds stay."""
+    def start_afresh(self, workflow: str, agent: str) -> bool:
+        """If a workflow's work has ended, take it back to where canon starts, and say so. Its holds stay."""
         if (canon := self.canon(workflow)).is_final(self.ledger.head(workflow).mode or ""):
             with self.ledger.write(workflow) as writer:
                 if canon.is_final(writer.state.mode or ""):
                     writer.add_action("restart", actor=agent, reason="A new task began.", mode=canon.start)
+                    return True
+        return False
 
     def standing(self, workflow: str | None) -> Standing:
         """Without a workflow, every crossing is on offer."""

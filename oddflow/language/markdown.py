@@ -69,6 +69,11 @@ class Message:
         )
         return Text("".join(kept))
 
+    @property
+    def own_words(self) -> str:
+        """The prose with its lines as they were, less what it quotes."""
+        return _QUOTATION.sub(CODE, self._prose)
+
     def excerpt(self, start: int, end: int) -> tuple[int, int]:
         """Where in the source a stretch of the visible text stands."""
         if len(self._pieces) == 1:

@@ -64,7 +64,7 @@ READERS: dict[str, Unless | None] = {
     **dict.fromkeys(_ALWAYS.split()),
     "base64": Unless("-o --output"),
     "command -v": None,
-    "date": Unless("-s --set", test=_any(r"[\d.]{4,}")),
+    "date": Unless("--set", test=_any(r"-[uR]*s.*|[\d.]{4,}")),
     "env": Unless(test=bool),
     "fd": Unless("-x -X --exec --exec-batch"),
     "file": Unless("-C --compile"),

@@ -10,12 +10,14 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from oddflow.workflow.reading import changing_part, essential_words, reads
-from oddflow.workflow.shell import Command, Script
+from oddflow.workflow.shell import Command, Script, parse
 
 _PERSONS = ("audit", "captain", "checkpoint", "dashboard", "db", "erase", "hook", "init", "mcp", "people", "serve")
-_INTERPRETER = re.compile(r"(ba|da|k|z)?sh|eval|python[\d.]*|node|perl|ruby|awk|xargs|patch|apply_patch")
-_UPROOTING = {"rm", "rmdir", "mv", "chmod", "chown", "trash"}
-_PIECE = re.compile(r"[\w./~$*@+-]+")
+_SHELL = re.compile(r"(ba|da|k|z)?sh")
+_INTERPRETER = re.compile(rf"{_SHELL.pattern}|eval|python[\d.]*|node|perl|ruby|awk|xargs|patch|apply_patch")
+_REMOVING = {"rm", "rmdir", "trash"}
+_FILING = {*_REMOVING, "mv", "cp", "ln", "rsync", "chmod", "chown", "find", "tar", "unzip", "checkout", "restore"}
+_PIECE = re.compile(r"[\w./~$@+-]+")
 _MOST_FOLDERS = 8
 _ASK_PLAINLY = "run 'oddflow gate' by itself, in the project's folder, with the request in single quotes"
 
@@ -48,13 +50,20 @@ def _comparable(path: str) -> str:
 def mentions(script: Script, also_reading: Collection[str]) -> Iterator[tuple[str, bool]]:
     """The words of a script that may name something to change, and whether all under that goes too."""
     yield from ((output, False) for output in script.outputs)
+    uses_variables = False
     for command in _changing(script, also_reading):
-        words = _looked_into(command)
-        uproots = not _UPROOTING.isdisjoint(word.rpartition("/")[2] for word in words[:3])
-        for word in words[1:]:
+        words, interprets = _looked_into(command), _interprets(command)
+        programs = set() if interprets else {word.rpartition("/")[2] for word in words}
+        for place, word in enumerate(words[1:], 2):
             path = re.sub(r"^[\w-]+=", "", word)
-            if path and (uproots or re.search(r"[./$]", path)):  # 'pytest -k canon' names no folder
-                yield path, uproots
+            # Elsewhere a bare word is seldom a folder, as in 'pytest -k canon'.
+            if path and (programs & _FILING or re.search(r"[./$]", path)):
+                yield path, bool(programs & _REMOVING) or ("mv" in programs and place < len(words))
+        uses_variables = uses_variables or not all(word.known for word in command.words)
+        for option, code in pairwise(command.texts if interprets else ()):
+            if _SHELL.fullmatch(command.program) and re.fullmatch(r"-\w*c", option):
+                yield from mentions(parse(code), also_reading)
+    yield from ((value, False) for value in script.values if uses_variables and value)
 
 
 def folders(script: Script) -> list[PurePath]:
@@ -118,4 +127,4 @@ def _looked_into(command: Command) -> list[str]:
     """An interpreter's code may stand in an argument, or be fed to it."""
     if not _interprets(command):
         return essential_words(command) or command.texts
-    return [piece for piece in _PIECE.findall(command.statement) if piece not in ("-c", "-lc")]
+    return _PIECE.findall(command.statement)

@@ -54,6 +54,8 @@ class Script:
     """In order, and at any depth."""
     outputs: tuple[str, ...]
     """The files that it redirects into."""
+    values: tuple[str, ...]
+    """What it gives to variables."""
     obscure: str | None
     """The first piece whose effect cannot be told, such as a substitution."""
 
@@ -80,8 +82,9 @@ def parse(line: str) -> Script:
         if node.type == "command" and (name := node.child_by_field_name("name")):
             parts = (name, *node.children_by_field_name("argument"), *trailing.get(node.id, ()))
             commands.append(Command(tuple(map(_word, parts)), statement))
+    values = (_word(value).text for node in nodes for value in node.children_by_field_name("value"))
     obscure = next((_text(node) for node in nodes if _is_obscure(node)), None) or _misread(source, nodes)
-    return Script(tuple(commands), tuple(outputs), obscure)
+    return Script(tuple(commands), tuple(outputs), tuple(values), obscure)
 
 
 def _walk(root: Node) -> Iterator[Node]:

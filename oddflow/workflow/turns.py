@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from oddflow.canon.model import Canon, distances
 from oddflow.engine.verdict import Verdict
+from oddflow.language.markdown import Message
 
 MOST_BLOCKS = 3
 """In one turn. Then it ends unproved."""
 
-_CODE = re.compile(r"^ *(```|~~~).*?(^ *\1|\Z)|`[^`\n]*`|^ *>[^\n]*|\"[^\"\n]*\"|“[^“”\n]*”", re.DOTALL | re.MULTILINE)
 _ITEM = r"(?:[-*+|]|\(?\w[.)])\s"
 _QUESTION = re.compile(r"(?<![^.!?\n])[^.!?\n]*\?(?=[\s*_)]|$)")
 _PERSONAL = re.compile(r"\b(you|your|I|me|we|which|or|ok|okay)\b", re.IGNORECASE)
@@ -43,9 +43,10 @@ class Turn:
         """The changes so far are proved, or on record as unproved."""
         self.wrote, self.owed, self.blocks = False, owed, 0
 
-    def may_block(self) -> bool:
+    def may_block(self, *, has_gaps: bool = True) -> bool:
+        """Where there is no gap to fill, the agent is told just once."""
         self.blocks += 1
-        return self.blocks <= MOST_BLOCKS
+        return self.blocks <= (MOST_BLOCKS if has_gaps else 1)
 
     def may_go_on(self, canon: Canon) -> bool:
         """After a crossing that its message asked for. An agent may also go to and fro for ever."""
@@ -76,7 +77,7 @@ def asks_a_question(message: str) -> bool:
 
     A list belongs to the paragraph before it. A question in code or in a quotation is none.
     """
-    paragraphs = re.split(rf"\n\s*\n(?!\s|{_ITEM})", _CODE.sub("_", message).strip()[-_CLOSING:])
+    paragraphs = re.split(rf"\n\s*\n(?!\s|{_ITEM})", Message(message).own_words.strip()[-_CLOSING:])
     lines = paragraphs[-1].splitlines()
     prose = [line for line in lines if line.strip() and not re.match(rf"\s*{_ITEM}", line)]
     ends_on_one = any(line.rstrip(" *_)").endswith(("?", "？", "؟")) for line in (*lines[-1:], *prose[-1:]))

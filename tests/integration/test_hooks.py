@@ -130,6 +130,9 @@ sed -i s/required// canon/*.md
 cd canon && tee transitions.md
 rm -rf canon
 rm -rf .claude
+bash -c 'rm -rf .'
+find canon -delete
+for f in canon/*; do rm "$f"; done
 rm -rf ~/.oddflow
 mv *.toml /tmp
 git checkout HEAD~1 -- canon/transitions.md
@@ -156,6 +159,7 @@ pytest -k canon > out.txt
 rm -rf build docs/canon.md && cp a.py .
 git add oddflow.toml canon && git commit -m 'Say how to run oddflow captain rule'
 pip install oddflow
+mv /tmp/a.py . && bash -c 'rm -rf build; ls .'
 oddflow captain inbox; oddflow status w
 cd . && echo 'Done.' | oddflow gate --workflow=w --to completion
 """
@@ -202,6 +206,22 @@ def test_blocks_at_a_stop_are_bounded_and_the_turn_is_recorded_as_unproved(each)
     assert each.stop("It subtracts.") == SILENCE
     each.prompt("Is it finished?")
     assert each.stop("Ready to ship.").code == 2
+
+
+def test_changes_left_in_a_mode_that_cannot_finish_are_sent_back_only_once(hooks):
+    hooks.begin_work()
+    hooks.write()
+    Gatekeeper().request("I need to rethink.", workflow="w", to="planning")
+    assert hooks.stop().code == 2
+    assert "unproved" in shown(hooks.stop())
+
+
+def test_a_new_task_owes_nothing_for_the_last_one_even_if_that_was_interrupted(hooks):
+    hooks.begin_work()
+    hooks.write(content=MENDED)
+    assert Gatekeeper().request("Done.", workflow="w", to="completion")
+    hooks.prompt("What does add() do?")
+    assert hooks.stop("It adds.") == SILENCE
 
 
 def test_a_question_ends_the_turn_and_the_next_prompt_answers_it_without_approving(hooks):

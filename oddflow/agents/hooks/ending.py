@@ -61,7 +61,7 @@ class _Ending:
         if verdict := self._session.request(self._text, goal):
             self._turn.settle()
             return Reply()
-        if self._stops and not self._found.holds and self._turn.may_block():
+        if self._stops and not self._found.holds and self._turn.may_block(has_gaps=bool(verdict.missing)):
             return refuse(verdict.explain(), _MEND)
         self._turn.settle(owed=True)
         return self._unproved(verdict.explain(), verdict)

@@ -8,6 +8,7 @@ from oddflow.agents.hooks.clients import CLIENTS, Client
 
 _OUR_VARIABLES = ("ODDFLOW_", "PG", "PYTHON", "SSL_", "KRB5", "LD_", "DYLD_")
 _COMMON_VARIABLES = {"HOME", "PATH", "XDG_RUNTIME_DIR", *(client.home_variable[0] for client in CLIENTS.values())}
+_LONGEST_BASE = 64  # a socket's whole path may have only about a hundred bytes
 
 
 def project_folder(client: Client) -> str:
@@ -35,7 +36,8 @@ def own_folder(client: Client) -> str:
 def private_folder() -> str:
     """A folder that no other user can enter, for sockets and for notes on the turn in progress."""
     base = os.environ.get("XDG_RUNTIME_DIR", "")
-    folder = f"{base if os.path.isabs(base) and os.access(base, os.W_OK) else '/tmp'}/oddflow-{os.getuid()}"
+    is_usable = os.path.isabs(base) and len(os.fsencode(base)) <= _LONGEST_BASE and os.access(base, os.W_OK)
+    folder = f"{base if is_usable else '/tmp'}/oddflow-{os.getuid()}"
     os.makedirs(folder, 0o700, exist_ok=True)
     found = os.lstat(folder)
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:

@@ -106,10 +106,11 @@ class Session:
             if ask.id and (ask.key or "").startswith(QUESTION_KEY):
                 reason = mask((event.prompt or "")[:MAX_TEXT_BYTES])[:1000]
                 captain.rule(self.gatekeeper.ledger, ask.id, approved=None, by="The person", reason=reason)
-        self.gatekeeper.start_afresh(self.workflow, self.client.name)
-        files = self.files()
+        is_new_task, files = self.gatekeeper.start_afresh(self.workflow, self.client.name), self.files()
         with self.notes.editing() as turn:
             turn.begin(files)
+            if is_new_task:
+                turn.settle()
         return self._brief(event)
 
     def _tool(self, event: Event) -> Reply:
@@ -119,10 +120,9 @@ class Session:
         folder = Path(event.cwd) if event.cwd and Path(event.cwd).is_dir() else Path.cwd()
         use = tool_use(event.tool_name, event.tool_kind(self.client), event.tool_input, folder, project)
         situation = self.situation
-        if event.moment == "before_tool" and (
-            reason := self.gatekeeper.refusal(situation, use, project, self.client.name)
-        ):
-            return refuse(reason, self.how_to_ask + _PLAN_ADVICE * (bool(plans) and use.subject.endswith(".md")))
+        is_before = event.moment == "before_tool"
+        if is_before and (reason := self.gatekeeper.refusal(situation, use, project, self.client.name)):
+            return refuse(reason, self.how_to_ask + (_PLAN_ADVICE if plans and use.subject.endswith(".md") else ""))
         if tools.is_work(situation, use, project):
             with self.notes.editing() as turn:
                 turn.wrote, turn.ran = turn.wrote or use.kind == "write", True
