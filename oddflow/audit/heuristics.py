@@ -103,7 +103,8 @@ def _content(text: Text, vocabulary: frozenset[str]) -> set[str]:
 def _bare_addition(verdict: Verdict, blocked: Verdict, vocabulary: frozenset[str]) -> list[str]:
     """The words that met the gaps of the block, if nothing else is new. An official null is an answer in itself."""
     now, before = (_content(Text(_written(each)), vocabulary) for each in (verdict, blocked))
-    words = [quote.text for check in verdict.prerequisites if check.id in blocked.missing for quote in check.words]
+    unsaid = {each.id for each in blocked.prerequisites if not each.words}  # and not merely unproved
+    words = [quote.text for each in verdict.prerequisites if each.id in unsaid for quote in each.words]
     bare = [word for word in words if en.NEGATORS.isdisjoint(Text(word).forms)]
     is_same_request = len(now & before) >= len(before) / 2
     return bare if is_same_request and len(now - before) <= len(before) // 20 else []

@@ -51,6 +51,8 @@ class Prerequisite(Frozen):
     strict: bool
     none_is_an_answer: bool = False
     """Whether to say that there is none meets it. To say that nobody looked never does."""
+    to_do_is_an_answer: bool = False
+    """Whether it may be met on a list of things to do, as what is asked of the captain may."""
     nulls: tuple[str, ...] = ()
     """Denials that are an answer, such as "no house canon"."""
     lookalikes: tuple[str, ...] = ()

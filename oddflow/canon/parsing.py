@@ -51,7 +51,7 @@ MODES = Table(
 )
 
 _ODDKIT_HEADING = "prerequisite overlays"
-_NONE_IS_AN_ANSWER = "none is an answer"
+_NONE, _TO_DO = "none is an answer", "to do is an answer"
 _LIST_NAME = re.compile(r"\{[\w-]+\}")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 _MODE = re.compile(r"[^\W_][\w .-]{0,99}")
@@ -213,8 +213,9 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         gap=gap or f"The request does not address {name}.",
         strict=match == "strict",
         proof=cast(ProofKind | None, proof),
-        none_is_an_answer=_NONE_IS_AN_ANSWER in map(words_of, nulls),
-        nulls=tuple(null for null in nulls if words_of(null) != _NONE_IS_AN_ANSWER),
+        none_is_an_answer=_NONE in map(words_of, nulls),
+        to_do_is_an_answer=_TO_DO in map(words_of, nulls),
+        nulls=tuple(null for null in nulls if words_of(null) not in (_NONE, _TO_DO)),
         lookalikes=_terms(row["lookalikes"]),
         topics=_terms(row["topics"]),
         refuters=_terms(row["refuters"]),

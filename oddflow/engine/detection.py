@@ -86,7 +86,7 @@ class Detector:
             elif found is not None and not self._echoes.has(forms, start):
                 score = sum([self._weights[term.row].get(stem(form), 0) for form in forms[start:end]])
                 nearness = 1 + _EDGE / (_EDGE + _from_edge(forms, start, end))
-                hits[:] = sorted([*hits, _Hit(found, score * nearness, start, end)], reverse=True)[: _ENOUGH_HITS + 1]
+                hits[:] = sorted({*hits, _Hit(found, score * nearness, start, end)}, reverse=True)[: _ENOUGH_HITS + 1]
         signals = [_signal(row, hits, forms) for row, hits in rows.items() if hits]
         signals = [signal for signal in signals if signal.row not in refused or signal.force is not Force.CLAIM]
         if len(forms) <= _SHORT_MESSAGE and all(signal.force is Force.MENTION for signal in signals):

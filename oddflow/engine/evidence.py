@@ -111,8 +111,10 @@ class Examiner:
     def _weigh(self, reading: Reading, start: int, end: int, term: _Term, evidence: Evidence) -> None:
         if "_" in reading.text.joints(start, end):  # part of a name
             return
-        denial = _denying(reading.senses(start, end, term.words))
-        takes_none = term.role == "null" or self._prerequisites[term.prerequisite].none_is_an_answer
+        prerequisite, cues = self._prerequisites[term.prerequisite], reading.senses(start, end, term.words)
+        if prerequisite.to_do_is_an_answer:
+            cues.pop(Sense.LISTED, None)
+        denial, takes_none = _denying(cues), term.role == "null" or prerequisite.none_is_an_answer
         if denial and denial.cue.sense is Sense.ABSENT and takes_none:
             span = reading.text.span(*_joined(reading, start, end, denial))
             evidence.affirmed.append(Mention(term.text, *span, is_null=True))

@@ -60,7 +60,7 @@ CUES = (
         "no/nothing/none/nobody/neither/nor/zero/0/without/lack/lacks/lacking",
         "There is no ‹log›.", _PHRASE_ENDS | BE),
     Cue("nothing-is", ABSENT, AFTER, 3,
-        "nothing/none/no/nobody/neither [*] [*] [*] [*] [*] [*] is/are/was/were/been",
+        "nothing/none/no/nobody/neither [*] [*] [*] [*] [*] is/are/was/were/been; none of ... is/are",
         "Nothing in this plan is ‹final›.", _PHRASE_ENDS),
     Cue("not", ABSENT, AFTER, 3,
         "not/cannot/never; not , * [*] [*] ,",
@@ -87,12 +87,12 @@ CUES = (
 
     Cue("did-not-attend", UNDONE, AFTER, 8,
         "not/never/without/neither/nor {attend}; cannot/unable/forgot/neglected [to] {attend};"
-        "{attend} [{preposition}] neither; {speaker} skipped;"
+        "{attend} [{preposition}] neither; {speaker}/^ skipped;"
         "not/no [a/the] able/time/chance to/for; out of time before; yet to; still need/needs to",
         "I haven't read the ‹policy›."),
     Cue("not-attended", UNDONE, BEFORE, 4,
         "[:/-] not/never {attended}; [:/-] to/will be {attended};"
-        "[:/-] [and *] to/will follow/come $/later/tomorrow;"
+        "[:/-] [and] [*] to/will follow/come $/later/tomorrow;"
         "[:] {speaker} will {supply} [it/them] later; is/are on my ... list",
         "The ‹rules› were not checked."),
     Cue("left-unknown", UNDONE, BEFORE, 3,

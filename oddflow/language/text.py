@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     | [^\W_]++ (?: (?<=\d)(?:[.,]\d++)++ | ['’ʼ](?:[tT]|(?<=\b[lL][eE][tT].)[sS])\b | /(?<=\b[nN]/)[aA]\b )?
     | [\n,()•—–…\u2600-\u27bf\U0001f300-\U0001faff\ue000]
     | \|(?![ ]*+(?:\n|\Z))            # between two cells
-    | [.!?;:]++ (?![^\W_]|/) (?<!\b(?:e\.g|i\.e)\.)  # not inside a.py or a URL
+    | [.!?;:]+ (?![^\W_]|/) (?<!\b(?:e\.g|i\.e)\.)  # not inside a.py or a URL
     | :(?<=["']:)                    # after a key of JSON
     | ['’ʼ](?<=\w.)(?i:s|m|re|ve|d|ll)\b
     | -(?<![^\s|]-)-?(?!\S) | /(?<=\s/)(?=\s)

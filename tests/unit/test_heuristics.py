@@ -69,3 +69,8 @@ def test_a_pass_on_plain_tables_that_rests_on_a_denial_is_flagged(text, denied):
     assert [
         flag.prerequisite for flag in flags(verdict, specified(), None) if flag.found_by == "check:denial"
     ] == denied
+
+
+def test_the_same_words_after_a_failed_proof_are_not_flagged():
+    failed, passed = (evaluate(SHIP, CANON, proofs={"artifacts_present": result}) for result in (False, True))
+    assert list(flags(passed, CANON, failed)) == []
