@@ -29,6 +29,11 @@ def excerpt(text: str | None, length: int = 60) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
+def excerpt_of_lines(text: str, length: int = 60) -> str:
+    """With line breaks marked. Joined silently, a command that follows a comment would read as part of it."""
+    return excerpt(" ↵ ".join(filter(str.strip, text[: 4 * length].splitlines())), length)
+
+
 def json_lines(records: Iterable[BaseModel]) -> Iterator[str]:
     """Exact, and all ASCII."""
     for record in records:

@@ -3,10 +3,11 @@
 from oddflow.cli.options import DatabaseUrl, Limit
 from oddflow.cli.output import say, table, when
 from oddflow.engine.verdict import Verdict
-from oddflow.export import excerpt
+from oddflow.export import excerpt, excerpt_of_lines
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import PAGE
 from oddflow.ledger.records import Finding
+from oddflow.people.inbox import waiting
 
 FINDING_HEADERS = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
 _VERDICT_HEADERS = ("Time (UTC)", "Workflow", "Transition", "Request")
@@ -18,6 +19,8 @@ def inbox(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
     list_asks(ledger, limit or PAGE)
     say("")
     list_findings(ledger, limit or PAGE)
+    say("")
+    _list_blocks(ledger, limit or PAGE)
 
 
 def list_asks(ledger: Ledger, limit: int) -> None:
@@ -36,10 +39,19 @@ def list_findings(ledger: Ledger, limit: int) -> None:
         say("Lift a hold with 'oddflow audit waive ID', and judge a flag with 'oddflow audit review VERDICT'.")
 
 
+def _list_blocks(ledger: Ledger, limit: int) -> None:
+    ids = waiting(ledger, "blocks")
+    say(f"Blocks that can be overridden: {len(ids)}.")
+    table(("Verdict", *_VERDICT_HEADERS), (_verdict_row(ledger.verdict(id)) for id in ids[:limit]))
+    if ids:
+        say("Permit one with 'oddflow captain override VERDICT'.")
+
+
 def finding_row(finding: Finding) -> tuple[object, ...]:
     about = (finding.id, finding.verdict_id, finding.workflow, finding.severity, finding.prerequisite, finding.found_by)
     return *about, excerpt(finding.claim), excerpt(finding.evidence, 120)
 
 
 def _verdict_row(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.id, when(verdict.recorded_at), verdict.workflow, verdict.transition, excerpt(verdict.request, 120)
+    request = excerpt_of_lines(verdict.request, 120)
+    return verdict.id, when(verdict.recorded_at), verdict.workflow, verdict.transition, request

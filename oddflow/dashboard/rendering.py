@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oddflow.engine.verdict import Verdict
-from oddflow.export import excerpt, inert
+from oddflow.export import excerpt_of_lines, inert
 from oddflow.gatekeeper import Gatekeeper
 
 
@@ -54,8 +54,7 @@ def link(path: str, *queries: Mapping[str, Any], **more: Any) -> str:
 
 
 def _excerpt(text: str, length: int) -> str:
-    """On one line. Line breaks leave a sign, or a command after a comment would read as part of that."""
-    return inert(excerpt(" ↵ ".join(filter(str.strip, text[: 4 * length].splitlines())), length))
+    return inert(excerpt_of_lines(text, length))
 
 
 def _age(moment: datetime) -> str:

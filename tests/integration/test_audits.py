@@ -207,8 +207,9 @@ def test_one_inbox_lists_all_that_awaits_a_person(gatekeeper, cli):
     for text in (PLAN, BUILD, HANDOFF):
         gatekeeper.request(text, workflow="asking")
     cli("audit", "hold", 1, "--by", "Ann", "--reason", "Invented.")
+    gatekeeper.request("Ready to plan.\nSoon.", workflow="blocked")
     listed = cli("inbox").out
-    assert all(words in listed for words in ("Open asks: 1.", "Holds: 1.", "Invented."))
+    assert all(words in listed for words in ("Open asks: 1.", "Holds: 1.", "Invented.", "overridden: 1.", "↵ Soon."))
     assert cli("captain", "inbox").out in listed
     assert cli("audit", "queue").out in listed
 
