@@ -16,6 +16,7 @@ from oddflow.ledger.database import Access
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Refused
+from oddflow.ledger.words import document
 from oddflow.proofs.functions import Proofs
 from oddflow.proofs.observation import Observation
 from oddflow.proofs.supplied import Supplied
@@ -124,15 +125,17 @@ class Gatekeeper:
         ``before_permit`` is a check that may raise. It is too slow to run for every verdict or under the lock, so a
         verdict that would permit is put aside, and reached anew after the check.
         """
+        request = observation.request
+        words = document(request.text.source, request.context and request.context.source)
         while True:
             with self.ledger.write(asker.workflow) as writer:
-                if (first := _earlier(writer, observation.request, asker)) is not None:
+                if (first := _earlier(writer, request, asker)) is not None:
                     return first
                 restart, verdict = observation.decide(writer.situation(writer.state, observation.canon, asker.lineage))
                 if not verdict or before_permit is None:
                     if restart:
                         writer.add_restart(restart, asker.lineage)
-                    verdict = writer.add_verdict(verdict, observation.canon, asker.lineage, asker.key)
+                    verdict = writer.add_verdict(verdict, observation.canon, asker.lineage, asker.key, words)
                     if verdict.id and (audit := observation.audit_of(verdict)):
                         audit.write(writer, verdict.id)
                     return verdict
