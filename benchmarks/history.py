@@ -39,7 +39,7 @@ class History:
             self._last = {table: connection.scalar(sa.select(sa.func.max(table.c.id))) or 0 for table in self._last}
             while self._last[schema.verdicts] < verdicts:
                 batch = defaultdict(list)
-                for _ in range(min(verdicts // 4, 2_000)):
+                for _ in range(min(verdicts // 40 + 1, 2_000)):
                     self._copy(next(self._workflows), batch)
                 for table, rows in batch.items():
                     load(self._database, connection, table, rows)

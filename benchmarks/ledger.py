@@ -141,8 +141,15 @@ def _queries(gatekeeper: Gatekeeper) -> None:
         report(f"the slowest {kind}", slowest * 1e3, "ms", most=most, detail=str(filters[times.index(slowest)]))
 
 
-def _pages(gatekeeper: Gatekeeper) -> None:
-    client = TestClient(create_app(gatekeeper, "token", "/"), headers={"Authorization": "Bearer token"})
+def _pages(small: Gatekeeper, large: Gatekeeper) -> None:
+    client, smaller = (
+        TestClient(create_app(each, "token", "/"), headers={"Authorization": "Bearer token"}) for each in (large, small)
+    )
+    for what, work in {
+        "the overview's statistics": [partial(each.ledger.stats, Filter.parse(since="30d")) for each in (large, small)],
+        "the whole overview": [partial(each.get, "/") for each in (client, smaller)],
+    }.items():
+        compare(f"{what}, against a tenth of the rows", *side_by_side(*work, rounds=15), most=1.1)
     workflow = client.get("/api/verdicts/5000").json()["workflow"]
     paths = ("/", "/?period=24h", "/?period=90d", "/blocked", "/blocked?missing=unheard", "/verdicts?search=ready")
     paths += ("/verdicts/5000", "/workflows", "/workflows?stuck=true", f"/workflow?name={workflow}", "/inbox", "/canon")

@@ -36,9 +36,7 @@ def excerpt_of_lines(text: str, length: int = 60) -> str:
 
 def json_lines(records: Iterable[BaseModel]) -> Iterator[str]:
     """Exact, and all ASCII."""
-    for record in records:
-        line = record.model_dump_json()
-        yield (line if line.isascii() else record.model_dump_json(ensure_ascii=True)) + "\n"
+    return (record.model_dump_json(ensure_ascii=True) + "\n" for record in records)
 
 
 def csv_lines(records: Iterable[BaseModel], columns: Sequence[str]) -> Iterator[str]:

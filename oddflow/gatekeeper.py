@@ -126,7 +126,7 @@ class Gatekeeper:
         verdict that would permit is put aside, and reached anew after the check.
         """
         request = observation.request
-        words = document(request.text.source, request.context and request.context.source)
+        words = document(request.text.source, request.context.source if request.context else None)
         while True:
             with self.ledger.write(asker.workflow) as writer:
                 if (first := _earlier(writer, request, asker)) is not None:

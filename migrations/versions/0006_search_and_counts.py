@@ -80,6 +80,10 @@ def upgrade() -> None:
         for grant in connection.scalars(sa.text(READERS)).all():
             op.execute(grant)
     op.drop_index("verdicts_by_day", "verdicts")
+    # With these columns, stuck workflows are counted without reading their rows.
+    op.drop_index("workflows_stuck", "workflows")
+    columns, stuck = ["blocked_since", "updated_at", "mode", "governed_by"], sa.text("blocked_since IS NOT NULL")
+    op.create_index("workflows_stuck", "workflows", columns, sqlite_where=stuck, postgresql_where=stuck)
 
 
 def count_in_sqlite() -> None:

@@ -228,7 +228,7 @@ class Reader(ABC):
     def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
         query = _chosen(mode, since, stuck)
         query = self._unfinished(query, LARGEST_ID) if stuck else query
-        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.name))))
+        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.mode))))
 
     def has_gated(self, run: Scope, workflow: str) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
@@ -277,7 +277,7 @@ class Reader(ABC):
     def _unfinished(self, query: Query, first: int) -> Query:
         """Keep finished workflows out of a query's first rows. In 0.1.0 their blocks were counted too."""
         while True:
-            rows = query.limit(first).subquery().c
+            rows = query.with_only_columns(workflows.c.mode, workflows.c.governed_by).limit(first).subquery().c
             finished = list(filter(self._is_finished, self._rows(sa.select(rows.mode, rows.governed_by).distinct())))
             if not finished:
                 return query

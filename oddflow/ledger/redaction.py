@@ -83,7 +83,7 @@ class Wording:
                 text = text[: found[group[0]].start()] + ERASED + text[found[group[-1]].end() :]
         return text
 
-    @cached_property
+    @property
     def _found(self) -> list[Any]:
         outputs = (proof["output"] for proof in json.loads(self._verdict["detail"]).get("proofs", ()))
         text = "\n".join([self._verdict["request"], self._verdict["context"] or "", *outputs]).replace(ERASED, "")

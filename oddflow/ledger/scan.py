@@ -1,8 +1,8 @@
 """Read whole tables, and whole chains, in constant memory."""
 
 import heapq
-import sys
 from collections.abc import Iterator
+from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from oddflow.ledger.schema import ENTRY_TABLES, Query
 from oddflow.workflow.head import Row
 
 _BATCH = 50  # a row can hold 2 MB
+_PLACE = itemgetter(0, 1)
 
 
 class Place(NamedTuple):
@@ -25,23 +26,25 @@ class Place(NamedTuple):
 
 def rows(connection: sa.Connection, query: Query) -> Iterator[Row]:
     with connection.execute(query.execution_options(yield_per=_BATCH)) as result:
-        names = [sys.intern(str(name)) for name in result.keys()]  # noqa: SIM118
+        names = list(map(str, result.keys()))
         for batch in result.partitions():
             yield from [dict(zip(names, row, strict=False)) for row in batch]
 
 
-def merged(*streams: Iterator[Place]) -> Iterator[Place]:
-    """Of two rows in one place, that of the earlier stream comes first."""
-    return heapq.merge(*streams, key=itemgetter(0, 1))
+def every_chain(connection: sa.Connection, *others: Iterator[Place]) -> Iterator[Place]:
+    """One workflow after another, with other rows merged in. Of two rows in one place, the entry comes first."""
 
+    def of(table: sa.Table) -> Iterator[Place]:
+        unnamed = table.c.workflow.is_(None)
+        return chain(_entries(connection, table, unnamed), _entries(connection, table, ~unnamed))
 
-def every_chain(connection: sa.Connection) -> Iterator[Place]:
-    yield from one_chain(connection, None)
-    yield from merged(*(_entries(connection, table, table.c.workflow.is_not(None)) for table in ENTRY_TABLES))
+    return heapq.merge(*map(of, ENTRY_TABLES), *others, key=_PLACE)
 
 
 def one_chain(connection: sa.Connection, workflow: str | None) -> Iterator[Place]:
-    return merged(*(_entries(connection, table, table.c.workflow == workflow) for table in ENTRY_TABLES))
+    return heapq.merge(
+        *(_entries(connection, table, table.c.workflow == workflow) for table in ENTRY_TABLES), key=_PLACE
+    )
 
 
 def _entries(connection: sa.Connection, table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Place]:

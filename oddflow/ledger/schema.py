@@ -195,7 +195,9 @@ workflows = sa.Table(
     sa.Column("unaudited", sa.Integer, nullable=False, server_default="0"),
     _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
-    _partial("workflows_stuck", "blocked_since", "updated_at", where="blocked_since IS NOT NULL"),
+    _partial(
+        "workflows_stuck", "blocked_since", "updated_at", "mode", "governed_by", where="blocked_since IS NOT NULL"
+    ),
 )
 
 verdict_counts = sa.Table(  # a trigger keeps it; the same facets may have several rows, which add up

@@ -38,9 +38,7 @@ class Verification:
         """The same, of the ledger as a transaction that is under way sees it."""
         claims = checkpoint.claims(self._against) if self._against else iter(())
         whole = True
-        for workflow, places in groupby(
-            scan.merged(scan.every_chain(connection), claims, _heads(connection)), itemgetter(0)
-        ):
+        for workflow, places in groupby(scan.every_chain(connection, claims, _heads(connection)), itemgetter(0)):
             for damage in self._chain(workflow, places):
                 whole = False
                 yield f"{f'workflow {workflow!r}' if workflow else 'no workflow'}: {damage}"

@@ -66,13 +66,14 @@ class Head(NamedTuple):
             return head._after_action(row)
         if table == "refusals" and self.moved_seq is None:
             return head._replace(mode=row["mode"], entered_at=self.entered_at or head.updated_at)
-        return head._replace(holds=self.holds + (row.get("severity") == "hold"))
+        return head._replace(holds=self.holds + 1) if row.get("severity") == "hold" else head
 
     def _after_verdict(self, row: Row) -> "Head":
-        head = self if row["canon_origin"] is None else self._replace(governed_by=row["canon_digest"])
+        is_news = row["canon_origin"] is not None and row["canon_digest"] != self.governed_by
+        head = self._replace(governed_by=row["canon_digest"]) if is_news else self
         if row["outcome"] == "permitted":
-            asks = self.asks + (row["ask_id"] == row["id"])
-            return head._moved(row, row["from_mode"], row["to_mode"])._replace(ask_id=row["ask_id"], asks=asks)
+            head, ask_id = head._moved(row, row["from_mode"], row["to_mode"]), row["ask_id"]
+            return head._replace(ask_id=ask_id, asks=self.asks + (ask_id == row["id"])) if ask_id else head
         if self.moved_seq is None:  # until it moves, it is wherever canon starts
             head = head._replace(
                 mode=from_json(row["detail"])["current"], entered_at=self.entered_at or self.updated_at

@@ -2,6 +2,8 @@
 
 import json
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -178,3 +180,17 @@ class TestTampering:
         with gatekeeper.ledger.write("w") as writer:
             writer.add_action("erasure", actor="Eve", reason="Tidying.", seals=seals)
         assert (cli("verify").code, cli("verify", "--against", "kept").code) == (0, 1)
+
+
+def test_gates_go_on_beside_an_erasure(gatekeeper, cli, sql):
+    verdict, stop = gatekeeper.request(f"Quokka. {PLAN}", workflow="w"), threading.Event()
+
+    def write():
+        return [gatekeeper.request(CHATTER, workflow="w") for _ in iter(lambda: stop.wait(0.005), True)]
+
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write)
+        result = cli("erase", verdict.id, *WHO)
+        stop.set()
+    assert (result.code, b"quokka" in everything(gatekeeper.ledger, sql)) == (0, False)
+    assert cli("verify").out.startswith(f"Intact: {len(written.result()) + 2} entries")

@@ -1,5 +1,10 @@
 """A ledger that the first release wrote opens whole, verifies, matches its old checkpoint and can be worked in."""
 
+import os
+from pathlib import Path
+
+import pytest
+
 from oddflow import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding
@@ -76,3 +81,12 @@ def test_its_texts_can_be_erased(released, cli, sql):
         word for word in ("philomena", "zebediah", "okonkwo", "東京都", "nine seconds") if word.encode() in left
     ] == []
     assert cli("verify", "--against", released.checkpoint).code == 0
+
+
+@pytest.mark.parametrize("_written_by_first_release", ["sqlite"], indirect=True)
+def test_a_reader_who_may_not_write_verifies_it_and_leaves_it_unmigrated(released, cli, monkeypatch):
+    monkeypatch.setattr("os.access", lambda path, mode: mode != os.W_OK)  # root may write anywhere
+    before = Path("released.db").read_bytes()
+    assert cli("verify", "--against", released.checkpoint).code == 0
+    assert "Philomena" in cli("history", "--search", "philomena", "--format", "csv").out
+    assert [file.read_bytes() for file in Path().glob("released.db*")] == [before]
