@@ -17,6 +17,7 @@ from oddflow.errors import (
 )
 
 if TYPE_CHECKING:
+    from oddflow.canon.model import Canon
     from oddflow.canon.tiers import load_canon
     from oddflow.engine.decision import evaluate
     from oddflow.engine.verdict import Verdict
@@ -25,13 +26,17 @@ if TYPE_CHECKING:
     from oddflow.flows.gate import agate, ascreen, gate, screen
     from oddflow.flows.guard import only_in
     from oddflow.gatekeeper import Gatekeeper
+    from oddflow.ledger.filters import Filter
     from oddflow.proofs.result import ProofResult
+    from oddflow.standing import Standing
 
 __all__ = [
+    "Canon",
     "CanonError",
     "CaptainRefused",
     "CaptainTimeout",
     "ConfigurationError",
+    "Filter",
     "GateSettings",
     "Gatekeeper",
     "InvalidRequest",
@@ -39,6 +44,7 @@ __all__ = [
     "OddflowError",
     "PrefectUnreachable",
     "ProofResult",
+    "Standing",
     "TransitionBlocked",
     "Verdict",
     "WrongMode",
@@ -55,6 +61,7 @@ __all__ = [
 
 # Prefect takes seconds to import, so each name is loaded on first use.
 _MODULES = {
+    "canon.model": ("Canon",),
     "canon.tiers": ("load_canon",),
     "engine.decision": ("evaluate",),
     "engine.verdict": ("Verdict",),
@@ -63,7 +70,9 @@ _MODULES = {
     "flows.gate": ("agate", "ascreen", "gate", "screen"),
     "flows.guard": ("only_in",),
     "gatekeeper": ("Gatekeeper",),
+    "ledger.filters": ("Filter",),
     "proofs.result": ("ProofResult",),
+    "standing": ("Standing",),
 }
 
 

@@ -85,6 +85,8 @@ class Canon(Frozen):
     start: str
     transitions: tuple[Transition, ...] = Field(repr=False)
     prerequisites: dict[str, Prerequisite] = Field(repr=False)
+    borrowed: dict[str, Prerequisite] = Field(repr=False)
+    """The shipped canon's definitions of the ids that a row needs and this canon does not define."""
     allowances: dict[str, Allowance] = Field(repr=False)
     """By mode. It is empty if canon has no table of modes."""
     lookalikes: tuple[str, ...] = Field(repr=False)

@@ -2,11 +2,12 @@
 
 import hashlib
 import re
-from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import cast, get_args
 
+from oddflow import bundled
 from oddflow.canon import lists
+from oddflow.canon.cells import choice_of, name_of, patterns_of, terms_of
 from oddflow.canon.graph import Arrow, Graph
 from oddflow.canon.model import (
     PREREQUISITES_FILE,
@@ -52,11 +53,8 @@ MODES = Table(
 
 _ODDKIT_HEADING = "prerequisite overlays"
 _NONE, _TO_DO = "none is an answer", "to do is an answer"
-_LIST_NAME = re.compile(r"\{[\w-]+\}")
 _ID = re.compile(r"\w[\w.-]{0,99}")
 _MODE = re.compile(r"[^\W_][\w .-]{0,99}")
-_MARKUP = " `*\"'“”‘’"
-_EMPTY = {"", "-", "–", "—", "none", "(none)", "n/a"}
 # A mode is shown beside the words for how a run is faring, and must not be taken for one.
 _RESERVED_MODES = {
     *("scheduled", "late", "awaitingretry", "awaitingconcurrencyslot", "resuming", "pending", "submitting"),
@@ -82,18 +80,28 @@ def parse_canon(transitions_text: str, prerequisites_text: str) -> Canon:
         raise CanonMalformed(TRANSITIONS_FILE, line, f"no row leaves the start mode {graph.start!r}")
     texts = {TRANSITIONS_FILE: transitions_text, PREREQUISITES_FILE: prerequisites_text}
     denials = ",".join(found[0].strip("[]") for text in texts.values() if (found := front_matter(text, "denials")))
+    undefined = {name for row in transitions for name in row.prerequisites} - defined.keys()
+    borrowed = {name: shipped().prerequisites[name] for name in undefined if name in shipped().prerequisites}
+    own_lists = lists.word_lists(texts, [*rows.values(), *defined.values()], {*TRANSITIONS.lists, *PREREQUISITES.lists})
     return Canon(
         start=graph.start,
         transitions=transitions,
         prerequisites={name: _prerequisite(name, row) for name, row in defined.items()},
+        borrowed=borrowed,
         allowances=_allowances(transitions_text, transitions),
-        lookalikes=tuple(term for row in rows.values() for term in _terms(row["lookalikes"])),
-        word_lists=_word_lists(texts, [*rows.values(), *defined.values()]),
-        denials=_terms(denials),
+        lookalikes=tuple(term for row in rows.values() for term in terms_of(row["lookalikes"])),
+        word_lists=(shipped().word_lists if borrowed else {}) | own_lists,
+        denials=terms_of(denials),
         transitions_text=transitions_text,
         prerequisites_text=prerequisites_text,
         digest=digest_of(transitions_text, prerequisites_text),
     )
+
+
+@cache
+def shipped() -> Canon:
+    """The canon that comes with the package."""
+    return parse_canon(*((bundled.CANON / file).read_text("utf-8") for file in (TRANSITIONS_FILE, PREREQUISITES_FILE)))
 
 
 def digest_of(transitions_text: str, prerequisites_text: str) -> str:
@@ -116,47 +124,11 @@ def _rows(table: Table, file: str, text: str, column: str) -> dict[str, Row]:
         if name in named:
             raise row.fault(f"duplicate {column} '{name}', first used on line {named[name].line}")
         named[name] = row
-    for item in lists.items(text):
-        if (name := name_of(item.heading)) in named and (label := table.list_named(item.label)):
-            row = named[name]
-            before = "" if name_of(row[label]) in _EMPTY else row[label]
-            named[name] = replace(row, cells={**row.cells, label: f"{before}, {item.text}"})
-    return named
-
-
-def _word_lists(texts: dict[str, str], rows: list[Row]) -> dict[str, tuple[str, ...]]:
-    """A list may use lists, but those may use none, which bounds the size of a term."""
-    found: dict[str, tuple[str, ...]] = {}
-    items = [(file, item) for file, text in texts.items() for item in lists.items(text) if item.label[0] == "{"]
-    for _, item in items:
-        found[item.label] = (*found.get(item.label, ()), *_terms(item.text.lower()))
-    uses = [
-        (row.file, row.line, " ".join(row[label] for label in (*TRANSITIONS.lists, *PREREQUISITES.lists)))
-        for row in rows
-    ]
-    for file, line, text in (*uses, *((file, item.line, item.text) for file, item in items)) if found else ():
-        if unknown := [name for name in _LIST_NAME.findall(text.lower()) if name not in found]:
-            raise CanonMalformed(file, line, f"no word list is named {unknown[0]}")
-    for file, item in items:
-        for name in _LIST_NAME.findall(item.text.lower()):
-            if _LIST_NAME.search(" ".join(found[name])):
-                raise CanonMalformed(file, item.line, f"{item.label} uses {name}, which uses a list in its turn")
-    return found
-
-
-def name_of(cell: str) -> str:
-    return cell.strip(_MARKUP).replace("\\_", "_").lower()
-
-
-def _terms(cell: str) -> tuple[str, ...]:
-    if name_of(cell) in _EMPTY:
-        return ()
-    terms = (" ".join(term.split()).strip(_MARKUP) for term in re.split(r"[,;]|<br ?/?>", cell))
-    return tuple(dict.fromkeys(filter(None, terms)))
+    return lists.added_to(named, table, text)
 
 
 def _arrow(key: str, row: Row) -> Arrow:
-    kind = _choice(row, "kind", get_args(Kind))
+    kind = choice_of(row, "kind", get_args(Kind))
     is_star = row["from"].strip("`\\") == "*"
     sources = ["*"] if is_star else [_mode(row, "From", name) for name in re.split("[,;/]", row["from"])]
     return Arrow(key, tuple(dict.fromkeys(sources)), _mode(row, "To", row["to"]), cast(Kind | None, kind))
@@ -172,8 +144,8 @@ def _mode(row: Row, column: str, written: str) -> str:
 
 
 def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -> Transition:
-    ids = tuple(dict.fromkeys(map(name_of, _terms(row["prerequisites"]))))
-    terms = _terms(row["terms"])
+    ids = tuple(dict.fromkeys(map(name_of, terms_of(row["prerequisites"]))))
+    terms = terms_of(row["terms"])
     if ids and not terms and not defined.keys() & ids:
         raise row.fault("'Detection terms' is empty and 'Prerequisites' holds no known id: a cell has shifted")
     if not ids and defined.keys() & set(map(name_of, terms)) - {arrow.key}:
@@ -190,19 +162,19 @@ def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -
         kind=graph.kind(arrow),
         prerequisites=ids,
         terms=terms,
-        claims=_terms(row["claims"]),
-        hints=_terms(row["hints"]),
-        waits=_terms(row["waits"]),
+        claims=terms_of(row["claims"]),
+        hints=terms_of(row["hints"]),
+        waits=terms_of(row["waits"]),
         line=row.line,
     )
 
 
 def _prerequisite(name: str, row: Row) -> Prerequisite:
     is_oddkits = words_of(row.header.heading) == _ODDKIT_HEADING and "match" not in row.header.names
-    match = _choice(row, "match", ("plain", "strict")) or ("plain" if is_oddkits else "strict")
-    proof = _choice(row, "proof", get_args(ProofKind))
+    match = choice_of(row, "match", ("plain", "strict")) or ("plain" if is_oddkits else "strict")
+    proof = choice_of(row, "proof", get_args(ProofKind))
     gap = re.sub(r'^["“](.*)["”]$', r"\1", row["gap"])
-    terms, nulls = _terms(row["terms"]), _terms(row["nulls"])
+    terms, nulls = terms_of(row["terms"]), terms_of(row["nulls"])
     if name_of(gap) in ("plain", "strict", *get_args(ProofKind)):
         raise row.fault(f"the gap message is {gap!r}: a cell has shifted")
     if not terms and not proof:
@@ -216,10 +188,10 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         none_is_an_answer=_NONE in map(words_of, nulls),
         to_do_is_an_answer=_TO_DO in map(words_of, nulls),
         nulls=tuple(null for null in nulls if words_of(null) not in (_NONE, _TO_DO)),
-        lookalikes=_terms(row["lookalikes"]),
-        topics=_terms(row["topics"]),
-        refuters=_terms(row["refuters"]),
-        menders=_terms(row["menders"]),
+        lookalikes=terms_of(row["lookalikes"]),
+        topics=terms_of(row["topics"]),
+        refuters=terms_of(row["refuters"]),
+        menders=terms_of(row["menders"]),
         line=row.line,
     )
 
@@ -231,19 +203,6 @@ def _allowances(text: str, transitions: tuple[Transition, ...]) -> dict[str, All
         mode = name_of(row["mode"])
         if mode not in modes or mode in found:
             raise row.fault(f"{mode[:60]!r} is listed twice" if mode in found else f"no row has the mode {mode[:60]!r}")
-        tools, writable = _patterns(row["tools"]), _patterns(row["writable"])
+        tools, writable = patterns_of(row["tools"]), patterns_of(row["writable"])
         found[mode] = Allowance(tools=tools, writable=writable, guidance=row["guidance"].strip('"“”'), line=row.line)
     return found
-
-
-def _patterns(cell: str) -> tuple[str, ...]:
-    """Names and paths as they are written, stars included."""
-    written = (pattern.strip(" `\"'“”").replace("\\*", "*") for pattern in re.split(r"[,;]|<br ?/?>", cell))
-    return tuple(pattern for pattern in written if pattern.lower() not in _EMPTY)
-
-
-def _choice(row: Row, column: str, choices: tuple[str, ...]) -> str | None:
-    value = name_of(row[column])
-    if value not in (*_EMPTY, *choices):
-        raise row.fault(f"'{column.title()}' is {', '.join(choices[:-1])} or {choices[-1]}, not {value[:60]!r}")
-    return value if value in choices else None

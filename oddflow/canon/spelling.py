@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
 from oddflow.canon import lists, parsing
+from oddflow.canon.cells import name_of
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.tables import Table, front_matter_keys, words_of
 from oddflow.errors import CanonMalformed
@@ -26,7 +27,7 @@ def refuse_near_misses(canon: Canon) -> None:
 def _keys(text: str, canon: Canon) -> Iterator[tuple[int, str]]:
     for key, (value, line) in front_matter_keys(text).items():
         meant = None if key in parsing.FRONT_MATTER else _meant(key, parsing.FRONT_MATTER)
-        if meant and (meant != "start" or parsing.name_of(value) in canon.modes):  # "started: in May" is not
+        if meant and (meant != "start" or name_of(value) in canon.modes):  # "started: in May" is not
             yield line, _cause("key", key, meant)
 
 
@@ -42,7 +43,7 @@ def _columns(tables: list[Table], file: str, text: str) -> Iterator[tuple[int, s
 def _lists(table: Table, ids: list[str], text: str) -> Iterator[tuple[int, str]]:
     labels = [spellings[0] for spellings in table.lists.values()]
     for item in lists.items(text):
-        heading = parsing.name_of(item.heading)
+        heading = name_of(item.heading)
         if heading in ids and not table.list_named(item.label) and (meant := _meant(item.label, labels)):
             yield item.line, _cause("label", item.label, meant.capitalize())
         elif heading not in ids and table.list_named(item.label) and (meant := _meant(heading, ids)):

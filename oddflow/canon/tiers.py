@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from oddflow import bundled
 from oddflow.canon.model import ODDKIT_FOLDER, Canon
+from oddflow.canon.parsing import shipped
 from oddflow.canon.sources import Folder, Source, find_folder, open_source, read_canon
 from oddflow.errors import CanonError, CanonMalformed
 from oddflow.settings import read_settings
@@ -23,7 +23,7 @@ _IDLE_ROUNDS = 2
 @cache
 def minimal_canon() -> Canon:
     """The copy of canon that is locked into the package."""
-    return read_canon(Folder(bundled.CANON)).model_copy(update={"governance_source": "minimal", "location": None})
+    return shipped().model_copy(update={"governance_source": "minimal"})
 
 
 def configured_source(location: str | Path | None = None) -> Source | None:

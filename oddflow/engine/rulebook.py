@@ -3,7 +3,6 @@
 from functools import cached_property, lru_cache
 
 from oddflow.canon.model import Canon, Prerequisite, Transition
-from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.detection import Detector
 from oddflow.engine.echo import Echoes
 from oddflow.engine.evidence import Examiner
@@ -15,19 +14,17 @@ class Crossing:
     """One row, with its prerequisite ids resolved. An undefined id takes ``minimal``'s definition or is never met."""
 
     def __init__(self, row: Transition, canon: Canon, echoes: Echoes) -> None:
-        spare = minimal_canon().prerequisites if set(row.prerequisites) - canon.prerequisites.keys() else {}
+        defined = canon.borrowed | canon.prerequisites
         undefined = [name for name in row.prerequisites if name not in canon.prerequisites]
         self.row = row
-        self.prerequisites = [
-            canon.prerequisites.get(name) or spare.get(name) or _never_met(name) for name in row.prerequisites
-        ]
-        self.borrows = any(name in spare for name in undefined)
+        self.prerequisites = [defined.get(name) or _never_met(name) for name in row.prerequisites]
+        self.borrows = any(name in defined for name in undefined)
         self.governance_errors = tuple(
-            f"prerequisites.md does not define {name}, so " + ("minimal's serves." if name in spare else "it is unmet.")
+            f"prerequisites.md does not define {name}, so "
+            + ("minimal's serves." if name in defined else "it is unmet.")
             for name in undefined
         )
-        self._word_lists = (minimal_canon().word_lists if self.borrows else {}) | canon.word_lists
-        self._echoes = echoes
+        self._word_lists, self._echoes = canon.word_lists, echoes
 
     @cached_property
     def examiner(self) -> Examiner:
@@ -43,8 +40,7 @@ class Rulebook:
     def __init__(self, canon: Canon) -> None:
         self.modes = canon.modes
         self.cues = cue_finder(canon.denials)
-        defined = minimal_canon().prerequisites | canon.prerequisites
-        echoes = Echoes(defined[name].gap for row in canon.transitions for name in row.prerequisites if name in defined)
+        echoes = Echoes(each.gap for each in (canon.borrowed | canon.prerequisites).values())
         self.detector = Detector(canon, echoes)
         self.crossings = [Crossing(row, canon, echoes) for row in canon.transitions]
         self._targets: dict[str, list[int]] = {mode: [] for mode in self.modes}
