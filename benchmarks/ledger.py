@@ -57,10 +57,15 @@ def _measure(name: str, small_url: str, url: str) -> None:
     os.sync()
     _queries(large)
     _pages(small, large)
+    audits = side_by_side(large.ledger.pending_audits, small.ledger.pending_audits, rounds=200)
+    compare("looking for pending audits, against a tenth of the rows", *audits, most=1.1)
     _writes(small, large)
     alone, together = (_throughput(url, writers) for writers in (1, 8))
     report("8 writers against 1", together / alone, "x", least=1, detail=f"{together:.0f} against {alone:.0f} a second")
     _whole_ledger(url)
+    seconds, _ = _run("-m", "oddflow", "erase", "1", "--by", "Ann", "--reason", "Timing.", "--database-url", url)
+    size = f"in a file of {file.stat().st_size / 1e9:.2f} GB" if (file := large.ledger.database.file) else ""
+    report("erasing one verdict", seconds, "s", detail=size)
 
 
 def _whole_ledger(url: str) -> None:
@@ -133,7 +138,10 @@ def _queries(gatekeeper: Gatekeeper) -> None:
         (
             "word search",
             250,
-            [{"search": words} for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan")],
+            [
+                {"search": words}
+                for words in ("ready", "t4711", "hardware key", "ready unheard", "ship plan", '"ready to plan"')
+            ],
         ),
     ):
         times = side_by_side(*(partial(gatekeeper.ledger.page, Filter.parse(**each)) for each in filters), rounds=15)

@@ -12,6 +12,7 @@ from oddflow.errors import InvalidRequest, in_plain_words
 from oddflow.ledger.words import phrases
 
 _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
+_LATEST = datetime(9999, 1, 1, tzinfo=UTC)  # a later one could not be rounded up to a whole day
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -24,7 +25,7 @@ def read_moment(given: str | datetime, *, through: bool = False) -> datetime:
         moment = datetime.fromisoformat(text.upper())
         if through and len(text) <= len("2026-12-31"):
             moment += timedelta(days=1)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return min(moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC), _LATEST)
     except (ValueError, OverflowError):
         raise ValueError("write a time ago (30m, 12h, 2d, 1w), a date or an ISO 8601 time") from None
 

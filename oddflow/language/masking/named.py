@@ -126,11 +126,8 @@ def _passphrase(text: str, name: int, value: int) -> tuple[int, int] | None:
     if not words or text[max(0, name - 40) : name].rstrip(" ")[-1:] not in ";\n":
         return None
     first, *rest = words[0].split()
-    return (
-        words.span()
-        if not is_stand_in(first) and any(is_mixed(word) and not is_stand_in(word) for word in rest)
-        else None
-    )
+    is_secret = not is_stand_in(first) and any(is_mixed(word) and not is_stand_in(word) for word in rest)
+    return words.span() if is_secret else None
 
 
 def _trimmed(value: re.Match[str]) -> str:
@@ -158,7 +155,8 @@ def _is_secret(name: str, kind: _Name, value: re.Match[str], *, is_tight: bool, 
     if len(word) < 4 or is_stand_in(word) or (not quoted and (is_code(word) or " " in word)):
         return False
     if kind == _Name.DOUBTFUL:
-        return " " not in word and len(word) >= 16 and is_random(word)
+        is_a_setting = name.isupper() and word.isalnum() and is_mixed(word)
+        return " " not in word and len(word) >= 16 and (is_a_setting or is_random(word))
     if not (quoted or name.isupper()) and _VARIABLE.fullmatch(word):
         return False
     if is_random(word) or is_mixed(word):
