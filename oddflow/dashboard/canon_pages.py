@@ -12,6 +12,7 @@ from oddflow.engine.decision import evaluate
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 
 router = APIRouter()
@@ -35,7 +36,14 @@ def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()
     """It records nothing and runs no proof, so a viewer may use it."""
     text, context = (each.replace("\r\n", "\n") for each in (trial.text, trial.context))
     try:
-        tried = evaluate(text, keeper.canon(), context=context, current=trial.current or None, to=trial.to or None)
+        tried = evaluate(
+            text,
+            keeper.canon(),
+            context=context,
+            current=trial.current or None,
+            to=trial.to or None,
+            configured=keeper.config().proofs,
+        )
     except InvalidRequest as error:
         return _page(request, keeper, trial, problem=str(error))
     return _page(request, keeper, trial, tried=tried)
@@ -60,7 +68,7 @@ def _page(
         graph=mode_graph(rules),
         traffic=keeper.ledger.stats(Filter.parse(since=_TRAFFIC_SINCE)).transitions,
         since=_TRAFFIC_SINCE,
-        proofs=keeper.config().proofs,
+        proofs={id: mask(str(setting)) for id, setting in keeper.config().proofs.items()},
         trial=trial,
         tried=tried,
         problem=problem,

@@ -45,10 +45,13 @@ def _admit(request: Request) -> Response | None:
     path = request.scope["path"]
     if path in _OPEN_TO_ALL or path.startswith("/static/"):
         return None
-    in_link = request.query_params.get("token", "").strip()
+    access, in_link = request.app.state.access, request.query_params.get("token", "").strip()
     token = in_link or token_in_header(request)
-    request.state.visitor = request.app.state.access.visitor(request, token)
+    request.state.visitor = access.visitor(request, token)
     if request.state.visitor is None:
+        request.state.visitor = access.visitor(request, token_in_header(request)) if in_link else None
+        if request.state.visitor:  # a 401 would make the browser forget its good token
+            raise HTTPException(403, "The token in that link is wrong, or out of date. You are still signed in.")
         raise HTTPException(401, sign_in.WRONG_TOKEN if token else "The dashboard needs a token.")
     wants_page = "text/html" in request.headers.get("accept", "") and not path.startswith(problems.FOR_PROGRAMS)
     if in_link and request.method == "GET" and wants_page:

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from oddflow.dashboard import charts, refusals
 from oddflow.dashboard.api import Before
 from oddflow.dashboard.inbox import JustDecided
-from oddflow.dashboard.paging import PageNumber, Pages
+from oddflow.dashboard.paging import MOST_COUNTED, PageNumber, Pages
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.engine.request import clean_name
 from oddflow.errors import CanonError, InvalidRequest, NotFound
@@ -71,7 +71,7 @@ def verdicts(request: Request, keeper: Keeper, before: Before = None) -> HTMLRes
         return render(request, "verdicts", status=400, problem=str(error), **form)
     rows = ledger.page(wanted, before=before, limit=PAGE + 1)
     pages = Pages(
-        total=ledger.stats(wanted).total.verdicts,
+        total=ledger.listing.count(wanted, MOST_COUNTED),
         previous=link(path, query, before=ledger.listing.page_ahead(wanted, before, PAGE)) if before else None,
         next=link(path, query, before=rows[PAGE - 1].id) if len(rows) > PAGE else None,
     )

@@ -36,7 +36,8 @@ class Piece(NamedTuple):
 def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
     marks = [(quote, "picked", "asks") for quote in (verdict.detected.words if verdict.detected else ())]
     for check in verdict.prerequisites:
-        marks += [(quote, "met", f"✓ {check.id}" if quote is check.words[0] else "") for quote in check.words]
+        note = check.id if check.gap else f"✓ {check.id}"  # the words may be there, and the proof have failed
+        marks += [(quote, "met", note if quote is check.words[0] else "") for quote in check.words]
         marks += [(check.denial, "denied", f"✕ {check.id}")] if check.denial else []
     marks = [mark for mark in marks if mark[0].in_context == in_context]
     text = (verdict.context if in_context else verdict.request) or ""

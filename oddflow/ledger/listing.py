@@ -1,19 +1,29 @@
-"""What a page of a list needs besides its rows: the way back, what became of them, and for refusals the total."""
+"""What a page of a list needs besides its rows: the total, the way back, and what became of them."""
 
 from collections.abc import Collection
 
 import sqlalchemy as sa
 
+from oddflow.ledger import stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refusal
-from oddflow.ledger.schema import Query, actions, refusals
-from oddflow.ledger.selection import back_from, within
+from oddflow.ledger.schema import Query, actions, refusals, verdicts
+from oddflow.ledger.selection import back_from, matching, within
 
 
 class Listing:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def count(self, wanted: Filter, most: int) -> int | None:
+        """How many verdicts match. Where each must be read to tell, it gives up past ``most``, with ``None``."""
+        with self._database.reading() as connection:
+            if not (wanted.search or wanted.digest):
+                return stats.count(connection, wanted, hourly=False).total.verdicts
+            found = matching(connection, sa.select(verdicts.c.id), wanted).limit(most + 1).subquery()
+            count = connection.execute(sa.select(sa.func.count()).select_from(found)).scalar_one()
+        return count if count <= most else None
 
     def page_ahead(self, wanted: Filter, before: int, size: int) -> int | None:
         """The ``before`` of the page ahead of the one with this. The first page has none."""

@@ -92,7 +92,8 @@ def back_from(connection: sa.Connection, wanted: Filter, id: int) -> Query:
     query = matching(connection, sa.select(_v.id), wanted)
     if _goes_by_time(wanted):
         return query.where(sa.tuple_(_v.recorded_at, _v.id) >= _time_and_id(id)).order_by(_v.recorded_at, _v.id)
-    return query.where(_v.id >= id).order_by(_v.id)
+    key = verdict_words.c.rowid if wanted.search else _v.id
+    return query.where(key >= id).order_by(key)
 
 
 def _goes_by_time(wanted: Filter) -> bool:

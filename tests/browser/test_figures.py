@@ -8,10 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from oddflow.dashboard.sample import fill_sample
+from oddflow.ledger.records import Refused
 from oddflow.people import captain
+from oddflow.people.erasure import erase
 from tests.support.dashboard import PAGES, TOKEN, dashboard
 from tests.support.texts import BUILD, PLAN
 
+pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 700}
 # For each link with a figure: that figure, the total of the list to which it leads, and the rows on all its pages.
 FOLLOW_FIGURES = """async () => {
@@ -42,7 +45,6 @@ def in_the_past(keeper, ago, request, workflow):
         keeper.ledger.clock = now
 
 
-@pytest.mark.slow
 def test_every_figure_of_the_sample_equals_the_rows_behind_it(open_tab, tmp_path):
     sample = fill_sample(str(tmp_path))
     for days in (6.95, 7.05, 29.95, 30.05, 200):
@@ -169,3 +171,30 @@ def test_a_verdict_tells_what_was_proved_from_what_was_only_said(keeper, sign_in
     page.goto("/verdicts/2")
     expect(page.locator(".checks li", has_text="problem_defined")).to_contain_text("Proved")
     expect(page.locator(".checks li", has_text="constraints_reviewed")).to_contain_text("Only said")
+
+
+def test_a_denial_names_its_rule_and_an_erasure_its_person(keeper, sign_in):
+    (check,) = (each for each in keeper.request("Ready to build. Nothing is decided.").prerequisites if each.denial)
+    page = sign_in()
+    page.goto("/verdicts/1")
+    expect(page.locator(".checks li", has_text=check.id)).to_contain_text(f"under the rule {check.rule}")
+    erase(keeper.ledger, [1], by="Ann", reason="On request.")
+    page.reload()
+    expect(page.locator("main")).to_contain_text("Ann erased the texts of verdict 1")
+    expect(page.locator("main")).not_to_contain_text("Nothing is decided")
+
+
+def test_a_refusal_that_was_only_observed_says_so(keeper, sign_in):
+    with keeper.ledger.write("w") as writer:
+        for observed in (False, True):
+            writer.add_refusal(Refused(kind="tool", agent="a", mode="m", tool="Edit", reason="No.", observed=observed))
+    page = sign_in()
+    page.goto("/refusals")
+    expect(page.locator("tbody tr")).to_contain_text(["Nothing was stopped", "Edit was refused"])
+
+
+def test_an_empty_ledger_is_named_and_a_bad_filter_is_explained(keeper, sign_in):
+    page = sign_in()
+    expect(page.locator("pre")).to_contain_text(f"--database-url sqlite:///{keeper.ledger.database.file}")
+    page.goto("/verdicts?degraded=maybe")
+    expect(page.get_by_role("alert")).to_contain_text("write true or false")

@@ -9,6 +9,7 @@ from oddflow.people.review import review
 from tests.support.keyboard import follow, tab_to
 from tests.support.texts import HANDOFF, PLAN
 
+pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 700}
 HOLLOW = "Ready to plan. Problem, constraints, analogue, install, canon."
 
@@ -26,7 +27,6 @@ def item(page, workflow):
     return page.get_by_role("article").filter(has=page.get_by_role("link", name=workflow, exact=True))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("script", [True, False], ids=["with JavaScript", "without"])
 def test_twenty_items_by_keyboard_at_phone_width(keeper, sign_in, script):
     asks(keeper, 8)

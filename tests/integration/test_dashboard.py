@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oddflow import Gatekeeper
 from oddflow.dashboard.sample import fill_sample
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refused
 from oddflow.ledger.verify import Verification
 from oddflow.people import inbox
@@ -113,12 +114,19 @@ def test_paging_and_export_keep_the_filter(gatekeeper):
     first = client.get("/blocked?search=ship").text
     older = client.get(next(link for link in links(first) if "before=" in link)).text
     assert (first.count("Ship it, number"), older.count("Ship it, number")) == (50, 10)
+    assert 'rel="prev" href="/blocked?search=ship"' in older
     assert len(client.get(next(link for link in links(first) if ".csv" in link)).text.splitlines()) == 61
 
 
 def test_trying_a_request_records_nothing(oddflow_sandbox):
     assert "Permitted" in visitor(oddflow_sandbox.gatekeeper).post("/canon", data={"text": PLAN}).text
     assert oddflow_sandbox.verdicts == []
+
+
+def test_trying_a_request_runs_no_proof_and_says_so(tmp_path):
+    (tmp_path / "oddflow.toml").write_text('[proofs]\nproblem_defined = { run = ["touch", "ran"] }')
+    page = text(visitor(Gatekeeper()).post("/canon", data={"text": PLAN}))
+    assert ("Proof not run" in page, "Proof: touch ran" in page, (tmp_path / "ran").exists()) == (True, True, False)
 
 
 def test_minimal_and_a_degraded_canon_are_announced():
@@ -204,3 +212,10 @@ def test_the_blocks_in_the_inbox_are_those_that_the_rules_let_a_captain_override
     last = {(each.workflow, each.transition): each.id for each in reversed(allowed)}
     assert {workflow for workflow, _ in last} == {"last block is not on offer", "twice", "held", "finished"}
     assert inbox.waiting(ledger, "blocks") == sorted(last.values(), reverse=True)
+
+
+def test_a_search_is_counted_only_so_far(gatekeeper):
+    for _ in range(3):
+        gatekeeper.request(CHATTER)
+    count = gatekeeper.ledger.listing.count
+    assert (count(Filter(search="build"), 3), count(Filter(search="build"), 2), count(Filter(), 2)) == (3, None, 3)
