@@ -97,6 +97,7 @@ def dashboard(
     with ExitStack() as stack:
         if sample:
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the scratch folder is removed
+            os.environ.pop("ODDFLOW_CONFIG", None)  # or the made-up work would run the user's own proofs
             say("Judging a sample of requests.")
             gatekeeper = fill_sample(stack.enter_context(TemporaryDirectory(prefix="oddflow-sample-")))
         else:

@@ -14,6 +14,7 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import LARGEST_ID, PAGE, Backlog
 from oddflow.ledger.records import Action, ActionKind, Audit, Finding, Refusal, Workflow
 from oddflow.ledger.stats import Stats
+from oddflow.people import inbox
 from oddflow.standing import Standing
 
 # The dependency only describes the token in OpenAPI. ``Access`` is what checks it.
@@ -34,6 +35,7 @@ class Inbox(Frozen):
     asks: list[Verdict]
     holds: list[Finding]
     flags: list[Finding]
+    blocks: list[Verdict]
 
 
 @router.get("", include_in_schema=False)
@@ -109,10 +111,11 @@ def list_refusals(keeper: Keeper, before: Before = None, limit: _Limit = PAGE) -
 
 @router.get("/inbox")
 def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
-    """What awaits a person, the oldest first."""
+    """What awaits a person, the oldest first; and the blocks that can be overridden, the newest first."""
     ledger = keeper.ledger
     asks, holds, flags = ledger.open_asks(limit=limit), ledger.holds(limit=limit), ledger.flags(limit=limit)
-    return Inbox(backlog=ledger.backlog(), asks=asks, holds=holds, flags=flags)
+    blocks = [ledger.verdict(id) for id in inbox.waiting(ledger, "blocks")[:limit]]
+    return Inbox(backlog=ledger.backlog(), asks=asks, holds=holds, flags=flags, blocks=blocks)
 
 
 @router.get("/canon")

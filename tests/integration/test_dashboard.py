@@ -12,7 +12,6 @@ from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refused
 from oddflow.ledger.verify import Verification
-from oddflow.people import inbox
 from oddflow.people.captain import obstacle_to_override
 from oddflow.people.review import review
 from tests.support.dashboard import PAGES, form_key, links, text, visitor
@@ -211,7 +210,9 @@ def test_the_blocks_in_the_inbox_are_those_that_the_rules_let_a_captain_override
     allowed = [each for each in ledger.verdicts() if not obstacle_to_override(ledger, each)]
     last = {(each.workflow, each.transition): each.id for each in reversed(allowed)}
     assert {workflow for workflow, _ in last} == {"last block is not on offer", "twice", "held", "finished"}
-    assert inbox.waiting(ledger, "blocks") == sorted(last.values(), reverse=True)
+    assert [block["id"] for block in visitor(gatekeeper).get("/api/inbox").json()["blocks"]] == sorted(
+        last.values(), reverse=True
+    )
 
 
 def test_a_search_is_counted_only_so_far(gatekeeper):
