@@ -87,7 +87,6 @@ def fill_sample(folder: str) -> Gatekeeper:
     gatekeeper = fill_month(folder)
     team = _Team(gatekeeper)
     team.time -= timedelta(hours=3)
-    team.disputed_release()
     team.coding_agent(Path(folder))
     team.hotfix()
     team.personal_data()
@@ -110,6 +109,8 @@ def fill_month(folder: str) -> Gatekeeper:
         with _outage(root) if number == _WORKFLOWS - 20 else nullcontext():
             team.work(100 + number, settled=days > 4)
         list(Auditor(gatekeeper, Settings()).run())
+    team.time = datetime.now(UTC) - timedelta(hours=3.5)
+    team.disputed_release()
     return gatekeeper
 
 
