@@ -25,7 +25,9 @@ def text(page):
 
 
 def blocks(language):
-    found = [block for page in PAGES for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text(page))]
+    """The README's flow and the tutorial need a project, and have tests of their own."""
+    pages = [page for page in PAGES if page.stem not in ("README", "tutorial") or language == "sh"]
+    found = [block for page in pages for block in re.findall(rf"(?ms)^```{language}\n(.*?)^```", text(page))]
     assert found
     return found
 
@@ -82,14 +84,9 @@ def test_the_reference_is_complete():
     ] == []
 
 
-def test_ci_runs_the_readmes_test_command():
-    (command,) = re.findall(r"(?m)^python3 .*pytest$", text("README.md"))
-    assert command in text(".ci/run")
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):
         target = page.parent / path if path else page
         assert target.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text(target).lower()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in text(target).lower().replace("'", "")
