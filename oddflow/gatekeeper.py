@@ -112,7 +112,7 @@ class Gatekeeper:
         canon = self.canon(asker.workflow)
         supplied = Supplied(canon, self.config(), proofs, [self._database_url])
         observation = Observation(self, request, canon, supplied)
-        if observation.has_proofs and _earlier(self.ledger, request, asker) is None:
+        if observation.is_slow and _earlier(self.ledger, request, asker) is None:
             workflow = asker.workflow
             observation.prove(self.situation(workflow, asker.lineage) if workflow else Situation(canon, Head("")))
         return observation

@@ -16,6 +16,7 @@ from oddflow.proofs.supplied import Supplied, none_supplied
 from oddflow.workflow import rules
 from oddflow.workflow.situation import Situation
 
+_LONG = 5_000
 _CHANGED = "The workflow changed while this request was being weighed, so no proof counts for it. Ask again."
 
 
@@ -30,12 +31,13 @@ class Observation:
         self._proved_at: object = None
 
     @property
-    def has_proofs(self) -> bool:
-        """Whether any crossing has one. If none does, there is nothing to look up before the lock."""
-        return bool(self._provable)
+    def is_slow(self) -> bool:
+        """Whether it may have proofs to run, or much to read. If not, a look before the lock would only cost time."""
+        texts = filter(None, (self.request.text, self.request.context))
+        return bool(self._provable) or sum(len(text.source) for text in texts) > _LONG
 
     def prove(self, situation: Situation) -> None:
-        """Run the proofs of the crossing, if it is on offer and nothing else stands in its way."""
+        """Weigh the words, and run the proofs of the crossing if it is on offer and nothing else stands in its way."""
         verdict = rules.decide(situation, self.request, self._words).verdict
         if not verdict or verdict.overridden_by:
             return
