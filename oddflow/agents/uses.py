@@ -9,8 +9,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 
 from oddflow import bundled
-from oddflow.agents.hooks.clients import CLIENTS
-from oddflow.agents.hooks.places import own_folder
+from oddflow.agents.clients import CLIENTS
 from oddflow.canon.model import ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE
 from oddflow.canon.sources import Folder
 from oddflow.config import FILE_NAME, Config
@@ -36,7 +35,7 @@ def project_of(gatekeeper: Gatekeeper, config: Config, *also_reserved: Path) -> 
     folder, home = Path.cwd(), _real(Path.home())
     placed = [str(_real(path)) for path in (home / ".oddflow", bundled.CANON, config.file, *also_reserved) if path]
     for client in CLIENTS.values():
-        placed += _within(own_folder(client), client.switches)
+        placed += _within(client.own_folder, client.switches)
         placed += _within(os.path.realpath(client.folder), client.switches)
     if ledger := gatekeeper.ledger.database.file:
         placed += [f"{ledger}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from oddflow.agents.hooks.clients import CLIENTS
+from oddflow.agents.clients import CLIENTS
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from cyclopts import App
 
-from oddflow.agents.hooks.clients import CLIENTS, Client
+from oddflow.agents.clients import CLIENTS, Client
 from oddflow.agents.hooks.install import SettingsFile
 from oddflow.agents.hooks.places import project_folder
 from oddflow.agents.hooks.relay import relay

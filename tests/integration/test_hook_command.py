@@ -16,8 +16,8 @@ import psutil
 import pytest
 
 from oddflow import Gatekeeper
-from oddflow.agents.hooks.clients import CLIENTS
-from oddflow.agents.hooks.relay import Reply
+from oddflow.agents.clients import CLIENTS
+from oddflow.agents.hooks.protocol import Reply
 from tests.support import projects
 from tests.support.projects import PLAN, Hooks
 from tests.support.services import ROOT

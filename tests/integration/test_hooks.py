@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from oddflow import Gatekeeper
-from oddflow.agents.hooks.clients import CLIENTS
-from oddflow.agents.hooks.relay import Reply
+from oddflow.agents.clients import CLIENTS
+from oddflow.agents.hooks.protocol import Reply
 from oddflow.ledger.records import Action
 from oddflow.people import captain
 from oddflow.people.review import review, waive

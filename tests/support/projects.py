@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 from oddflow import Gatekeeper
+from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks.answering import Answerer
-from oddflow.agents.hooks.clients import CLIENTS
-from oddflow.agents.hooks.relay import Reply
+from oddflow.agents.hooks.protocol import Reply
 from oddflow.cli import main
 from oddflow.ledger.records import Refusal
 

@@ -8,10 +8,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from oddflow.agents.hooks.clients import Client
+from oddflow.agents.clients import Client
 from oddflow.agents.hooks.ending import end_turn
 from oddflow.agents.hooks.events import Event
-from oddflow.agents.hooks.relay import REFUSED, Reply
+from oddflow.agents.hooks.protocol import REFUSED, Reply
 from oddflow.agents.hooks.session import Session, notice, workflow_named
 from oddflow.agents.uses import tool_use
 from oddflow.config import Config, read_config

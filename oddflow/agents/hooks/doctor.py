@@ -14,10 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from oddflow.agents.hooks.clients import Client, Moment
+from oddflow.agents.clients import Client, Moment
 from oddflow.agents.hooks.install import SettingsFile, moments
-from oddflow.agents.hooks.places import own_folder
-from oddflow.agents.hooks.relay import REFUSED
+from oddflow.agents.hooks.protocol import REFUSED
 from oddflow.agents.hooks.session import Session
 from oddflow.errors import OddflowError
 from oddflow.gatekeeper import Gatekeeper
@@ -59,7 +58,7 @@ def examine(client: Client) -> Iterator[Sign]:
 def _switched_off(client: Client) -> Iterator[Sign]:
     """The first file that has the setting decides."""
     keys, off = client.off or ((), None)
-    for file in (Path(base, name) for base in (client.folder, own_folder(client)) for name in client.switches if keys):
+    for file in (Path(base, name) for base in (client.folder, client.own_folder) for name in client.switches if keys):
         with suppress(OSError, ValueError, LookupError, TypeError):
             if reduce(lambda table, key: table[key], keys, json.loads(file.read_bytes())) == off:
                 yield Sign(False, f"{'.'.join(keys)} in {file} switches every hook off.")
@@ -67,7 +66,7 @@ def _switched_off(client: Client) -> Iterator[Sign]:
 
 
 def _trust(client: Client, hooks: Path) -> Iterator[Sign]:
-    file = Path(own_folder(client), client.trust_file)
+    file = Path(client.own_folder, client.trust_file)
     with suppress(OSError, ValueError):
         states = tomllib.loads(file.read_text()).get("hooks", {}).get("state", {})
         trusted = [key for key, state in states.items() if key.startswith(str(hooks)) and state.get("trusted_hash")]

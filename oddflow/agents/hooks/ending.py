@@ -3,7 +3,7 @@
 import uuid
 
 from oddflow.agents.hooks.notes import digest
-from oddflow.agents.hooks.relay import Reply
+from oddflow.agents.hooks.protocol import Reply
 from oddflow.agents.hooks.session import QUESTION_KEY, Session, notice, refuse
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
-from oddflow.agents.hooks.clients import MOMENTS, Client, Moment
-from oddflow.agents.hooks.relay import MOST_BYTES
+from oddflow.agents.clients import MOMENTS, Client, Moment
+from oddflow.agents.hooks.protocol import MOST_BYTES
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
 from oddflow.workflow.tools import ToolKind

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oddflow.agents.hooks.clients import Client, Moment
+from oddflow.agents.clients import Client, Moment
 from oddflow.errors import ConfigurationError
 
 Json = dict[str, Any]

@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 
-from oddflow.agents.hooks.clients import CLIENTS, Client
+from oddflow.agents.clients import CLIENTS, Client
 
 _OUR_VARIABLES = ("ODDFLOW_", "PG", "PYTHON", "SSL_", "KRB5", "LD_", "DYLD_")
 _COMMON_VARIABLES = {"HOME", "PATH", "XDG_RUNTIME_DIR", *(client.home_variable[0] for client in CLIENTS.values())}
@@ -24,13 +24,6 @@ def project_folder(client: Client) -> str:
             if any(os.path.exists(f"{folder}/{mark}") for mark in marks):
                 return folder
     return start
-
-
-def own_folder(client: Client) -> str:
-    """Where a client keeps the user's settings and plans."""
-    variable, below = client.home_variable
-    moved = os.environ.get(variable)
-    return os.path.realpath(os.path.join(moved, below) if moved else os.path.expanduser(f"~/{client.folder}"))
 
 
 def private_folder() -> str:

@@ -6,21 +6,12 @@ import os
 import sys
 import zlib
 from contextlib import closing
-from typing import NamedTuple
 
+from oddflow.agents.clients import CLIENTS, MOMENTS
 from oddflow.agents.hooks import places
-from oddflow.agents.hooks.clients import CLIENTS, MOMENTS
+from oddflow.agents.hooks.protocol import MOST_BYTES, REFUSED, Reply
 
-MOST_BYTES = 50_000_000
-REFUSED = 2
-"""The one exit code that all the clients take for a refusal."""
 _PATIENCE = 15
-
-
-class Reply(NamedTuple):
-    code: int = 0
-    out: str = ""
-    err: str = ""
 
 
 def relay(client: str, workflow: str | None) -> int:

@@ -8,12 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from oddflow.agents.briefing import briefing
-from oddflow.agents.hooks import places
-from oddflow.agents.hooks.clients import Client
+from oddflow.agents.clients import Client
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.install import own_command
 from oddflow.agents.hooks.notes import Notes, digest
-from oddflow.agents.hooks.relay import REFUSED, Reply
+from oddflow.agents.hooks.protocol import REFUSED, Reply
 from oddflow.agents.uses import project_of, tool_use
 from oddflow.engine.request import MAX_TEXT_BYTES, clean_name
 from oddflow.engine.verdict import Verdict
@@ -114,7 +113,7 @@ class Session:
         return self._brief(event)
 
     def _tool(self, event: Event) -> Reply:
-        plans = [f"{places.own_folder(self.client)}/{self.client.plan_mode.files}"] if self.client.plan_mode else []
+        plans = [f"{self.client.own_folder}/{self.client.plan_mode.files}"] if self.client.plan_mode else []
         project = project_of(self.gatekeeper, self.config, self.notes.file.parent)
         project = replace(project, drafts=tuple(plans))
         folder = Path(event.cwd) if event.cwd and Path(event.cwd).is_dir() else Path.cwd()

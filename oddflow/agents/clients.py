@@ -1,5 +1,6 @@
 """All in which the coding clients differ. Every hook call imports this, so it imports nothing of oddflow's."""
 
+import os
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
@@ -46,6 +47,14 @@ class Client(NamedTuple):
     @property
     def folder(self) -> str:
         return self.settings.partition("/")[0]
+
+    @property
+    def own_folder(self) -> str:
+        """Where it keeps the user's settings and plans."""
+        variable, below = self.home_variable
+        moved = os.environ.get(variable)
+        folder = f"{moved}/{below}" if moved else os.path.expanduser(f"~/{self.folder}")  # noqa: PTH111 (slow import)
+        return os.path.realpath(folder)
 
 
 _CLAUDES_EVENTS: dict[Moment, str] = {
