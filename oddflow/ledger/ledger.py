@@ -1,4 +1,4 @@
-"""The door to the record."""
+"""The door to the record, and the lists for people, which nothing reads under a lock."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -7,6 +7,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.accounts import Accounts
 from oddflow.ledger.announcements import Announcements
@@ -14,9 +15,11 @@ from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.listing import Listing
 from oddflow.ledger.queues import Queues
-from oddflow.ledger.reader import E, Reader
-from oddflow.ledger.records import verdict_from
+from oddflow.ledger.reader import LARGEST_ID, PAGE, TABLES, E, Reader
+from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
+from oddflow.ledger.schema import Query, timestamp, verdicts, workflows
 from oddflow.ledger.writer import Writer
+from oddflow.workflow.head import Row
 
 _BATCH = 200
 
@@ -59,3 +62,68 @@ class Ledger(Reader):
         while entries := self.entries(kind, wanted, before=before, limit=_BATCH, **equal):
             yield from entries
             before = entries[-1].id
+
+    def timeline(
+        self, workflow: str, *, before: int | None = None, limit: int = PAGE
+    ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
+        """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
+        end = self.head(workflow).seq + 1
+        end = min(before or end, end)
+        found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
+        for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in TABLES.items())):
+            query = sa.select(table).where(table.c.workflow == workflow, table.c.seq.between(end - limit, end - 1))
+            found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}
+        return dict(sorted(found.items(), reverse=True))
+
+    def workflows(
+        self,
+        *,
+        mode: str | None = None,
+        since: datetime | None = None,
+        stuck: bool = False,
+        limit: int = PAGE,
+        offset: int = 0,
+    ) -> list[Workflow]:
+        """The most recently active first; or those blocked since they last moved, the longest stuck first."""
+        w = workflows.c
+        query = _chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
+        query = self._unfinished(query, offset + limit) if stuck else query
+        unblocked = {"blocked": 0, "blocked_since": None}
+        return [
+            Workflow.model_validate({**row, **unblocked} if row["blocked"] and self._is_finished(row) else row)
+            for row in self._rows(query.limit(limit).offset(offset))
+        ]
+
+    def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
+        query = _chosen(mode, since, stuck)
+        query = self._unfinished(query, LARGEST_ID) if stuck else query
+        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.mode))))
+
+    def modes(self, *, since: datetime | None = None) -> dict[str, int]:
+        """How many workflows are in each mode."""
+        query = _active(sa.select(workflows.c.mode, sa.func.count().label("number")), since).group_by(workflows.c.mode)
+        return {row["mode"]: row["number"] for row in self._rows(query)}
+
+    def _unfinished(self, query: Query, first: int) -> Query:
+        """Keep finished workflows out of a query's first rows. In 0.1.0 their blocks were counted too."""
+        while True:
+            rows = query.with_only_columns(workflows.c.mode, workflows.c.governed_by).limit(first).subquery().c
+            finished = list(filter(self._is_finished, self._rows(sa.select(rows.mode, rows.governed_by).distinct())))
+            if not finished:
+                return query
+            for row in finished:
+                query = query.where(sa.or_(*(workflows.c[name].is_distinct_from(row[name]) for name in row)))
+
+    def _is_finished(self, head: Row) -> bool:
+        return (self.canon(head["governed_by"]) if head["governed_by"] else minimal_canon()).is_final(head["mode"])
+
+
+def _chosen(mode: str | None, since: datetime | None, stuck: bool) -> Query:
+    query = _active(sa.select(workflows), since)
+    query = query.where(workflows.c.mode == mode) if mode else query
+    return query.where(workflows.c.blocked_since.is_not(None)) if stuck else query
+
+
+def _active(query: Query, since: datetime | None) -> Query:
+    query = query.where(workflows.c.mode.is_not(None))
+    return query.where(workflows.c.updated_at >= timestamp(since)) if since else query

@@ -3,20 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from datetime import datetime
 from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
 from oddflow.canon.model import Canon, Frozen
 from oddflow.canon.parsing import parse_canon
-from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import NotFound
 from oddflow.ledger import schema, stats, unaudited
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
-from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, timestamp, verdicts, workflows
+from oddflow.ledger.records import Action, Audit, Finding, Refusal, verdict_from
+from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, verdicts, workflows
 from oddflow.ledger.selection import newest_first, within
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 from oddflow.workflow.head import Head, Row
@@ -25,7 +23,7 @@ from oddflow.workflow.situation import Hold, Overridden, Situation
 E = TypeVar("E", Action, Audit, Finding, Refusal)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
-_TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
+TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
     Action: actions,
     Audit: audits,
     Finding: findings,
@@ -104,7 +102,7 @@ class Reader(ABC):
 
         Of ``wanted``, the workflow and the period count.
         """
-        table = _TABLES[kind]
+        table = TABLES[kind]
         query = sa.select(table).filter_by(**{name: value for name, value in equal.items() if value is not None})
         if wanted:
             query = query.where(*within(table, wanted))
@@ -144,18 +142,6 @@ class Reader(ABC):
         since = sa.and_(v.workflow == verdict.workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
         first = self._value(sa.select(v.id).where(since, left).order_by(v.id).limit(1))
         return Action.model_validate(rows[0]) if first == verdict.id else None
-
-    def timeline(
-        self, workflow: str, *, before: int | None = None, limit: int = PAGE
-    ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
-        """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
-        end = self.head(workflow).seq + 1
-        end = min(before or end, end)
-        found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
-        for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in _TABLES.items())):
-            query = sa.select(table).where(table.c.workflow == workflow, table.c.seq.between(end - limit, end - 1))
-            found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}
-        return dict(sorted(found.items(), reverse=True))
 
     def open_asks(self, *, workflow: str | None = None, limit: int = PAGE) -> list[Verdict]:
         """The oldest first."""
@@ -206,30 +192,6 @@ class Reader(ABC):
             governed_by=self.canon(head.governed_by) if by_minimal and head.governed_by else None,
         )
 
-    def workflows(
-        self,
-        *,
-        mode: str | None = None,
-        since: datetime | None = None,
-        stuck: bool = False,
-        limit: int = PAGE,
-        offset: int = 0,
-    ) -> list[Workflow]:
-        """The most recently active first; or those blocked since they last moved, the longest stuck first."""
-        w = workflows.c
-        query = _chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
-        query = self._unfinished(query, offset + limit) if stuck else query
-        unblocked = {"blocked": 0, "blocked_since": None}
-        return [
-            Workflow.model_validate({**row, **unblocked} if row["blocked"] and self._is_finished(row) else row)
-            for row in self._rows(query.limit(limit).offset(offset))
-        ]
-
-    def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
-        query = _chosen(mode, since, stuck)
-        query = self._unfinished(query, LARGEST_ID) if stuck else query
-        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.mode))))
-
     def has_gated(self, run: Scope, workflow: str) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
         v = verdicts.c
@@ -246,11 +208,6 @@ class Reader(ABC):
         while workflow := self._value(first.where(verdicts.c.workflow > workflow)):
             if self.has_gated(run, workflow):
                 yield workflow
-
-    def modes(self, *, since: datetime | None = None) -> dict[str, int]:
-        """How many workflows are in each mode."""
-        query = _active(sa.select(workflows.c.mode, sa.func.count().label("number")), since).group_by(workflows.c.mode)
-        return {row["mode"]: row["number"] for row in self._rows(query)}
 
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))
@@ -273,19 +230,6 @@ class Reader(ABC):
     def was_governed_before(self, verdict_id: int) -> bool:
         """Whether a configured canon had judged anything when this verdict was given."""
         return bool(self._rows(_GOVERNED.where(verdicts.c.id < verdict_id)))
-
-    def _unfinished(self, query: Query, first: int) -> Query:
-        """Keep finished workflows out of a query's first rows. In 0.1.0 their blocks were counted too."""
-        while True:
-            rows = query.with_only_columns(workflows.c.mode, workflows.c.governed_by).limit(first).subquery().c
-            finished = list(filter(self._is_finished, self._rows(sa.select(rows.mode, rows.governed_by).distinct())))
-            if not finished:
-                return query
-            for row in finished:
-                query = query.where(sa.or_(*(workflows.c[name].is_distinct_from(row[name]) for name in row)))
-
-    def _is_finished(self, head: Row) -> bool:
-        return (self.canon(head["governed_by"]) if head["governed_by"] else minimal_canon()).is_final(head["mode"])
 
     def _page(self, wanted: Filter, before: int | None, limit: int) -> list[Row]:
         with self._connect() as connection:
@@ -322,14 +266,3 @@ def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: i
     if workflow:
         ids = ids.where(sa.column("workflow") == workflow)
     return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)
-
-
-def _chosen(mode: str | None, since: datetime | None, stuck: bool) -> Query:
-    query = _active(sa.select(workflows), since)
-    query = query.where(workflows.c.mode == mode) if mode else query
-    return query.where(workflows.c.blocked_since.is_not(None)) if stuck else query
-
-
-def _active(query: Query, since: datetime | None) -> Query:
-    query = query.where(workflows.c.mode.is_not(None))
-    return query.where(workflows.c.updated_at >= timestamp(since)) if since else query
