@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,8 @@ if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
     from oddflow.engine.verdict import Verdict
+
+_FORMATTERS = (f"{__name__}.", "traceback.", "logging.", "prefect.logging.", "opentelemetry.")
 
 
 class OddflowError(Exception):
@@ -64,13 +67,20 @@ class TransitionBlocked(OddflowError):
         self.verdict = verdict
 
     def __str__(self) -> str:
-        """Prefect stores the message of what escapes a run, where no erasure reaches. That one quotes nothing."""
-        catcher = self.__traceback__.tb_frame.f_globals.get("__name__", "") if self.__traceback__ else ""
-        return self.verdict.outline() if catcher.startswith("prefect.") else self.verdict.explain()
+        """Prefect stores and logs what fails a run, where no erasure reaches. So it alone gets no quotations."""
+        return self.verdict.outline() if _is_prefect_reading() else self.verdict.explain()
 
     def __repr__(self) -> str:
         """Prefect logs this, and a request may be a megabyte long."""
         return f"TransitionBlocked({self.verdict.summary!r})"
+
+
+def _is_prefect_reading() -> bool:
+    """Whether Prefect asked for the message, itself or through the libraries that only format one."""
+    frame = sys._getframe()
+    while (module := f"{frame.f_globals.get('__name__')}.").startswith(_FORMATTERS) and frame.f_back:
+        frame = frame.f_back
+    return module.startswith("prefect.")
 
 
 class AuditPending(OddflowError):

@@ -10,7 +10,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from prefect import flow, task
+from prefect import flow, get_run_logger, task
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.exceptions import Abort
 from prefect.runtime import flow_run
@@ -193,3 +193,23 @@ def test_the_verdict_is_on_a_span():
     exporter.shutdown()
     (span,) = [span for span in exporter.get_finished_spans() if span.attributes.get("oddflow.to_mode") == "done"]
     assert (span.attributes["oddflow.outcome"], span.attributes["oddflow.proved"]) == ("permitted", ("tests_pass",))
+
+
+def test_users_read_the_output_however_a_block_reaches_them_and_prefect_logs_none_from_a_chain(caplog):
+    def finish():
+        gate(DONE, proofs={"tests_pass": lambda: ProofResult(False, "Quince" + " failed")})
+
+    def agent():
+        gate(BEGIN)
+        read.append(str(task(finish).submit().result(raise_on_failure=False)))
+        try:
+            finish()
+        except TransitionBlocked as blocked:
+            get_run_logger().warning("%s", blocked)
+            finish()
+
+    read = []
+    final = run(agent)[1]
+    read.append(f"{final.result(raise_on_failure=False)}")
+    assert ["Quince failed" in message for message in read] == [True, True]
+    assert caplog.text.count("Quince failed") == 1
