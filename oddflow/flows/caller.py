@@ -8,6 +8,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentTaskRunId
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.exceptions import ObjectNotFound
@@ -54,7 +55,8 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     ledger = gatekeeper.ledger
     if workflow is None:
         own = runs[-1].id
-        workflow = own if ledger.head(own).seq else _joined(ledger, runs if sole else runs[:-1]) or own
+        workflow = own if ledger.head(own).seq else _joined(ledger, runs if sole else runs[:-1])
+        workflow = workflow or _inherited(ledger, runs[-1], flow_runs) or own
     sharing = (*(run for run in runs[:-1] if ledger.has_gated(run, workflow)), *runs[-1:])
     return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 
@@ -91,6 +93,25 @@ def _joined(ledger: Ledger, runs: list[Scope]) -> str | None:
         if named := list(islice(ledger.workflows_of(run), 2)):
             return named[0] if len(named) == 1 else None
     return None
+
+
+def _inherited(ledger: Ledger, run: Scope, flow_runs: list[FlowRun]) -> str | None:
+    """A parent's retry starts its subflow as a new run. That takes over a workflow left held or with an ask open."""
+    is_first_attempt = len(flow_runs) > 1 and flow_runs[-2].run_count <= 1
+    if is_first_attempt or not flow_runs or (called_by := flow_runs[-1].parent_task_run_id) is None:
+        return None
+    for earlier in _started_by(called_by, run.id):
+        if (head := ledger.head(earlier)).holds or head.asks or ledger.has_gated(run, earlier):
+            return earlier
+    return None
+
+
+@lru_cache(maxsize=256)
+def _started_by(task_run_id: UUID, except_for: str) -> tuple[str, ...]:
+    """Prefect keeps one task run for a call of a subflow, however often the parent is retried."""
+    wanted = FlowRunFilter(parent_task_run_id=FlowRunFilterParentTaskRunId(any_=[task_run_id]))
+    found = Api().call(lambda client: client.read_flow_runs(flow_run_filter=wanted))
+    return tuple(str(run.id) for run in found if str(run.id) != except_for)
 
 
 def _contexts(context: C | None) -> Iterator[C]:

@@ -10,12 +10,18 @@ from uuid import UUID
 from weakref import WeakValueDictionary
 
 from filelock import FileLock
+from prefect.client.schemas.objects import StateType
+from prefect.exceptions import Abort
 
 from oddflow.flows.api import Api
 from oddflow.flows.caller import Caller
 from oddflow.flows.runs import RunView
 
 _RECENT = 1.0  # for how many seconds a reading of a run serves a request that makes no crossing
+
+# A subflow that nobody waits for goes on after its parent's end, and while a parent in another process is idle.
+_OUTLIVED = (StateType.COMPLETED, StateType.FAILED)
+_IDLE = (StateType.PAUSED, StateType.SCHEDULED, StateType.PENDING)
 
 _view = lru_cache(maxsize=256)(RunView)
 _locks: "WeakValueDictionary[UUID, threading.Lock]" = WeakValueDictionary()
@@ -26,7 +32,8 @@ class Mirror:
     """The flow runs that share a caller's workflow. Make one for each call: its patience with Prefect runs out."""
 
     def __init__(self, caller: Caller) -> None:
-        self.views = [_view(run) for run in caller.runs]
+        despite = _OUTLIVED + _IDLE if caller.spans_processes else _OUTLIVED
+        self.views = [*(_view(run, despite) for run in caller.runs[:-1]), *map(_view, caller.runs[-1:])]
         self._api = Api()
         self._spans_processes = caller.spans_processes
 
@@ -49,8 +56,13 @@ class Mirror:
         return all(view.age < _RECENT for view in self.views)
 
     def check_alive(self) -> None:
-        for view in self.views:
-            view.check_alive(self._api)
+        for view in reversed(self.views):
+            try:
+                view.check_alive(self._api)
+            except Abort as stop:
+                if view is not self.views[-1]:  # the parent's stop ends the subflow, which would stay Running
+                    self.views[-1].cancel(self._api, str(stop))
+                raise
 
     def show(self, *modes: str | None) -> None:
         for view in self.views:

@@ -10,7 +10,7 @@ from prefect import State
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.exceptions import Abort, ObjectNotFound, Pause
-from prefect.states import Running, to_state_create
+from prefect.states import Cancelled, Running, to_state_create
 
 from oddflow.flows.api import Api, at_best
 from oddflow.workflow.attempts import Scope
@@ -39,8 +39,10 @@ def set_state_if(client: SyncPrefectClient, run_id: UUID, types: Collection[Stat
 class RunView:
     """What this process last saw of one attempt at a flow run."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, despite: Collection[StateType] = ()) -> None:
+        """``despite`` are the states of this run in which the caller, a subflow of it, may still go on."""
         self.id = UUID(scope.id)
+        self._despite = despite
         self.run: FlowRun | None = None
         self._read_at = -float("inf")
 
@@ -59,7 +61,7 @@ class RunView:
                 run = api.call(lambda client: client.read_flow_run(self.id))
             except ObjectNotFound:
                 raise Abort("The flow run was deleted, so the gate does not let it go on.") from None
-            if run.state and _stops(run.state):
+            if run.state and _stops(run.state) and run.state.type not in self._despite:
                 message = f"The flow run is {run.state.name}, so the gate does not let it go on."
                 raise Pause(message, state=run.state) if run.state.is_paused() else Abort(message)
             self.run = run
@@ -69,7 +71,7 @@ class RunView:
         """Even an unforced change of state would revive a run that has ended or is paused, so this one is guarded."""
         run = self.run
         state: State[None] = Running(name=state_name(mode))
-        if run is None or run.state_name == state.name:
+        if run is None or run.state_name == state.name or (run.state and _stops(run.state)):
             return
         state.state_details.transition_id = uuid4()
         types = [StateType.RUNNING, *([StateType.PAUSED] if waits_for_captain(run.state) else [])]
@@ -82,6 +84,10 @@ class RunView:
             self.check_alive(api)
             if self.run and _marks(self.run) != _marks(run):
                 self._undo_revival(api, state)
+
+    def cancel(self, api: Api, message: str) -> None:
+        with at_best("cancel the subflow"):
+            api.call(lambda client: set_state_if(client, self.id, [StateType.RUNNING], Cancelled(message=message)))
 
     def _undo_revival(self, api: Api, ours: State[Any]) -> None:
         """Put back a stop that landed between Prefect's look at the run and its write."""

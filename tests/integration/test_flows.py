@@ -30,7 +30,7 @@ from oddflow import (
 from oddflow.ledger.verify import Verification
 from oddflow.people.review import review
 from tests.support import flows, runs, services
-from tests.support.texts import BACK, BUILD, CHATTER, PLAN, SHIP
+from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 
@@ -169,6 +169,24 @@ def test_a_retry_cannot_shed_a_hold_in_a_subflow(oddflow_sandbox):
 
     with pytest.raises(TransitionBlocked, match="Made up"):
         run(parent, retries=1)[1].result()
+
+
+def test_a_retried_parent_does_not_free_a_subflow_from_its_open_ask(oddflow_sandbox):
+    @flow
+    def child(asks):
+        gate(PLAN), gate(BUILD)
+        if asks:
+            gate(HANDOFF)
+            raise ValueError("flaky")
+        return screen(SHIP)
+
+    def parent():
+        first = child(flow_run.run_count == 1)
+        return first.explain(), bool(child(False))
+
+    first, other_shipped = run(parent, retries=1)[1].result()
+    assert "awaits the captain's ruling" in first
+    assert other_shipped
 
 
 def test_a_named_workflow_spans_runs():

@@ -8,7 +8,7 @@ from prefect import flow, task
 from prefect.exceptions import Abort, Pause
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run, task_run
-from prefect.states import Cancelled, Crashed, Paused, Running
+from prefect.states import Cancelled, Completed, Crashed, Failed, Paused, Running
 
 from oddflow import CaptainTimeout, PrefectUnreachable, TransitionBlocked, ask_captain, gate
 from oddflow.people.review import review
@@ -99,6 +99,26 @@ def test_the_gate_does_not_wait_out_a_long_retry_after(relay, reply):
     assert sum("/flow_runs/" in path for _, path in relay.seen) == 1
 
 
+def started_from(parent, child):
+    """A run of ``child`` as ``run_deployment`` would leave it, from the task run whose id ``parent`` returns."""
+    called_by = parent(return_state=True).result()
+    wanted = {"task_runs": {"id": {"any_": [called_by]}}}
+    until(lambda: runs.client().request("POST", "/task_runs/count", json=wanted).json())
+    return runs.client().create_flow_run(child, parent_task_run_id=called_by)
+
+
+@pytest.mark.parametrize(("state", "goes_on"), [(Completed, True), (Failed, True), (Paused, True), (Cancelled, False)])
+def test_a_subflow_outlives_a_parent_that_was_not_stopped(oddflow_sandbox, state, goes_on):
+    child = flow(lambda: gate(BUILD))
+    run = started_from(flow(lambda: gate(PLAN) and task(lambda: task_run.id)()), child)
+    stop(parent_id := oddflow_sandbox.verdicts[0].flow_run_id, state())
+    with suppress(Abort):
+        run_flow(child, run)
+    assert oddflow_sandbox.mode(parent_id) == ("execution" if goes_on else "planning")
+    assert runs.state(parent_id).name == state().name
+    assert runs.state(run.id).name == ("Completed" if goes_on else "Cancelled")
+
+
 def test_a_subflow_that_cannot_find_its_parent_is_not_set_free(relay, oddflow_sandbox):
     @flow
     def child():
@@ -112,15 +132,10 @@ def test_a_subflow_that_cannot_find_its_parent_is_not_set_free(relay, oddflow_sa
         review(oddflow_sandbox.gatekeeper.ledger, gate(PLAN).id, upheld=False, by="Ann", reason="Made up.")
         return task(lambda: task_run.id)()
 
-    called_by = parent(return_state=True).result()
-    until(
-        lambda: (
-            runs.client().request("POST", "/task_runs/count", json={"task_runs": {"id": {"any_": [called_by]}}}).json()
-        )
-    )
+    run = started_from(parent, child)
     stop(parent_id := oddflow_sandbox.verdicts[0].flow_run_id, Running())
     with pytest.raises(TransitionBlocked, match="Made up"):
-        run_flow(child, runs.client().create_flow_run(child, parent_task_run_id=called_by))
+        run_flow(child, run)
     assert {verdict.workflow for verdict in oddflow_sandbox.verdicts} == {parent_id}
 
 
