@@ -1,4 +1,4 @@
-"""Say which prerequisites of a verdict were proved. Null is left out of an entry's hash, so old chains still hold."""
+"""Say which prerequisites were proved, and which had a proof. A hash leaves nulls out, so old chains still hold."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,5 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("verdicts", sa.Column("proved", sa.Text().with_variant(sa.Text(collation="C"), "postgresql")))
+    op.add_column("verdicts", sa.Column("provable", sa.Text))
+    op.add_column("workflows", sa.Column("provable", sa.Text))
     where = sa.text("proved IS NOT NULL")
     op.create_index("verdicts_proved", "verdicts", ["id"], sqlite_where=where, postgresql_where=where)

@@ -145,6 +145,7 @@ def verdict_columns(verdict: Verdict) -> dict[str, Any]:
     return {name: getattr(verdict, name) for name in _PLAIN} | {
         "missing": ",".join(verdict.missing),
         "proved": ",".join(verdict.proved) or None,
+        "provable": ",".join(verdict.configured_proofs or ()) or None,
         "degraded": verdict.degraded,
         "detail": verdict.model_dump_json(exclude=_PLAIN),
     }

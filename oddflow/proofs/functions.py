@@ -56,7 +56,10 @@ def _uncached(function: Callable[[], object]) -> Callable[[], object]:
 def _wait_for(pending: Awaitable[object]) -> object:
     async def awaited() -> object:
         CALLERS_LOOP.set(None)  # or a gate within the proof would wait on the loop that it blocks
-        return await pending
+        try:
+            return await pending
+        except asyncio.CancelledError as error:  # in the caller's thread it would pass for the caller's own
+            raise InterruptedError("It was cancelled.") from error
 
     if loop := CALLERS_LOOP.get():
         return asyncio.run_coroutine_threadsafe(awaited(), loop).result()

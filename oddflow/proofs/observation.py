@@ -39,7 +39,7 @@ class Observation:
     def prove(self, situation: Situation) -> None:
         """Weigh the words, and run the proofs of the crossing if it is on offer and nothing else stands in its way."""
         verdict = rules.decide(situation, self.request, self._words).verdict
-        if not verdict or verdict.overridden_by:
+        if not verdict or verdict.overridden_by or self._supplied.lost(situation.head, verdict):
             return
         verdict = self._noted(verdict).model_copy(update={"workflow": situation.head.name or None})
         self._proved_at = _place(situation, verdict)
@@ -61,6 +61,8 @@ class Observation:
 
     def _judge(self, situation: Situation, mode: str | None) -> Verdict:
         words = self._words(mode)
+        if words and (lost := self._supplied.lost(situation.head, words)):
+            return with_proofs(words, self.canon, lost)
         if self._provable.isdisjoint(words.met + words.missing):
             return words
         if self._proved_at == _place(situation, words):

@@ -8,7 +8,7 @@ from pathlib import Path
 from oddflow.canon.model import Canon
 from oddflow.config import FILE_NAME, Config
 from oddflow.engine.proving import by_id, unused
-from oddflow.engine.verdict import Proof
+from oddflow.engine.verdict import Proof, Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.language.masking import mask
 from oddflow.proofs import commands, functions
@@ -16,6 +16,7 @@ from oddflow.proofs.environment import environment_without
 from oddflow.proofs.functions import Proofs
 from oddflow.proofs.record import Source, recorded
 from oddflow.proofs.repository import revision_of
+from oddflow.workflow.head import Head
 
 logger = logging.getLogger("oddflow")
 
@@ -34,6 +35,14 @@ class Supplied:
         self._config, self._passed, self._secrets = config, passed, secrets
         self.ids = config.proofs.keys() | passed.keys()
         self.configured = {name: mask(str(setting)) for name, setting in config.proofs.items()}
+
+    def lost(self, head: Head, verdict: Verdict) -> list[Proof]:
+        """A workflow's proofs do not vanish with the working folder, or with the file: each then counts as unmet."""
+        if self._config.file or not head.provable:
+            return []
+        cause = f"no {FILE_NAME} is found here, so the operator must restore it, or name it in ODDFLOW_CONFIG"
+        names = [name for name in verdict.met if name in head.provable.split(",")]
+        return [Proof(name, "command", f"in {FILE_NAME}", "error", cause) for name in names]
 
     def run(self, name: str) -> Iterator[Proof]:
         """A function adds to the file's proof, and does not replace it: no caller can loosen the project's rules."""

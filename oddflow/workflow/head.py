@@ -37,6 +37,8 @@ class Head(NamedTuple):
     """The overridden verdict by which it entered its mode."""
     movers: str | None = None
     """JSON: for each run that enclosed the last move, its attempt and the mode before its first move."""
+    provable: str | None = None
+    """The prerequisites for which ``oddflow.toml`` last named proofs, joined by commas."""
     asks: int = 0
     """How many of its asks await a ruling."""
     overrides: int = 0
@@ -71,6 +73,8 @@ class Head(NamedTuple):
     def _after_verdict(self, row: Row) -> "Head":
         is_news = row["canon_origin"] is not None and row["canon_digest"] != self.governed_by
         head = self._replace(governed_by=row["canon_digest"]) if is_news else self
+        if row.get("provable"):
+            head = head._replace(provable=row["provable"])
         if row["outcome"] == "permitted":
             head, ask_id = head._moved(row, row["from_mode"], row["to_mode"]), row["ask_id"]
             return head._replace(ask_id=ask_id, asks=self.asks + (ask_id == row["id"])) if ask_id else head

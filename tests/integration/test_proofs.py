@@ -15,6 +15,7 @@ import pytest
 from oddflow import Gatekeeper, InvalidRequest, ProofResult
 from oddflow.audit.auditor import Auditor
 from oddflow.ledger.records import Finding
+from oddflow.ledger.verify import Verification
 from oddflow.people import captain
 from oddflow.people.review import review
 from tests.support.proofs import DONE, configure, python, start
@@ -32,6 +33,10 @@ def finish(keeper, proof=None, text=DONE, workflow="w", **options):
 
 def never():
     pytest.fail("The proof was run.")
+
+
+async def cancelled():
+    raise asyncio.CancelledError
 
 
 def is_gone(pid_file):
@@ -75,6 +80,7 @@ def test_an_async_proof_is_awaited_even_under_a_running_loop(keeper):
         (lambda: ProofResult(False, "test_sum: 3 != 4"), "failed", "test_sum: 3 != 4"),
         (lambda: 1 / 0, "error", "ZeroDivisionError: division by zero"),
         (sys.exit, "error", "raised SystemExit"),
+        (cancelled, "error", "It was cancelled"),
         (lambda: None, "error", "returned NoneType"),
         (lambda: 1, "error", "returned int"),
         (lambda: "3 failed", "error", "returned str"),
@@ -279,3 +285,18 @@ def test_a_command_that_changed_since_the_workflow_began_is_a_finding(oddflow_sa
     Path("oddflow.toml").unlink()  # so the audit has nothing that it could run
     list(Auditor(Gatekeeper()).run())
     assert [finding.prerequisite for finding in keeper.ledger.entries(Finding)] == found
+
+
+def test_a_proof_is_not_skipped_where_its_file_is_not_found(url, oddflow_sandbox, monkeypatch):
+    configure(summary=python("pass"))
+    keeper = start(oddflow_sandbox)
+    hidden = Path("oddflow.toml").rename("hidden.toml")
+    monkeypatch.delenv("ODDFLOW_CONFIG", raising=False)
+    ran = []
+    for _ in range(2):
+        verdict = keeper.request(DONE, workflow="w", proofs={"tests_pass": lambda: ran.append(True)})
+        assert "no oddflow.toml is found here" in verdict.gaps["summary"]
+    assert ran == []
+    hidden.rename("oddflow.toml")
+    assert keeper.request(DONE, workflow="w", proofs={"tests_pass": lambda: True}).proved == ("summary", "tests_pass")
+    assert list(Verification(keeper.ledger.database)) == []
