@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import TypeVar
 from uuid import UUID
 
 from prefect.cache_policies import NO_CACHE
-from prefect.client.schemas.filters import FlowRunFilter, FlowRunFilterParentTaskRunId
 from prefect.client.schemas.objects import FlowRun
 from prefect.context import FlowRunContext, TaskRunContext
 from prefect.exceptions import ObjectNotFound
@@ -19,6 +18,7 @@ from oddflow.errors import ConfigurationError, PrefectUnreachable
 from oddflow.flows.api import Api, at_best
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.workflow.attempts import Lineage, Scope
 
@@ -56,7 +56,9 @@ def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
     if workflow is None:
         own = runs[-1].id
         workflow = own if ledger.head(own).seq else _joined(ledger, runs if sole else runs[:-1])
-        workflow = workflow or _inherited(ledger, runs[-1], flow_runs) or own
+        if workflow is None and len(runs) > 1:
+            workflow = _inherited(ledger, lineage, runs[-1], flow_runs[-1])
+        workflow = workflow or own
     sharing = (*(run for run in runs[:-1] if ledger.has_gated(run, workflow)), *runs[-1:])
     return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
 
@@ -95,23 +97,27 @@ def _joined(ledger: Ledger, runs: list[Scope]) -> str | None:
     return None
 
 
-def _inherited(ledger: Ledger, run: Scope, flow_runs: list[FlowRun]) -> str | None:
-    """A parent's retry starts its subflow as a new run. That takes over a workflow left held or with an ask open."""
-    is_first_attempt = len(flow_runs) > 1 and flow_runs[-2].run_count <= 1
-    if is_first_attempt or not flow_runs or (called_by := flow_runs[-1].parent_task_run_id) is None:
-        return None
-    for earlier in _started_by(called_by, run.id):
-        if (head := ledger.head(earlier)).holds or head.asks or ledger.has_gated(run, earlier):
-            return earlier
+def _inherited(ledger: Ledger, lineage: Lineage, own: Scope, run: FlowRun) -> str | None:
+    """A retry calls its subflow as a new run. That takes over a workflow that was left held or with an ask open."""
+    left = (head.name for head in ledger.encumbered(lineage[0]) if head.retried(lineage))
+    for name in chain(ledger.workflows_of(own), left):
+        if ledger.page(Filter(workflow=name, flow_run=name), limit=1) and _is_same_call(run, _flow_run(name)):
+            return name
     return None
 
 
+def _is_same_call(run: FlowRun, other: FlowRun) -> bool:
+    """A retried flow keeps the task run that stands for the call. A retried task, or a new subflow, makes another."""
+    same_arguments = (run.flow_id, run.parameters) == (other.flow_id, other.parameters)
+    return same_arguments or run.parent_task_run_id == other.parent_task_run_id
+
+
 @lru_cache(maxsize=256)
-def _started_by(task_run_id: UUID, except_for: str) -> tuple[str, ...]:
-    """Prefect keeps one task run for a call of a subflow, however often the parent is retried."""
-    wanted = FlowRunFilter(parent_task_run_id=FlowRunFilterParentTaskRunId(any_=[task_run_id]))
-    found = Api().call(lambda client: client.read_flow_runs(flow_run_filter=wanted))
-    return tuple(str(run.id) for run in found if str(run.id) != except_for)
+def _flow_run(id: str) -> FlowRun:
+    try:
+        return Api().call(lambda client: client.read_flow_run(UUID(id)))
+    except ObjectNotFound:
+        raise PrefectUnreachable("Prefect has no record of a run whose workflow this may be. Name one.") from None
 
 
 def _contexts(context: C | None) -> Iterator[C]:

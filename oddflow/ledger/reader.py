@@ -209,6 +209,12 @@ class Reader(ABC):
             if self.has_gated(run, workflow):
                 yield workflow
 
+    def encumbered(self, run: Scope) -> list[Head]:
+        """The workflows that are held or have an ask open, and were last moved within any attempt at this run."""
+        names = sa.union(sa.select(schema.holds.c.workflow), sa.select(schema.open_asks.c.workflow))
+        query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.movers.contains(run.id))
+        return [Head(**row) for row in self._rows(query)]
+
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))
         if not rows:

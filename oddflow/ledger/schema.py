@@ -234,7 +234,7 @@ announced = sa.Table(
 
 # The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
 verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.column("words"))
-open_asks = sa.table("open_asks", sa.column("id"))
-holds = sa.table("holds", sa.column("id"))
+open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"))
+holds = sa.table("holds", sa.column("id"), sa.column("workflow"))
 review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
 pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"))

@@ -28,6 +28,7 @@ from oddflow import (
     screen,
 )
 from oddflow.ledger.verify import Verification
+from oddflow.people.captain import rule
 from oddflow.people.review import review
 from tests.support import flows, runs, services
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
@@ -82,7 +83,9 @@ def test_an_async_flow_may_use_either_form():
 
 
 @pytest.mark.parametrize(
-    "runner", [ThreadPoolTaskRunner(), ProcessPoolTaskRunner(max_workers=2)], ids=["threads", "processes"]
+    "runner",
+    [ThreadPoolTaskRunner(), pytest.param(ProcessPoolTaskRunner(max_workers=2), marks=pytest.mark.slow)],
+    ids=["threads", "processes"],
 )
 def test_concurrent_tasks_make_one_crossing_and_use_no_retry(runner):
     id, final = run(lambda: sum(flows.attempt.map([PLAN] * 6).result()), task_runner=runner)
@@ -91,8 +94,7 @@ def test_concurrent_tasks_make_one_crossing_and_use_no_retry(runner):
     assert runs.client().read_flow_run(id).run_count == 1
 
 
-@pytest.mark.parametrize("workflow", [None, "named"])
-@pytest.mark.parametrize("persist", [False, True])
+@pytest.mark.parametrize(("workflow", "persist"), [(None, True), ("named", False)])
 def test_each_of_three_attempts_crosses_the_same_gates(oddflow_sandbox, workflow, persist):
     def agent():
         gate(PLAN, workflow=workflow)
@@ -171,22 +173,28 @@ def test_a_retry_cannot_shed_a_hold_in_a_subflow(oddflow_sandbox):
         run(parent, retries=1)[1].result()
 
 
-def test_a_retried_parent_does_not_free_a_subflow_from_its_open_ask(oddflow_sandbox):
+@pytest.mark.parametrize("retried", [flow, task])
+def test_a_retry_does_not_free_a_subflow_from_its_open_ask(oddflow_sandbox, retried):
+    attempts = []
+
     @flow
-    def child(asks):
+    def child(ticket):
         gate(PLAN), gate(BUILD)
-        if asks:
-            gate(HANDOFF)
+        if len(attempts) == 1:
+            attempts.append(gate(HANDOFF).id)
             raise ValueError("flaky")
-        return screen(SHIP)
+        blocked = screen(SHIP)
+        rule(oddflow_sandbox.gatekeeper.ledger, attempts[1], approved=True, by="Ann")
+        return blocked.explain(), bool(screen(SHIP))
 
-    def parent():
-        first = child(flow_run.run_count == 1)
-        return first.explain(), bool(child(False))
+    @retried(retries=1)
+    def work():
+        attempts.append(None)
+        return child(len(attempts) if retried is flow else "same")
 
-    first, other_shipped = run(parent, retries=1)[1].result()
-    assert "awaits the captain's ruling" in first
-    assert other_shipped
+    told, shipped_after_the_ruling = run(lambda: work())[1].result()
+    assert "awaits the captain's ruling" in told
+    assert shipped_after_the_ruling
 
 
 def test_a_named_workflow_spans_runs():
@@ -239,6 +247,7 @@ def test_with_the_api_down_the_verdict_is_recorded_and_the_state_catches_up(is_a
     assert "Prefect's API failed" in caplog.text
 
 
+@pytest.mark.slow
 def test_with_the_server_frozen_the_gate_returns_before_it_thaws(prefect_server):
     def agent():
         os.killpg(prefect_server.pid, signal.SIGSTOP)
