@@ -137,6 +137,7 @@ def provider(monkeypatch):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_over_http_a_failure_leaves_the_audit_pending_and_the_next_run_does_it(provider, cli, sql):
     Gatekeeper().request(PLAN, workflow="w")
     provider.status = 500
@@ -188,6 +189,7 @@ def test_an_unknown_model_is_one_line(cli, monkeypatch):
     assert (result.code, result.err.count("\n")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_the_scoring_script_counts_what_the_model_said(provider):
     provider.status = 200
     counted = score("openai-chat:stand-in")

@@ -73,6 +73,7 @@ def test_each_ask_gets_its_own_answer_from_prefects_form(background, paused, odd
     assert [ruling.actor for ruling in oddflow_sandbox.gatekeeper.standing(shipped.workflow).rulings] == ["Bo", "Ann"]
 
 
+@pytest.mark.slow
 def test_resuming_without_a_name_is_no_ruling(background, paused, cli):
     finished = background(flows.asks)
     ask = paused()
@@ -133,6 +134,7 @@ def test_a_flow_may_wait_again_on_its_open_ask(oddflow_sandbox):
     assert len(oddflow_sandbox.verdicts) == 3
 
 
+@pytest.mark.slow
 def test_an_interrupted_wait_costs_no_retry():
     attempts = []
 

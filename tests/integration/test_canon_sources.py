@@ -49,7 +49,7 @@ def test_with_no_copy_a_malformed_canon_is_an_error_and_records_nothing(tmp_path
     assert oddflow_sandbox.verdicts == []
 
 
-@pytest.mark.parametrize("trouble", [404, 500, "html", "hang", "drop"])
+@pytest.mark.parametrize("trouble", [404, 500, "html", pytest.param("hang", marks=pytest.mark.slow), "drop"])
 def test_a_failing_site_gives_minimal_then_canon_then_a_stale_copy(site, trouble):
     site.trouble, gatekeeper = trouble, Gatekeeper(canon=site.url)
     first = gatekeeper.request(PLAN)

@@ -154,6 +154,7 @@ def test_a_waiting_ask_hardly_calls_prefect(relay):
     assert len(seen) <= 4
 
 
+@pytest.mark.slow
 def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(sql):
     attempts = []
 
