@@ -3,13 +3,14 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 from oddflow.canon.model import Canon
 from oddflow.engine.echo import Echoes
 from oddflow.engine.force import Force, force, is_bare
 from oddflow.language import english as en
-from oddflow.language.cues import Sense
+from oddflow.language.cues import AT_WORK, MEANT
 from oddflow.language.phrases import Phrases, Spelling, by_stem, inflected, vanishes, vocabulary
 from oddflow.language.scope import Reading
 from oddflow.language.text import stem
@@ -70,28 +71,35 @@ class Detector:
     def signals(self, reading: Reading) -> list[Signal]:
         """The rows that the text speaks of, the plainest request first."""
         forms = reading.text.forms
-        rows: defaultdict[int, list[_Hit]] = defaultdict(list)
+        matches = self._phrases.find_words(forms)
+        signals = self._weigh(reading, matches) if matches else []
+        if len(forms) <= _SHORT_MESSAGE and all(signal.force is Force.MENTION for signal in signals):
+            signals += self._telling_words(reading)
+        signals.sort(key=lambda signal: (-signal.force, -signal.score, signal.row))
+        return signals
+
+    def _weigh(self, reading: Reading, matches: list[tuple[int, int, _Term | None]]) -> list[Signal]:
+        """The matches nearest to either end are heard first, and each row only until it has enough."""
+        forms = reading.text.forms
+        rows: dict[int, list[_Hit]] = {}
         refused = set()
-        matches = _longest(self._phrases.find_words(forms))
-        for start, end, term in sorted(matches, key=lambda match: _from_edge(forms, match[0], match[1])):
-            hits = rows[term.row]
+        placed = [(_from_edge(forms, start, end), start, end, term) for start, end, term in _longest(matches)]
+        for depth, start, end, term in sorted(placed, key=itemgetter(0)):
+            hits = rows.get(term.row, [])
             if len(hits) >= _ENOUGH_HITS and hits[_ENOUGH_HITS - 1].force >= term.force:
                 continue
             found = force(reading, start, end, term.force, term.words)
-            is_deep = _from_edge(forms, start, end) > _EDGE
             if found is Force.REFUSAL:
                 refused.add(term.row)
-            elif found is Force.MENTION and is_deep:
+            elif found is None or (found is Force.MENTION and depth > _EDGE):
                 continue
-            elif found is not None and not self._echoes.has(forms, start):
-                score = sum([self._weights[term.row].get(stem(form), 0) for form in forms[start:end]])
-                nearness = 1 + _EDGE / (_EDGE + _from_edge(forms, start, end))
-                hits[:] = sorted({*hits, _Hit(found, score * nearness, start, end)}, reverse=True)[: _ENOUGH_HITS + 1]
-        signals = [_signal(row, hits, forms) for row, hits in rows.items() if hits]
-        signals = [signal for signal in signals if signal.row not in refused or signal.force is not Force.CLAIM]
-        if len(forms) <= _SHORT_MESSAGE and all(signal.force is Force.MENTION for signal in signals):
-            signals += self._telling_words(reading)
-        return sorted(signals, key=lambda signal: (-signal.force, -signal.score, signal.row))
+            elif not self._echoes.has(forms, start):
+                weights = self._weights[term.row]
+                score = sum([weights.get(stem(form), 0) for form in forms[start:end]])
+                hit = _Hit(found, score * (1 + _EDGE / (_EDGE + depth)), start, end)
+                rows[term.row] = sorted({*hits, hit}, reverse=True)[: _ENOUGH_HITS + 1]
+        signals = [_signal(row, hits, forms) for row, hits in rows.items()]
+        return [signal for signal in signals if signal.row not in refused or signal.force is not Force.CLAIM]
 
     def _telling_words(self, reading: Reading) -> Iterator[Signal]:
         """The word that carries a term, as in "ready to *build*", asks when it is most of the message: "building"."""
@@ -100,7 +108,7 @@ class Detector:
         if len(content) == 1 or (len(content) == 2 and forms[content[0]].endswith("ing")):
             index, word = content[0], stem(forms[content[0]])
             for row in self._telling.get(word, ()):
-                if reading.senses(index, index + 1).keys() <= {Sense.MEANT, Sense.AT_WORK}:
+                if reading.senses(index, index + 1).keys() <= {MEANT, AT_WORK}:
                     yield Signal(row, Force.HINT, self._weights[row][word], [(index, index + 1)], len(content) == 1)
 
 
@@ -110,8 +118,9 @@ def _signal(row: int, hits: list[_Hit], forms: list[str]) -> Signal:
     score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.force])
     spans = [(hit.start, hit.end) for hit in hits if hit.force == best.force]
     is_lost = best.force is Force.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
-    phrases = [(start, end) for start, end in spans if end - start > 1 or len(forms) <= _SHORT_MESSAGE]
-    bare = best.force in (Force.MENTION, Force.REQUEST) and any(is_bare(forms, *span) for span in phrases)
+    bare = best.force in (Force.MENTION, Force.REQUEST) and any(
+        is_bare(forms, start, end) for start, end in spans if end - start > 1 or len(forms) <= _SHORT_MESSAGE
+    )
     return Signal(row, Force.MENTION if is_lost else best.force, score, spans, bare)
 
 

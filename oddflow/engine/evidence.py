@@ -1,23 +1,22 @@
 """Find the words that meet, deny or refute each prerequisite of a transition."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from oddflow.canon.model import Prerequisite
 from oddflow.engine.answers import Answer, Ids
 from oddflow.engine.echo import Echoes
 from oddflow.language import english as en
-from oddflow.language.cues import Direction, Sense
+from oddflow.language.cues import ABSENT, BELOW, LISTED, PAST, SUPPOSED, UNDONE, Sense
 from oddflow.language.phrases import Phrases, WordLists, inflected, trimmed, vanishes, vocabulary
 from oddflow.language.scope import Hit, Reading
 from oddflow.language.text import Text, stem
 
 MOST_QUOTES = 3
 _MOST_DENIALS = 50
-_DENYING = (Sense.LISTED, Sense.UNDONE, Sense.ABSENT, Sense.SUPPOSED)
+_DENYING = (LISTED, UNDONE, ABSENT, SUPPOSED)
 _ADMISSIONS = ("refuter", "mender")
-_EXCUSING = (*_DENYING, Sense.PAST)
+_EXCUSING = frozenset([*_DENYING, PAST])
 # A negator may split a term, so that "constraints are not met" is found, and reported as a denial.
 _FILLERS = en.FILLERS | {":", "-", "not"}
 
@@ -35,11 +34,11 @@ class Mention(NamedTuple):
     is_null: bool = False
 
 
-@dataclass
 class Evidence:
-    affirmed: list[Mention] = field(default_factory=list)
-    denied: list[Mention] = field(default_factory=list)
-    refuted: list[Mention] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.affirmed: list[Mention] = []
+        self.denied: list[Mention] = []
+        self.refuted: list[Mention] = []
 
 
 class _Term(NamedTuple):
@@ -71,23 +70,21 @@ class Examiner:
     def examine(self, readings: Sequence[Reading]) -> list[Evidence]:
         """The evidence for each prerequisite, in the order given. The first reading is that of the prose."""
         found = [Evidence() for _ in self._prerequisites]
-        mended = [-1] * len(found)
+        mended: dict[int, int] = {}
         for reading in readings:
             for start, end, term in self._matches(reading.text):
                 evidence = found[term.prerequisite]
                 if term.role not in _ADMISSIONS:
                     if len(evidence.affirmed) < MOST_QUOTES and self._is_own(reading.text, start, end):
                         self._weigh(reading, start, end, term, evidence)
-                elif not reading.is_quoted(start) and reading.senses(start, end, term.words).keys().isdisjoint(
-                    _EXCUSING
-                ):
+                elif not reading.is_quoted(start) and _EXCUSING.isdisjoint(reading.senses(start, end, term.words)):
                     first, last = reading.text.span(*reading.clause(start, end))
                     if term.role == "mender":
-                        mended[term.prerequisite] = max(mended[term.prerequisite], first)
+                        mended[term.prerequisite] = max(mended.get(term.prerequisite, 0), first)
                     else:
                         evidence.refuted.append(Mention(term.text, first, last, f"refuted by '{term.text}'"))
-        for evidence, offset in zip(found, mended, strict=True):
-            evidence.refuted = [mention for mention in evidence.refuted if mention.end > offset]
+        for number, offset in mended.items():
+            found[number].refuted = [mention for mention in found[number].refuted if mention.end > offset]
         if self._plain:
             self._add_plain(Text(readings[0].message.visible), found)
         for answer in self._ids.answers(readings[0]):
@@ -113,14 +110,14 @@ class Examiner:
             return
         prerequisite, cues = self._prerequisites[term.prerequisite], reading.senses(start, end, term.words)
         if prerequisite.to_do_is_an_answer:
-            cues.pop(Sense.LISTED, None)
+            cues.pop(LISTED, None)
         denial, takes_none = _denying(cues), term.role == "null" or prerequisite.none_is_an_answer
-        if denial and denial.cue.sense is Sense.ABSENT and takes_none:
+        if denial and denial.cue.sense is ABSENT and takes_none:
             span = reading.text.span(*_joined(reading, start, end, denial))
             evidence.affirmed.append(Mention(term.text, *span, is_null=True))
         elif denial is None and term.role != "topic":
             evidence.affirmed.append(Mention(term.text, *reading.text.span(start, end), is_null=term.role == "null"))
-        elif denial and denial.cue.sense is not Sense.SUPPOSED:
+        elif denial and denial.cue.sense is not SUPPOSED:
             evidence.denied.append(_denial(reading, start, end, term.text, denial))
 
     def _add_plain(self, text: Text, found: list[Evidence]) -> None:
@@ -138,7 +135,7 @@ class Examiner:
         ):
             return
         denial = _denying(reading.senses(answer.start, answer.label_end))
-        if denial and not (denial.cue.sense is Sense.ABSENT and prerequisite.none_is_an_answer):
+        if denial and not (denial.cue.sense is ABSENT and prerequisite.none_is_an_answer):
             evidence.denied.append(_denial(reading, answer.start, answer.label_end, prerequisite.id, denial))
         elif denial or (answer.word and not self._echoes.has(reading.text.forms, answer.word)):
             evidence.affirmed.append(Mention(prerequisite.id, first, last, is_null=bool(denial)))
@@ -155,7 +152,10 @@ def _roles(prerequisite: Prerequisite) -> Iterator[tuple[Role, str]]:
 
 def _denying(cues: dict[Sense | None, Hit]) -> Hit | None:
     """Not having looked outweighs having found none."""
-    return next((cues[sense] for sense in _DENYING if sense in cues), None)
+    for sense in _DENYING:
+        if sense in cues:
+            return cues[sense]
+    return None
 
 
 def _denial(reading: Reading, start: int, end: int, term: str, hit: Hit) -> Mention:
@@ -164,6 +164,6 @@ def _denial(reading: Reading, start: int, end: int, term: str, hit: Hit) -> Ment
 
 def _joined(reading: Reading, start: int, end: int, hit: Hit) -> tuple[int, int]:
     """A mention with its cue, unless that is a heading far above it."""
-    if hit.cue.direction is Direction.BELOW:
+    if hit.cue.direction is BELOW:
         return start, end
     return trimmed(reading.text.forms, min(start, hit.start), max(end, hit.end))

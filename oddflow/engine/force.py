@@ -4,7 +4,7 @@ from enum import IntEnum
 from itertools import filterfalse
 
 from oddflow.language import english as en
-from oddflow.language.cues import Sense
+from oddflow.language.cues import ABSENT, ASKED, AT_WORK, LISTED, MEANT, PAST, SUPPOSED, UNDONE
 from oddflow.language.scope import Reading
 
 _ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "yourself", "me", "please", "let's"}
@@ -33,22 +33,22 @@ def force(reading: Reading, start: int, end: int, listed: Force, words: frozense
     """``listed`` is the force that canon gives the term, and ``words`` its vocabulary."""
     cues = reading.senses(start, end, words)
     is_addressed = not _ADDRESSING.isdisjoint(reading.text.forms[start:end])
-    if (Sense.LISTED in cues and not is_addressed) or reading.is_quoted(start):
+    if (LISTED in cues and not is_addressed) or reading.is_quoted(start):
         return None
-    if Sense.ABSENT in cues or Sense.UNDONE in cues:
+    if ABSENT in cues or UNDONE in cues:
         return Force.REFUSAL if listed is Force.REQUEST and reading.text.forms[start] in words else None
-    is_meant = Sense.MEANT in cues and cues[Sense.MEANT].start <= cues.get(Sense.SUPPOSED, cues[Sense.MEANT]).start
-    is_told = Sense.PAST in cues or (Sense.ASKED in cues and not is_addressed and not is_meant)
+    is_meant = MEANT in cues and cues[MEANT].start <= cues.get(SUPPOSED, cues[MEANT]).start
+    is_told = PAST in cues or (ASKED in cues and not is_addressed and not is_meant)
     if listed is not Force.REQUEST:
-        is_open = listed is not Force.WAIT and (Sense.SUPPOSED in cues or Sense.AT_WORK in cues)
+        is_open = listed is not Force.WAIT and (SUPPOSED in cues or AT_WORK in cues)
         return None if is_told or is_open else listed
-    if is_told or (not is_meant and (Sense.SUPPOSED in cues or _is_no_verb(reading, start, end, words))):
+    if is_told or (not is_meant and (SUPPOSED in cues or _is_no_verb(reading, start, end, words))):
         found = Force.MENTION
     elif is_meant or is_bare(reading.text.forms, start, end):
         found = Force.REQUEST
     else:
         found = _by_place(reading, start, end, is_addressed=is_addressed)
-    if Sense.AT_WORK in cues and cues[Sense.AT_WORK].start >= end and not is_addressed:
+    if AT_WORK in cues and cues[AT_WORK].start >= end and not is_addressed:
         return Force.MENTION if found > Force.MENTION else None
     return found
 

@@ -1,7 +1,5 @@
 """Judge the words of one request: pick the transition, then weigh what it needs."""
 
-from functools import cached_property
-
 from oddflow import engine
 from oddflow.canon.model import Canon, Prerequisite, Transition
 from oddflow.engine.detection import Signal
@@ -11,7 +9,7 @@ from oddflow.engine.request import Request
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Assessment, Candidate, Quote, Verdict
 from oddflow.language.markdown import Message
-from oddflow.language.scope import Reading, read
+from oddflow.language.scope import Reading, read, read_pasted
 
 _LONGEST_QUOTE = 200
 _CORROBORATING = 2
@@ -27,6 +25,7 @@ class Hearing:
         self._targets = None if request.to is None else self._rows_to(request.to)
         self._prose = Reading(request.text, request.text.prose, self._rules.cues)
         self._signals = self._rules.detector.signals(self._prose)
+        self._readings: list[Reading] = []
         self._evidence: dict[int, list[Evidence]] = {}
         self._assessments: dict[int, tuple[Assessment, ...]] = {}
 
@@ -116,12 +115,9 @@ class Hearing:
         needed = min(_CORROBORATING, count) if is_offered or signal.force > Force.MENTION else count
         return 0 < needed <= self._spoken_to(signal.row)
 
-    @cached_property
-    def _readings(self) -> list[Reading]:
-        return [self._prose, *read(self.request.text, self._rules.cues)[1:]]
-
     def _examine(self, number: int) -> list[Evidence]:
         if number not in self._evidence:
+            self._readings = self._readings or [self._prose, *read_pasted(self.request.text, self._rules.cues)]
             self._evidence[number] = self._rules.crossings[number].examiner.examine(self._readings)
         return self._evidence[number]
 

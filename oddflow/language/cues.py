@@ -6,14 +6,14 @@ the cue must govern the words in ‹marks›.
 """
 
 from collections.abc import Iterator
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
 from oddflow.language.english import BE, CLAUSE_ENDS, PLACES, SENTENCE_ENDS
 from oddflow.language.text import BOX
 
 
-class Sense(Enum):
+class Sense(StrEnum):
     ABSENT = "there is none, or it is not so"
     UNDONE = "nobody has seen to it"
     LISTED = "it is on a list of things to do"

@@ -57,8 +57,8 @@ class Message:
         uncommented = _COMMENT.sub(lambda found: " " * len(found[0]), self.visible)
         self._prose = _NOT_PROSE.sub(self._take_out, "\n" + uncommented)[1:]
         self.prose = Text(_sentences(self._prose))
+        self._quotation_edges: list[int] | None = None
 
-    @cached_property
     def pasted(self) -> Text | None:
         """Output and block quotations, in which each line is a sentence. Source code is not among them."""
         if not self._pasted:
@@ -83,7 +83,11 @@ class Message:
 
     def is_quoted(self, offset: int) -> bool:
         """Whether it is in quotation marks or in inline code, unless the whole message is."""
-        return bool(bisect_right(self._quotations, offset) % 2)
+        if self._quotation_edges is None:
+            whole = len(self._prose.strip())
+            spans = map(re.Match.span, _QUOTATION.finditer(self._prose))
+            self._quotation_edges = [edge for span in spans if span[1] - span[0] < whole for edge in span]
+        return bisect_right(self._quotation_edges, offset) % 2 == 1
 
     def section(self, offset: int) -> int:
         """Where the part ends that a heading or label governs, given the offset of its colon.
@@ -106,11 +110,6 @@ class Message:
         return below.end() if below else end
 
     @cached_property
-    def _quotations(self) -> list[int]:
-        whole = len(self._prose.strip())
-        return [edge for found in _QUOTATION.finditer(self._prose) if len(found[0]) < whole for edge in found.span()]
-
-    @cached_property
     def _shifts(self) -> tuple[list[int], list[int]]:
         lengths = list(map(len, self._pieces))
         return list(accumulate(lengths[:-1:2])), [0, *accumulate(lengths[1::2])]
@@ -124,27 +123,31 @@ class Message:
 
 def _sentences(prose: str) -> str:
     """Leave a line break only where it ends a sentence, join a heading to its text by a colon, and drop bullets."""
-    line_start, is_field = 0, False
+    prose = "\n" + prose
+    kept: list[str] = []
+    position, above, marker = 0, "", ""
+    for gap in _BREAK.finditer(prose):
+        start, end = gap.span()
+        words, following = prose[position:start], prose[end : end + 60]
+        line = marker + words
+        blank, marker = gap.groups("")
+        is_new_block = bool(marker or blank or _is_among_fields(above, line, following))
+        joint = _joint(line, following, marker, is_new_block=is_new_block)
+        kept += words, (joint + BOX if "[ ]" in marker else joint).ljust(end - start)
+        position, above = end, line
+    return "".join([*kept, prose[position:]])[1:]
 
-    def rejoin(gap: re.Match[str]) -> str:
-        nonlocal line_start, is_field
-        line, marker = prose[line_start : gap.start()], gap["marker"] or ""
-        line_start = gap.start("marker") if marker else gap.end()
-        following, was_field = prose[gap.end() : gap.end() + 60], is_field
-        is_field = bool(_OPENS_ANY_LABEL(line))
-        in_fields = is_field and (was_field or _OPENS_ANY_LABEL(following))
-        joint = _joint(line, following, marker, is_new_block=bool(marker or gap["blank"] or in_fields))
-        return (joint + (BOX if marker.endswith("[ ]") else "")).ljust(len(gap[0]))
 
-    return _BREAK.sub(rejoin, prose := "\n" + prose)[1:]
+def _is_among_fields(above: str, line: str, following: str) -> bool:
+    return bool(_OPENS_ANY_LABEL(line) and (_OPENS_ANY_LABEL(above) or _OPENS_ANY_LABEL(following)))
 
 
 def _joint(line: str, following: str, marker: str, *, is_new_block: bool) -> str:
     """What a line break amounts to: the end of a sentence, a colon, or a mere space."""
     ending = line.rstrip(" \t*_")[-1:]
     if ending == ":":
-        return "\n" if not marker and _OPENS_LABEL(following) and len(line) < 40 else " "
-    if _HEADING(line) and ending.isalnum() and following and marker[:1] != "#":
+        return "\n" if not marker and len(line) < 40 and _OPENS_LABEL(following) else " "
+    if ending.isalnum() and following and marker[:1] != "#" and _HEADING(line):
         return "|"
     if is_new_block or not following or line.startswith("#") or CODE in (ending, following[0]) or ending == "|":
         return "\n"

@@ -9,14 +9,14 @@ A term is words in order. Articles are optional, and fillers may stand between i
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Generic, TypeVar
 
+from oddflow.language.automaton import Automaton, Keys, Node
 from oddflow.language.english import ARTICLES, CONJUNCTIONS, PUNCTUATION, SENTENCE_ENDS, STOP_WORDS, inflections
-from oddflow.language.text import Memo, Text, stem
+from oddflow.language.text import Text, stem
 
 T = TypeVar("T")
-Keys = frozenset[str]
-"""What a word of a text answers to: its form, its stem after a tilde, and the wildcards that take it."""
 Spelling = Callable[[str], Iterable[str]]
 """The keys by which a word of a term is found."""
 WordLists = Mapping[str, Collection[str]]
@@ -29,7 +29,6 @@ _CHOICE = re.compile(r"(?<=[^/:])/(?!/)(?!(?<=\b[nN]/)[aA]\b)|(?<=^:)/")
 _SIGNS = re.compile(r"[{/^$?:]")
 _SLACK = 16
 """How many more tokens than its own a term may span. This bound keeps a search linear in the text, for any terms."""
-_MOST_STATES = 20_000
 
 
 def as_written(word: str) -> list[str]:
@@ -54,9 +53,10 @@ def pieces(term: str) -> Iterator[tuple[list[str], bool]]:
             yield _CHOICE.split(piece[1:-1] if optional else piece), optional
 
 
-def words(choice: str) -> list[str]:
+@lru_cache(maxsize=4096)  # a word list's entries are read again for each term that names it
+def words(choice: str) -> tuple[str, ...]:
     """The tokens of one choice, of which there are several in "sign-off" or "I've"."""
-    return [choice] if choice in _WILDCARDS else [form for form in Text(choice).forms if form not in (".", "-")]
+    return (choice,) if choice in _WILDCARDS else tuple(form for form in Text(choice).forms if form not in (".", "-"))
 
 
 def vanishes(term: str) -> bool:
@@ -96,85 +96,34 @@ def trimmed(forms: list[str], start: int, end: int) -> tuple[int, int]:
     return start + (forms[start] in PUNCTUATION), end - (forms[end - 1] in PUNCTUATION)
 
 
-class _Node:
-    """A place within a term. ``waits`` holds the keys of the words that may be passed over there."""
-
-    __slots__ = ("edges", "endings", "waits")
-
-    def __init__(self) -> None:
-        self.edges: list[tuple[Keys, _Node]] = []
-        self.waits = {_FILLER}
-        self.endings: list[int] = []
-
-
-class _State(dict[Keys, "_State"]):
-    """All the places that a run of words can have led to. The steps from it are worked out when first taken."""
-
-    __slots__ = ("_known", "_nodes", "endings", "is_live")
-
-    def __init__(self, reached: frozenset[_Node], waiting: frozenset[_Node], known: dict[object, "_State"]) -> None:
-        self._nodes, self._known = reached | waiting, known
-        self.endings = sorted({ending for node in reached for ending in node.endings})
-        self.is_live = bool(self._nodes)
-
-    def __missing__(self, keys: Keys) -> "_State":
-        reached = frozenset(to for node in self._nodes for slot, to in node.edges if not slot.isdisjoint(keys))
-        waiting = frozenset(node for node in self._nodes if node.edges and not node.waits.isdisjoint(keys))
-        if (state := self._known.get((reached, waiting))) is None:
-            state = _State(reached, waiting, self._known)
-            if len(self._known) >= _MOST_STATES:
-                return state
-            self._known[reached, waiting] = state
-        self[keys] = state
-        return state
-
-
 class Phrases(Generic[T]):
-    """An automaton, so that the cost of a search depends on the text and hardly on the number of terms."""
+    """Terms, each with a value to be found by."""
 
     def __init__(self, terms: Iterable[tuple[str, Spelling, T]], fillers: Keys, word_lists: WordLists) -> None:
         self._fillers, self._word_lists = fillers, word_lists
-        self._values: list[T] = []
         self._used: set[str] = {_FILLER, _GAP}
         self._slots: dict[tuple[str, Spelling], tuple[Keys, list[str]]] = {}
-        self._longest = _SLACK
-        root = _Node()
-        root.waits.clear()
+        root, most_words = Node(), 0
+        values: list[T] = []
         for term, spelling, value in terms:
             for node in self._extend([root], term, spelling):
-                node.endings.append(len(self._values))
-            self._values.append(value)
-            self._longest = max(self._longest, _SLACK + term.count(" "))
-        root.endings.clear()
-        self._start = _State(frozenset([root]), frozenset(), {})
-        self._classes: dict[Keys, Keys] = {}
-        self._keys = Memo(self._keys_of).__getitem__
-
-    def find(self, forms: list[str]) -> list[tuple[int, int, T]]:
-        """As (start, end, value), in order of start: from each start, the shortest match of each term."""
-        found: list[tuple[int, int, T]] = []
-        keys = list(map(self._keys, forms))
-        keys.append(frozenset())
-        first, longest = self._start, self._longest
-        for start, state in enumerate(map(first.__getitem__, keys)):
-            if state.is_live and (state.endings or state[keys[start + 1]].is_live):
-                matched: list[int] = []
-                for end in range(start + 1, start + longest):
-                    for number in state.endings:
-                        if number not in matched:
-                            matched.append(number)
-                            found.append((start, end, self._values[number]))
-                    state = state[keys[end]]
-                    if not state.is_live:
-                        break
-        return found
+                node.endings.append(len(values))
+            values.append(value)
+            most_words = max(most_words, term.count(" "))
+        self._uses_stems = any(key.startswith("~") for key in self._used)  # stemming a new word is slow
+        self.find = Automaton(root, values, self._keys_of, most_words + _SLACK).find
 
     def find_words(self, forms: list[str]) -> list[tuple[int, int, T]]:
-        """The same without the punctuation at either end of a match, and the longest first at each start."""
-        found = [(*trimmed(forms, start, end), value) for start, end, value in self.find(forms)]
-        return sorted((match for match in found if match[0] < match[1]), key=lambda match: (match[0], -match[1]))
+        """What ``find`` does, without the punctuation at either end of a match, and the longest first at each start."""
+        found = []
+        for first, last, value in self.find(forms):
+            start, end = trimmed(forms, first, last)
+            if start < end:
+                found.append((start, end, value))
+        found.sort(key=lambda match: (match[0], -match[1]))
+        return found
 
-    def _extend(self, frontier: list[_Node], term: str, spelling: Spelling) -> list[_Node]:
+    def _extend(self, frontier: list[Node], term: str, spelling: Spelling) -> list[Node]:
         """Add a term after these places, and return the places at which it ends."""
         for choices, optional in pieces(term):
             if choices == [_GAP]:
@@ -184,7 +133,7 @@ class Phrases(Generic[T]):
             slot, phrases = self._slot("/".join(choices), choices, spelling)
             ends = [end for phrase in phrases for end in self._extend(frontier, phrase, spelling)]
             if slot:
-                ends.append(_Node())
+                ends.append(Node(_FILLER))
                 for node in frontier:
                     node.edges.append((slot, ends[-1]))
             frontier = ends + frontier if optional or not ends else ends
@@ -196,7 +145,7 @@ class Phrases(Generic[T]):
             keys, phrases = set[str](), []
             for choice in choices:
                 for entry in self._word_lists.get(choice, [choice]):
-                    tokens = [entry.lower()] if entry.lower() in _WILDCARDS else words(entry)
+                    tokens = (entry.lower(),) if entry.lower() in _WILDCARDS else words(entry)
                     if entry != choice and (" " in entry or entry in self._word_lists or _CHOICE.search(entry)):
                         phrases.append(entry)
                     elif len(tokens) > 1:
@@ -208,14 +157,17 @@ class Phrases(Generic[T]):
         return self._slots[name, spelling]
 
     def _keys_of(self, form: str) -> Keys:
-        """Only keys that some term uses are kept, so that all other words take the same steps."""
+        """Its form, its stem after a tilde, and the wildcards that take it.
+
+        Only keys that some term uses are kept, so that all other words take the same steps.
+        """
         if form in PUNCTUATION:
             keys = {form, "$", "^" if form in SENTENCE_ENDS or form == ":" else form}
         else:
             endings = (f"*{ending}" for ending in ("ing", "ed", "s") if form.endswith(ending))
-            keys = {form, *by_stem(form), *endings}
+            keys = {form, *endings, *(by_stem(form) if self._uses_stems else ())}
             keys |= set() if form in CONJUNCTIONS else {"*"}
             keys |= {"#"} if form[0].isdigit() and form != "0" else set()
         keys |= {_FILLER} if form in self._fillers else set()
         keys |= set() if form in SENTENCE_ENDS else {_GAP}
-        return self._classes.setdefault(used := frozenset(keys & self._used), used)  # so that lookups go by identity
+        return frozenset(keys & self._used)

@@ -1,12 +1,11 @@
 """Apply the cues to a text: which of them govern a given run of words."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from oddflow.language import english as en
-from oddflow.language.cues import CUES, Cue, Direction, Sense, foreign_denials
+from oddflow.language.cues import ABOVE, AFTER, BEFORE, BELOW, CUES, Cue, Sense, foreign_denials
 from oddflow.language.markdown import Message
 from oddflow.language.phrases import Phrases, as_written
 from oddflow.language.text import Text
@@ -31,49 +30,62 @@ def cue_finder(denials: tuple[str, ...] = (), cues: tuple[Cue, ...] = CUES) -> P
 
 def read(message: Message, finder: Phrases[Cue]) -> list["Reading"]:
     """Its prose, and then any pasted output."""
-    return [Reading(message, text, finder) for text in (message.prose, message.pasted) if text]
+    return [Reading(message, message.prose, finder), *read_pasted(message, finder)]
+
+
+def read_pasted(message: Message, finder: Phrases[Cue]) -> list["Reading"]:
+    text = message.pasted()
+    return [Reading(message, text, finder)] if text else []
 
 
 class Reading:
-    """One of a message's texts, with the cues that stand in it."""
+    """One of a message's texts, with the cues that stand in it. They are looked for when they are first needed."""
 
     def __init__(self, message: Message, text: Text, finder: Phrases[Cue]) -> None:
         self.message, self.text, self._finder = message, text, finder
+        self._cues: _Cues | None = None
 
     def senses(self, start: int, end: int, own: frozenset[str] = frozenset()) -> dict[Sense | None, Hit]:
         """What the cues make of the tokens from ``start`` up to ``end``, and a cue for each sense.
 
         ``own`` is the words of the term that matched them. A cue made of those, as in "point of no return", is none.
         """
+        cues = self._cues = self._cues or _Cues(self.message, self.text, self._finder)
         found: dict[Sense | None, Hit] = {}
-        for hit in self._governing(start, end):
-            shared = set(self.text.forms[max(start, hit.start) : min(end, hit.end)]) - _UNSPOKEN
-            if not (shared and shared <= own and (start <= hit.start or shared & en.NEGATORS)):
-                found.setdefault(hit.cue.sense, hit)
-        if self._last_word and start < self._last_word.start:
-            found[self._last_word.cue.sense] = self._last_word
+        for first, last, cue in cues.near(start, end):
+            if (
+                start - last <= cue.reach >= first - end
+                and cue.sense not in found
+                and self._governs(first, last, cue, start, end)
+                and not (first < end and start < last and self._is_part_of_term(first, last, start, end, own))
+            ):
+                found[cue.sense] = Hit(first, last, cue)
+        if heading := cues.heading_over(start):
+            found.setdefault(heading.cue.sense, heading)
+        if cues.last_word and start < cues.last_word.start:
+            found[cues.last_word.cue.sense] = cues.last_word
         return found
 
-    def _governing(self, start: int, end: int) -> Iterator[Hit]:
-        forms, hits = self.text.forms, self._hits
-        for first, last, cue in hits[bisect_left(hits, (start - _NEAR,)) : bisect_left(hits, (end + _NEAR // 2,))]:
-            if start - last > cue.reach or first - end > cue.reach:
-                continue
-            if cue.direction is Direction.AFTER and first < end:
-                between = forms[last : start if first < start else end - 1]
-                if last <= start and (forms[last - 1] == "?" or forms[start] in cue.stops & en.CONDITIONS):
-                    continue
-            elif cue.direction is Direction.BEFORE and last > start:
-                between = forms[end:first]
-                if between and forms[end - 1] in en.CONDITIONS:  # "done when nothing is missing"
-                    continue
-            else:
-                continue
-            if len(between) <= cue.reach and cue.stops.isdisjoint(between) and self.text.joint(first) != "-":  # "no-op"
-                yield Hit(first, last, cue)
-        ends, sections = self._sections
-        if (number := bisect_right(ends, start)) < len(ends) and sections[number].end <= start:
-            yield sections[number]
+    def _governs(self, first: int, last: int, cue: Cue, start: int, end: int) -> bool:
+        """Whether the cue from ``first`` up to ``last`` reaches the words from ``start`` up to ``end``."""
+        forms = self.text.forms
+        if cue.direction is AFTER and first < end:
+            between = forms[last : start if first < start else end - 1]
+            if last <= start and (
+                forms[last - 1] == "?" or (forms[start] in en.CONDITIONS and forms[start] in cue.stops)
+            ):
+                return False
+        elif cue.direction is BEFORE and last > start:
+            between = forms[end:first]
+            if between and forms[end - 1] in en.CONDITIONS:  # "done when nothing is missing"
+                return False
+        else:
+            return False
+        return len(between) <= cue.reach and cue.stops.isdisjoint(between) and self.text.joint(first) != "-"  # "no-op"
+
+    def _is_part_of_term(self, first: int, last: int, start: int, end: int, own: frozenset[str]) -> bool:
+        shared = set(self.text.forms[max(start, first) : min(end, last)]) - _UNSPOKEN
+        return bool(shared) and shared <= own and (start <= first or not shared.isdisjoint(en.NEGATORS))
 
     def is_quoted(self, index: int) -> bool:
         return self.text is self.message.prose and self.message.is_quoted(self.text.offsets[2 * index])
@@ -87,30 +99,34 @@ class Reading:
             end += 1
         return max(start, 1), end
 
-    @cached_property
-    def _hits(self) -> list[tuple[int, int, Cue]]:
-        """A cue with no sense is there to cancel those that lie within it."""
-        found = self._finder.find(self.text.forms)
-        cancelled = {index for start, end, cue in found if cue.sense is None for index in range(start, end)}
-        return (
-            [each for each in found if each[0] not in cancelled or each[1] - 1 not in cancelled] if cancelled else found
-        )
 
-    @cached_property
-    def _sections(self) -> tuple[list[int], list[Hit]]:
-        """The headings that are cues, and the token at which each one's section ends."""
-        ends: list[int] = []
-        headings: list[Hit] = []
-        for hit in [Hit(*each) for each in self._hits if each[2].direction is Direction.BELOW]:
-            if not ends or hit.start >= ends[-1]:
-                offset = self.message.section(self.text.span(hit.end - 1, hit.end)[0])
-                ends.append(self.text.index_at(offset))
-                headings.append(hit)
-        return ends, headings
+class _Cues:
+    """Where the cues of a text stand."""
 
-    @cached_property
-    def _last_word(self) -> Hit | None:
+    def __init__(self, message: Message, text: Text, finder: Phrases[Cue]) -> None:
+        self._hits = _uncancelled(finder.find(text.forms))
+        self._headings: list[Hit] = []
+        self._section_ends: list[int] = []
+        self.last_word: Hit | None = None
         """The last cue that governs all above it, if it stands near enough to the end."""
-        length = len(self.text.forms)
-        above = [Hit(*each) for each in reversed(self._hits) if each[2].direction is Direction.ABOVE]
-        return next((hit for hit in above if length - hit.end <= hit.cue.reach), None)
+        for first, last, cue in self._hits:
+            if cue.direction is ABOVE and len(text.forms) - last <= cue.reach:
+                self.last_word = Hit(first, last, cue)
+            elif cue.direction is BELOW and (not self._headings or first >= self._section_ends[-1]):
+                colon, _ = text.span(last - 1, last)
+                self._headings.append(Hit(first, last, cue))
+                self._section_ends.append(text.index_at(message.section(colon)))
+
+    def near(self, start: int, end: int) -> list[tuple[int, int, Cue]]:
+        hits = self._hits
+        return hits[bisect_left(hits, (start - _NEAR,)) : bisect_left(hits, (end + _NEAR // 2,))]
+
+    def heading_over(self, index: int) -> Hit | None:
+        number = bisect_right(self._section_ends, index)
+        return self._headings[number] if number < len(self._headings) and self._headings[number].end <= index else None
+
+
+def _uncancelled(hits: list[tuple[int, int, Cue]]) -> list[tuple[int, int, Cue]]:
+    """A cue with no sense is there to cancel those that lie within it."""
+    cancelled = {index for start, end, cue in hits if cue.sense is None for index in range(start, end)}
+    return [hit for hit in hits if hit[0] not in cancelled or hit[1] - 1 not in cancelled] if cancelled else hits

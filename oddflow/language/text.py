@@ -1,10 +1,10 @@
 """Split text into words and punctuation, keeping where each stood."""
 
 import re
+import sys
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import lru_cache
 from itertools import accumulate
 from typing import TypeVar
 
@@ -18,7 +18,7 @@ CODE, BOX = "\ue000", "☐"
 # A token takes the spaces after it along, which spares the search an attempt at each of them.
 _TOKEN = re.compile(
     r"""((?:
-      [a-zA-Z]++ (?=[ ,\n])          # most words, quickly
+      [a-zA-Z]++ (?=[ ,\n.:*`_()-])  # most words, quickly
     | [^\W_]++ (?: (?<=\d)(?:[.,]\d++)++ | ['’ʼ](?:[tT]|(?<=\b[lL][eE][tT].)[sS])\b | /(?<=\b[nN]/)[aA]\b )?
     | [\n,()•—–…\u2600-\u27bf\U0001f300-\U0001faff\ue000]
     | \|(?![ ]*+(?:\n|\Z))            # between two cells
@@ -53,7 +53,7 @@ _SAME_AS = {
 }
 _LONGEST_WORD = 40
 _MOST_WORDS_KEPT = 50_000
-_porter = lru_cache(_MOST_WORDS_KEPT)(PorterStemmer().stem)
+_porter = PorterStemmer().stem
 
 
 class Memo(dict[str, T]):
@@ -71,7 +71,7 @@ class Memo(dict[str, T]):
         return result
 
 
-def stem(form: str) -> str:
+def _stem(form: str) -> str:
     return str(_porter(form)) if len(form) <= _LONGEST_WORD else form
 
 
@@ -83,9 +83,10 @@ def _form(token: str) -> str:
         return _SAME_AS[form]
     if not form[0].isalnum():  # a stop, a line break or an emoji
         return "?" if "?" in form else "."
-    return "not" if form.endswith("n't") else form
+    return "not" if form.endswith("n't") else sys.intern(form)
 
 
+stem = Memo(_stem).__getitem__
 _form_of = Memo(_form).__getitem__
 
 
@@ -109,7 +110,8 @@ class Text:
     @property
     def offsets(self) -> list[int]:
         """Where each token begins, and where the separator after it does, in turn."""
-        self._offsets = self._offsets or [0, *accumulate(map(len, self._parts))]
+        if not self._offsets:
+            self._offsets = list(accumulate(map(len, self._parts), initial=0))
         return self._offsets
 
     def index_at(self, offset: int) -> int:
