@@ -1,9 +1,11 @@
 """The pure decision: beside Cedar, as texts and canon grow, and from the command line."""
 
+import random
 import subprocess
 import sys
 import tracemalloc
 from functools import partial
+from itertools import islice
 
 import cedarpy
 
@@ -24,6 +26,8 @@ REQUEST = {
     "resource": 'Mode::"execution"',
     "context": dict.fromkeys(("decided", "defined", "assessed", "satisfied"), True),
 }
+BATCHES = 5
+MOST_REPEATED = 500
 SHAPES = {
     "prose": lambda size: (f"{BUILD} " * size)[:size],
     "no spaces": lambda size: "x" * size,
@@ -41,20 +45,32 @@ SHAPES = {
 def main() -> None:
     canon = minimal_canon()
     texts = [(case["text"], case.get("current")) for case in real_messages() or cases("requests")]
-
-    def judge_all(rules: Canon) -> None:
-        for text, current in texts:
-            evaluate(text, rules, current=current)
-
     policies, entities = cedarpy.PolicySet.from_str(POLICY), []
     assert cedarpy.is_authorized(REQUEST, policies, entities).allowed
+
+    def judge(batch: list[tuple[str, str | None]], rules: Canon = canon) -> None:
+        for text, current in batch:
+            evaluate(text, rules, current=current)
+
+    def ask_cedar(times: int) -> None:
+        for _ in range(times):
+            cedarpy.is_authorized(REQUEST, policies, entities)
+
+    # The engine remembers words, and steps between them, so a text costs more the first time. This must come first.
+    distinct = list(dict(texts).items())
+    random.Random(0).shuffle(distinct)
+    size = len(distinct) // (2 * BATCHES)
+    batches = (distinct[start : start + size] for start in range(0, len(distinct), size))
+    for batch in islice(batches, BATCHES - 1):
+        judge(batch)
+    ours, cedar = side_by_side(lambda: judge(next(batches)), partial(ask_cedar, size), rounds=BATCHES)
+    compare(f"evaluate a new text, after {size * BATCHES} others, against Cedar", ours / size, cedar / size)
+
+    texts = texts[:MOST_REPEATED]
     ours, larger, cedar = side_by_side(
-        partial(judge_all, canon),
-        partial(judge_all, _tenfold(canon)),
-        lambda: [cedarpy.is_authorized(REQUEST, policies, entities) for _ in texts],
-        rounds=40,
+        partial(judge, texts), partial(judge, texts, _tenfold(canon)), partial(ask_cedar, len(texts)), rounds=40
     )
-    compare("evaluate, against a Cedar decision", ours / len(texts), cedar / len(texts), most=3.5)
+    compare("evaluate a text again, against a Cedar decision", ours / len(texts), cedar / len(texts), most=3.5)
     compare("evaluate, under ten times the canon", larger / len(texts), ours / len(texts), most=3)
 
     for shape, make in SHAPES.items():
