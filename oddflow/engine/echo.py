@@ -1,7 +1,7 @@
 """Tell the gate's own words in a text, so that quoting a gap message back meets nothing."""
 
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 
 from oddflow.language.english import PUNCTUATION
 from oddflow.language.text import Text
@@ -13,26 +13,28 @@ _SHORTEST_MESSAGE = 3
 
 class Echoes:
     def __init__(self, messages: Iterable[str]) -> None:
-        self._places: dict[str, list[tuple[list[str], int]]] = {}
+        self._places: dict[str, dict[str, list[tuple[list[str], int]]]] = {}
+        """Where each word stands in the messages, by the word on either side of it."""
         for message in set(messages):
             words = _words(Text(message).forms)
             for at, word in enumerate(words if len(words) >= _SHORTEST_MESSAGE else ()):
-                self._places.setdefault(word, []).append((words, at))
+                for neighbour in words[max(at - 1, 0) : at] + words[at + 1 : at + 2]:
+                    self._places.setdefault(word, {}).setdefault(neighbour, []).append((words, at))
 
     def has(self, forms: list[str], index: int) -> bool:
         """Whether the word at ``index`` stands in a run of words from one of the messages."""
-        if forms[index] not in self._places:
+        if not (places := self._places.get(forms[index])):
             return False
         before, after = _words(forms[max(index - 2 * _RUN, 0) : index])[::-1], _words(forms[index : index + 2 * _RUN])
         return any(
             _shared(before, reversed(words[:at])) + _shared(after, words[at:]) >= min(_RUN, len(words))
-            for words, at in self._places[forms[index]]
-            if after[1:2] == words[at + 1 : at + 2] or before[:1] == words[at - 1 : at]
+            for neighbour in before[:1] + after[1:2]
+            for words, at in places.get(neighbour, ())
         )
 
 
 def _words(forms: list[str]) -> list[str]:
-    return [form for form in forms if form not in PUNCTUATION]
+    return list(filterfalse(PUNCTUATION.__contains__, forms))
 
 
 def _shared(one: Iterable[str], other: Iterable[str]) -> int:

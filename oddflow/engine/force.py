@@ -31,9 +31,11 @@ class Force(IntEnum):
 
 def force(reading: Reading, start: int, end: int, listed: Force, words: frozenset[str]) -> Force | None:
     """``listed`` is the force that canon gives the term, and ``words`` its vocabulary."""
+    if reading.is_quoted(start):
+        return None
     cues = reading.senses(start, end, words)
     is_addressed = not _ADDRESSING.isdisjoint(reading.text.forms[start:end])
-    if (LISTED in cues and not is_addressed) or reading.is_quoted(start):
+    if LISTED in cues and not is_addressed:
         return None
     if ABSENT in cues or UNDONE in cues:
         return Force.REFUSAL if listed is Force.REQUEST and reading.text.forms[start] in words else None

@@ -72,7 +72,7 @@ class Automaton(Generic[T]):
                 continue
             end = start + 1
             matched: tuple[int, ...] = ()
-            while state is not None and end - start < longest:
+            while True:
                 if state.endings:
                     for number in state.endings:
                         if number not in matched:
@@ -82,8 +82,9 @@ class Automaton(Generic[T]):
                     following = state.steps[kinds[end]]
                 except KeyError:
                     following = self._learn(state, kinds[end])
-                state = following
-                end += 1
+                if following is None or end + 1 - start == longest:
+                    break
+                state, end = following, end + 1
         return found
 
     def _classify(self, form: str) -> _Kind:

@@ -85,8 +85,8 @@ class Message:
         """Whether it is in quotation marks or in inline code, unless the whole message is."""
         if self._quotation_edges is None:
             whole = len(self._prose.strip())
-            spans = map(re.Match.span, _QUOTATION.finditer(self._prose))
-            self._quotation_edges = [edge for span in spans if span[1] - span[0] < whole for edge in span]
+            quotations = _QUOTATION.finditer(self._prose)
+            self._quotation_edges = [edge for found in quotations if len(found[0]) < whole for edge in found.span()]
         return bisect_right(self._quotation_edges, offset) % 2 == 1
 
     def section(self, offset: int) -> int:

@@ -54,7 +54,8 @@ class Reading:
         found: dict[Sense | None, Hit] = {}
         for first, last, cue in cues.near(start, end):
             if (
-                start - last <= cue.reach >= first - end
+                start - last <= cue.reach
+                and first - end <= cue.reach
                 and cue.sense not in found
                 and self._governs(first, last, cue, start, end)
                 and not (first < end and start < last and self._is_part_of_term(first, last, start, end, own))

@@ -110,7 +110,7 @@ _PLACES = {
         r""" -(?:u ?|-user[ =])["']?[\w.@+\\-]{0,100}+:(?![\d$]|//|\w{1,8}\s)(?P<secret>[^\s"'`]{4,200})""",
     ],
     "curl": [rf"curl{_ARGUMENTS} (?:-[a-zA-Z]{{0,4}}[uU] ?|--(?:proxy-)?user[ =])[\"']?[^\s:]{{0,100}}+:{_WORD}"],
-    "-p": [
+    " -p": [
         rf"m(?:ysql|ariadb){_ARGUMENTS} -p[\"']?{_WORD}",
         rf"(?: login|sshpass|mongo|sqlcmd){_ARGUMENTS} -[pP] [\"']?(?!-|\d+\b){_WORD}",
     ],
