@@ -43,10 +43,11 @@ def production(prefect_server, postgres, tmp_path_factory):
     subprocess.run([*PREFECT, *deploy], cwd=folder, env=environment, check=True)
     sweep = client.read_deployment_by_name("oddflow-sweep/every-minute")
     assert [schedule.schedule.interval.total_seconds() for schedule in sweep.schedules] == [60]
-    client.pause_deployment(sweep.id)  # so that the tests can tell what events did from what the sweep does
     announce = client.read_deployment_by_name("oddflow-announce/announce")
     assert [schedule.schedule.interval.total_seconds() < 45 for schedule in announce.schedules] == [True]
-    client.pause_deployment(announce.id)
+    # So that the tests can tell what events did. The client's own method would leave a run that is already due.
+    for scheduled in (sweep, announce):
+        client.request("POST", f"/deployments/{scheduled.id}/pause_deployment")
     for deployed in (flows.cross, flows.asks, flows.suspends, flows.delegates):
         entrypoint = f"{flows.__name__}.{deployed.name}"
         client.create_deployment(
