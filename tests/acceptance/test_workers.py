@@ -21,7 +21,7 @@ from tests.support import flows, runs
 from tests.support.services import ROOT, running, until
 from tests.support.texts import BUILD, PLAN
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 PREFECT = (sys.executable, "-m", "prefect")
 
 
