@@ -56,6 +56,7 @@ def test_a_ruling_from_the_command_line_resumes_the_run_in_its_mode(background, 
     assert runs.client().read_flow_run(ask.flow_run_id).run_count == 1
 
 
+@pytest.mark.slow
 def test_each_ask_gets_its_own_answer_from_prefects_form(background, paused, oddflow_sandbox):
     @flow
     def agent():
@@ -84,6 +85,7 @@ def test_resuming_without_a_name_is_no_ruling(background, paused, cli):
         finished.result()
 
 
+@pytest.mark.slow
 def test_after_a_timeout_the_ask_stays_open_and_a_retry_joins_it(oddflow_sandbox):
     @flow(retries=1)
     async def agent():
@@ -122,6 +124,7 @@ def test_prefects_form_holds_no_copy_of_the_request_or_the_answer(background, pa
     assert "Over to" not in kept
 
 
+@pytest.mark.slow
 def test_a_flow_may_wait_again_on_its_open_ask(oddflow_sandbox):
     @flow
     def agent():

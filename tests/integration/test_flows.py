@@ -94,7 +94,7 @@ def test_concurrent_tasks_make_one_crossing_and_use_no_retry(runner):
     assert runs.client().read_flow_run(id).run_count == 1
 
 
-@pytest.mark.parametrize(("workflow", "persist"), [(None, True), ("named", False)])
+@pytest.mark.parametrize(("workflow", "persist"), [(None, False), pytest.param("named", True, marks=pytest.mark.slow)])
 def test_each_of_three_attempts_crosses_the_same_gates(oddflow_sandbox, workflow, persist):
     def agent():
         gate(PLAN, workflow=workflow)
@@ -143,6 +143,7 @@ def test_subflows_of_a_parent_with_no_workflow_each_have_their_own(oddflow_sandb
     assert len({verdict.workflow for verdict in oddflow_sandbox.verdicts}) == 2
 
 
+@pytest.mark.slow
 def test_retries_of_a_parent_and_of_its_subflow_each_go_back_to_their_own_start(oddflow_sandbox):
     @flow(retries=1)
     def child():
@@ -216,7 +217,7 @@ def test_a_gate_that_a_retry_would_skip_is_refused(oddflow_sandbox):
 
 
 @pytest.mark.parametrize("stop", [Cancelled, Cancelling, Crashed, Paused])
-@pytest.mark.parametrize("in_task", [False, True])
+@pytest.mark.parametrize("in_task", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_stopped_run_is_not_revived_and_does_not_go_on(oddflow_sandbox, stop, in_task):
     @flow(retries=2)
     def agent():
@@ -232,6 +233,7 @@ def test_a_stopped_run_is_not_revived_and_does_not_go_on(oddflow_sandbox, stop, 
 
 
 @pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.slow
 def test_with_the_api_down_the_verdict_is_recorded_and_the_state_catches_up(is_async, caplog):
     def agent():
         with temporary_settings({PREFECT_API_URL: f"http://127.0.0.1:{services.free_port()}/api"}):

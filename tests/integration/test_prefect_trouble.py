@@ -31,7 +31,7 @@ def stop(run_id, state):
 
 
 @pytest.mark.parametrize("state", [Cancelled, Crashed, Paused])
-@pytest.mark.parametrize("before", ["PATCH", "POST"])
+@pytest.mark.parametrize("before", [pytest.param("PATCH", marks=pytest.mark.slow), "POST"])
 def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sandbox, state, before):
     @flow(retries=1)
     def agent():
