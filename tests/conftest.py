@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -25,6 +26,15 @@ PREFECT_HOME, PREFECT_PORT = tempfile.mkdtemp(prefix="oddflow-prefect-"), servic
 for name in [name for name in os.environ if name.startswith("PREFECT_")]:
     del os.environ[name]
 os.environ.update(services.prefect_environment(PREFECT_HOME, PREFECT_PORT), PREFECT_LOGGING_TO_API_ENABLED="false")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under ``pytest -n``, one worker takes all that need Prefect's server, so that it is started once."""
+    for item in items:
+        if "prefect_server" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("prefect"))
+    gc.freeze()  # or each full collection walks all that was imported
 
 
 def pytest_unconfigure():
@@ -72,7 +82,7 @@ def chromium():
     )
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def url(request, oddflow_sandbox, monkeypatch):
     """An empty database of each kind, which is also the configured one."""
     if request.param == "postgresql":
