@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import pytest
 from prefect import flow
 from prefect.client.schemas.actions import WorkPoolCreate
-from prefect.client.schemas.filters import FlowFilter
+from prefect.client.schemas.filters import DeploymentFilter
 from prefect.deployments import run_deployment
 from prefect.flow_runs import resume_flow_run
 from prefect.workers.process import ProcessWorker
@@ -103,7 +103,7 @@ def test_twenty_crossings_at_once_give_twenty_audits_each_in_a_run_of_its_own(ga
             future.result()
     ids = sorted(verdict.id for verdict in gatekeeper.ledger.verdicts())
     until(lambda: len(entries(gatekeeper, Audit)) >= 20, timeout=800, interval=1)
-    spawned = runs.client().read_flow_runs(flow_filter=FlowFilter(name={"any_": ["oddflow-audit"]}))
+    spawned = runs.client().read_flow_runs(deployment_filter=DeploymentFilter(name={"any_": ["on-verdict"]}))
     assert len(ids) == 20
     assert sorted(audit.verdict_id for audit in entries(gatekeeper, Audit)) == ids
     assert {int(run.parameters["verdict_id"]) for run in spawned} == set(ids)
