@@ -40,10 +40,10 @@ def list_findings(ledger: Ledger, limit: int) -> None:
 
 
 def _list_blocks(ledger: Ledger, limit: int) -> None:
-    ids = waiting(ledger, "blocks")
-    say(f"Blocks that can be overridden: {len(ids)}.")
-    table(("Verdict", *_VERDICT_HEADERS), (_verdict_row(ledger.verdict(id)) for id in ids[:limit]))
-    if ids:
+    blocks = waiting(ledger, "blocks", limit)
+    say(f"Blocks that can be overridden: {blocks.in_all}.")
+    table(("Verdict", *_VERDICT_HEADERS), (_verdict_row(ledger.verdict(id)) for id in blocks.ids[:limit]))
+    if blocks.ids:
         say("Permit one with 'oddflow captain override VERDICT'.")
 
 

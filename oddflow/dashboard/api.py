@@ -114,7 +114,7 @@ def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
     """What awaits a person, the oldest first; and the blocks that can be overridden, the newest first."""
     ledger = keeper.ledger
     asks, holds, flags = ledger.open_asks(limit=limit), ledger.holds(limit=limit), ledger.flags(limit=limit)
-    blocks = [ledger.verdict(id) for id in inbox.waiting(ledger, "blocks")[:limit]]
+    blocks = [ledger.verdict(id) for id in inbox.waiting(ledger, "blocks", limit).ids[:limit]]
     return Inbox(backlog=ledger.backlog(), asks=asks, holds=holds, flags=flags, blocks=blocks)
 
 

@@ -52,8 +52,10 @@ def one_section(
 
 
 def _queue(ledger: Ledger, section: Section, page: int) -> _Queue:
-    ids = inbox.waiting(ledger, section)
+    ids, has_more = inbox.waiting(ledger, section, (page + 1) * _PAGE)
     pages = Pages.numbered(f"/inbox/{section}", total=len(ids), number=page, size=_PAGE)
+    if has_more:
+        pages = pages._replace(total=None, counted=len(ids))
     shown = ids[pages.offset : pages.offset + _PAGE]
     return _Queue(section, [inbox.item(ledger, Ticket(section, id)) for id in shown], pages)
 

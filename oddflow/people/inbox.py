@@ -1,5 +1,6 @@
 """What awaits a person, and what a person has made of it."""
 
+from itertools import islice
 from typing import Literal, NamedTuple, get_args
 
 from oddflow.engine.verdict import Verdict
@@ -9,6 +10,7 @@ from oddflow.people.captain import obstacle_to_override
 
 Section = Literal["asks", "holds", "flagged", "blocks"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
+MOST_BLOCKS_COUNTED = 1000
 
 
 class Ticket(NamedTuple):
@@ -29,12 +31,24 @@ class Item(NamedTuple):
     findings: list[Finding]
 
 
-def waiting(ledger: Ledger, section: Section) -> list[int]:
+class Waiting(NamedTuple):
+    ids: list[int]
+    has_more: bool = False
+
+    @property
+    def in_all(self) -> str:
+        return f"{'over ' if self.has_more else ''}{len(self.ids):,}"
+
+
+def waiting(ledger: Ledger, section: Section, wanted: int = 0) -> Waiting:
+    """At least the first ``wanted``. Blocks that were given up pile up for ever, so not all are looked for."""
     queues = ledger.queues
-    if section == "blocks":
-        blocks = queues.blocks().items()
-        return [id for id, doubtful in blocks if not (doubtful and obstacle_to_override(ledger, ledger.verdict(id)))]
-    return {"asks": queues.asks, "holds": queues.holds, "flagged": queues.flagged}[section]()
+    if section != "blocks":
+        return Waiting({"asks": queues.asks, "holds": queues.holds, "flagged": queues.flagged}[section]())
+    blocks = (
+        id for id, doubtful in queues.blocks() if not (doubtful and obstacle_to_override(ledger, ledger.verdict(id)))
+    )
+    return Waiting(list(islice(blocks, max(wanted, MOST_BLOCKS_COUNTED))), next(blocks, None) is not None)
 
 
 def item(ledger: Ledger, ticket: Ticket) -> Item:

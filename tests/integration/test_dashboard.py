@@ -13,6 +13,7 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refused
 from oddflow.ledger.verify import Verification
 from oddflow.people.captain import obstacle_to_override
+from oddflow.people.inbox import MOST_BLOCKS_COUNTED
 from oddflow.people.review import review
 from tests.support.dashboard import PAGES, form_key, links, text, visitor
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
@@ -191,6 +192,17 @@ def test_the_metrics_count_degraded_verdicts():
     gatekeeper = Gatekeeper(canon="gone")
     gatekeeper.request(PLAN)
     assert "oddflow_degraded_verdicts_total 1.0" in visitor(gatekeeper).get("/metrics").text
+
+
+@pytest.mark.slow
+def test_blocks_past_the_most_that_are_counted_can_still_be_reached(gatekeeper, cli):
+    oldest, *_ = (gatekeeper.request("Ready to plan.", workflow=f"w{n}") for n in range(MOST_BLOCKS_COUNTED + 1))
+    client = visitor(gatekeeper)
+    assert "Blocks that can be overridden: over 1,000." in cli("inbox").out
+    assert "Blocks over 1,000" in text(client.get("/inbox"))
+    last = client.get("/inbox/blocks?page=999")
+    assert f"/verdicts/{oldest.id}" in links(last.text)
+    assert "1,001" in text(last)
 
 
 def test_the_blocks_in_the_inbox_are_those_that_the_rules_let_a_captain_override(gatekeeper):
