@@ -1,5 +1,5 @@
 # oddflow's deployments, for a work pool named "oddflow". `oddflow serve` runs the same on one machine, and
-# does the audits in its own process, which is far quicker.
+# does the audits in its own process, where they start at once.
 #
 #   prefect deploy --all --prefect-file deployments/prefect.yaml
 #
@@ -12,12 +12,15 @@ deployments:
     entrypoint: oddflow.flows.audits.audit
     work_pool:
       name: oddflow
+    # A run audits all that is pending, and stays until no crossing has come for 3 seconds. So one serves a whole
+    # burst, and a second would only pay the model for the same audits.
+    concurrency_limit:
+      limit: 1
+      collision_strategy: CANCEL_NEW
     triggers:
-      # No `within` here: it would fold a burst of verdicts into one run.
       - name: "oddflow: audit each permitted crossing"
         expect: [oddflow.verdict.permitted]
-        parameters:
-          verdict_id: "{{ event.payload.verdict_id }}"
+        within: 3
 
   - name: every-minute
     entrypoint: oddflow.flows.audits.sweep

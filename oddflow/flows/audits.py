@@ -13,6 +13,7 @@ from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
 from oddflow.audit.auditor import Auditor, Outcome
+from oddflow.audit.watch import Watch
 from oddflow.errors import AuditPending, ConfigurationError, ModelFailed
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.flows.events import emit_unanswered
@@ -24,9 +25,10 @@ from oddflow.settings import read_settings
 
 
 @flow(name="oddflow-audit")
-def audit(verdict_id: int) -> None:
-    """Audit one permitted crossing, unless that has been done."""
-    log_outcomes(Auditor(_gatekeeper()).run(verdict_id))
+def audit(verdict_id: int | None = None) -> None:
+    """Audit the permitted crossings that are pending, and those that follow closely. Or else only the given one."""
+    gatekeeper = _gatekeeper()
+    log_outcomes(Watch(gatekeeper).audit_burst() if verdict_id is None else Auditor(gatekeeper).run(verdict_id))
 
 
 @flow(name="oddflow-sweep")

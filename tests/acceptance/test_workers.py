@@ -86,7 +86,7 @@ def start(name, **options):
     return run_deployment(name, timeout=0, **options)
 
 
-def test_twenty_crossings_at_once_give_twenty_audits_each_in_a_run_of_its_own(gatekeeper):
+def test_twenty_crossings_at_once_give_twenty_audits_without_a_process_each(gatekeeper):
     together = threading.Barrier(20, timeout=300)
 
     @flow
@@ -104,9 +104,16 @@ def test_twenty_crossings_at_once_give_twenty_audits_each_in_a_run_of_its_own(ga
     ids = sorted(verdict.id for verdict in gatekeeper.ledger.verdicts())
     until(lambda: len(entries(gatekeeper, Audit)) >= 20, timeout=800, interval=1)
     spawned = runs.client().read_flow_runs(deployment_filter=DeploymentFilter(name={"any_": ["on-verdict"]}))
+    started = [run for run in spawned if not finish(run).is_cancelled()]
     assert len(ids) == 20
     assert sorted(audit.verdict_id for audit in entries(gatekeeper, Audit)) == ids
-    assert {int(run.parameters["verdict_id"]) for run in spawned} == set(ids)
+    assert 1 <= len(started) <= len(ids) // 4
+
+
+def test_an_audit_of_a_given_verdict_leaves_the_others(gatekeeper):
+    first, second = (gatekeeper.request(PLAN, workflow=name) for name in ("given", "other"))
+    assert finish(start("oddflow-audit/on-verdict", parameters={"verdict_id": first.id})).is_completed()
+    assert gatekeeper.ledger.pending_audits() == [second.id]
 
 
 def test_the_sweep_finds_a_made_up_citation_with_no_event_and_a_hold_stops_the_workflow(gatekeeper, cli):
