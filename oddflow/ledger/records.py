@@ -138,6 +138,8 @@ class Workflow(Frozen):
 
 
 _PLAIN = {name for name in Verdict.model_fields if name in schema.verdicts.columns}
+VERDICT_SOURCES = [column for column in schema.verdicts.columns if column.name in {*_PLAIN, "detail"}]
+"""The columns that ``verdict_from`` needs."""
 
 
 def verdict_columns(verdict: Verdict) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from oddflow.language.masking import mask_name
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.records import VERDICT_SOURCES
 from oddflow.ledger.schema import Query, canons, timestamp, verdict_words, verdicts
 from oddflow.ledger.words import phrases
 
@@ -68,7 +69,7 @@ def of_workflow(table: sa.FromClause, name: str) -> sa.ColumnElement[bool]:
 
 def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) -> Iterator[Query]:
     """Queries whose rows, in turn, are the matches after the verdict ``before``. Each follows an index's order."""
-    query = matching(connection, sa.select(verdicts), wanted)
+    query = matching(connection, sa.select(*VERDICT_SOURCES), wanted)
     if _goes_by_time(wanted):
         if before is not None:
             query = query.where(sa.tuple_(_v.recorded_at, _v.id) < _time_and_id(before))
