@@ -112,6 +112,21 @@ def test_behind_a_proxy_its_header_names_the_person():
     assert ruled_by(gatekeeper, ask) == ("ann@example.com", "proxy")
 
 
+@pytest.mark.parametrize("name", ["kai.weiß@example.com", "kai.weiſs@example.com", "\u212aai.weiss@example.com"])
+def test_behind_a_proxy_a_name_with_other_letters_is_another_person(name):
+    gatekeeper = Gatekeeper()
+    ask = gatekeeper.request(HANDOFF)
+    accounts.add(gatekeeper.ledger, "kai.weiss@example.com", "captain")
+    page = visitor(gatekeeper, TOKEN, HEADER).get(f"/verdicts/{ask.id}", headers={HEADER: name.encode()})
+    assert f"{name} viewer" in text(page)
+
+
+@pytest.mark.parametrize("twin", ["ZOË LI", "Zoe\u0308 Li", "Zoë  Li"])
+def test_nobody_is_added_under_a_name_that_reads_as_anothers(cli, twin):
+    cli("people", "add", "Zoë Li")
+    assert "Zoë Li is already a viewer" in cli("people", "add", twin, "--role", "captain").err
+
+
 def test_a_header_is_not_trusted_on_its_own(cli, monkeypatch):
     monkeypatch.setenv("ODDFLOW_DASHBOARD_USER_HEADER", HEADER)
     assert "Set ODDFLOW_DASHBOARD_TOKEN too" in cli("dashboard", "--port", "0").err
