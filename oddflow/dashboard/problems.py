@@ -28,7 +28,7 @@ async def explain(request: Request, error: Exception) -> Response:
         with suppress(HTTPException):
             form = {name: value for name, value in (await request.form()).items() if isinstance(value, str)}
     back = form.get("back", "") if _OUR_PAGE.match(form.get("back", "")) else ""
-    if status == 401 and request.method == "GET":
+    if status in (401, 403) and request.method == "GET":
         back = address(request)
     written = [form[name] for name in ("reason", "text", "context") if form.get(name)]
     template = "sign_in" if status == 401 else "problem"

@@ -57,9 +57,11 @@ def test_a_link_with_a_token_keeps_its_query_and_loses_the_token(open_tab, addre
     expect(page.get_by_role("alert")).to_contain_text("wrong, or out of date")
     page.goto(f"/blocked?token={TOKEN}&since=7d")
     assert page.url == f"{address}/blocked?since=7d"
-    page.goto("/?token=outdated")
+    page.goto("/blocked?token=outdated&since=2d")
     expect(page.get_by_role("alert")).to_contain_text("still signed in")
-    assert page.goto("/").status == 200
+    page.get_by_role("link", name="Go to the page").click()
+    expect(page).to_have_url(f"{address}/blocked?since=2d")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Blocked")
 
 
 def test_people_take_turns_in_one_browser(sign_in, keeper):
