@@ -107,7 +107,7 @@ def hold(
     verdict: int, /, *, by: By, reason: Reason, prerequisite: _Prerequisite = None, database_url: DatabaseUrl = None
 ) -> None:
     """Hold the workflow of a permitted crossing, even one that has been reviewed."""
-    people.hold(Ledger(database_url), verdict, by=by, reason=reason, prerequisite=prerequisite)
+    people.hold(Ledger(database_url, "write"), verdict, by=by, reason=reason, prerequisite=prerequisite)
     say(f"A finding on verdict {verdict} holds its workflow.")
 
 

@@ -19,7 +19,7 @@ def review(
 ) -> Audit:
     """Judge a permitted crossing, once. That takes it out of the review queue, and holds its workflow if not upheld."""
     by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
-    faults = [] if upheld else [_fault(verdict, by, reason, prerequisite)]
+    faults = [] if upheld else [_hold_on(verdict, by, reason, prerequisite)]
     with ledger.write(verdict.workflow) as writer:
         if earlier := writer.entries(Audit, verdict_id=verdict_id, judged_by="person"):
             how = "upheld it" if earlier[-1].outcome == "upheld" else "placed a hold"
@@ -41,7 +41,7 @@ def hold(
 ) -> Audit:
     """Hold a crossing's workflow on purpose, whatever a review said of it."""
     by, reason, verdict = clean_name("name", by), clean_text("reason", reason), _crossing(ledger, verdict_id)
-    fault = _fault(verdict, by, reason, prerequisite)
+    fault = _hold_on(verdict, by, reason, prerequisite)
     with ledger.write(verdict.workflow) as writer:
         for same in writer.entries(Finding, verdict_id=verdict_id, found_by=fault.found_by, evidence=reason):
             if not writer.entries(Action, finding_id=same.id):
@@ -77,7 +77,11 @@ def _crossing(ledger: Ledger, verdict_id: int) -> Verdict:
     return verdict
 
 
-def _fault(verdict: Verdict, by: str, reason: str, prerequisite: str | None) -> Fault:
+def _hold_on(verdict: Verdict, by: str, reason: str, prerequisite: str | None) -> Fault:
+    if verdict.workflow is None:
+        raise InvalidRequest(
+            f"Verdict {verdict.id} belongs to no workflow, so there is nothing to hold. A review can only accept it."
+        )
     if prerequisite not in (None, *verdict.met, *verdict.missing):
         known = ", ".join(verdict.met) or "none"
         raise InvalidRequest(f"Verdict {verdict.id} has no such prerequisite. It has: {known}.")

@@ -84,6 +84,26 @@ def test_all_that_a_captain_does_is_recorded_under_their_own_name(gatekeeper):
     assert list(Verification(ledger.database)) == []
 
 
+def test_no_door_places_a_hold_where_there_is_no_workflow(cli):
+    gatekeeper = Gatekeeper()
+    plan, _ = gatekeeper.request(PLAN), gatekeeper.request(HANDOFF)
+    client, signed = visitor(gatekeeper), ("--by", "Ann", "--reason", "Hollow.")
+    form = {"form_key": form_key(client), "decision": "hold", "by": "Ann", "reason": "Hollow."}
+    for door in ("review", "hold"):
+        refused = client.post(f"/verdicts/{plan.id}/{door}", data=form)
+        assert (refused.status_code, "belongs to no workflow" in refused.text) == (400, True)
+    for command in (("review", plan.id, "hold"), ("hold", plan.id)):
+        refused = cli("audit", *command, *signed)
+        assert (refused.code, "belongs to no workflow" in refused.err) == (2, True)
+    assert gatekeeper.ledger.entries(Audit) == []
+    assert cli("audit", "review", plan.id, "uphold", *signed).code == 0
+
+
+def test_a_hold_on_a_mistyped_ledger_creates_none(cli, tmp_path):
+    refused = cli("audit", "hold", 1, "--by", "Ann", "--reason", "Hollow.", "--database-url", "sqlite:///typo.db")
+    assert ("no ledger" in refused.err, (tmp_path / "typo.db").exists()) == (True, False)
+
+
 def test_a_typed_name_is_recorded_as_one(cli):
     gatekeeper = Gatekeeper()
     ask = gatekeeper.request(HANDOFF)
