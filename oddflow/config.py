@@ -11,6 +11,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from oddflow.errors import ConfigurationError
+from oddflow.folders import working_folder
 from oddflow.settings import VARIABLES
 
 FILE_NAME = "oddflow.toml"
@@ -86,9 +87,14 @@ class Config(Table):
 
 def find_config(start: Path | None = None) -> Path | None:
     """The file that ``ODDFLOW_CONFIG`` names, else the nearest in or above ``start``, by default the working folder."""
-    start = (start or Path()).absolute()
+    start = Path(working_folder()) if start is None else start
     if named := os.environ.get(VARIABLES["config"], "").strip():
         return start / Path(named).expanduser()
+    if not start.is_dir():
+        raise ConfigurationError(
+            f"The project's folder {start} does not exist, so its proofs are unknown. "
+            "Restore it, or name the settings in ODDFLOW_CONFIG."
+        )
     file = next(filter(os.path.lexists, _places(start)), None)
     if file and file.parent.stat().st_mode & stat.S_ISVTX and file.lstat().st_uid not in (0, os.getuid()):
         raise ConfigurationError(

@@ -12,6 +12,7 @@ from oddflow.engine.hearing import Hearing
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.folders import absolute
 from oddflow.ledger.database import Access
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
@@ -54,7 +55,7 @@ class Gatekeeper:
         project: str | Path = ".",
         access: Access = "create",
     ) -> None:
-        self._database_url, self._project = database_url, Path(project).resolve()
+        self._database_url, self._project = database_url, Path(absolute(project)).resolve()
         self.ledger = Ledger(database_url, access)
         self._canon = canon if isinstance(canon, Canon) else LiveCanon(canon, self.ledger)
 

@@ -15,6 +15,7 @@ from oddflow.canon.model import MAX_FILE_BYTES, ODDKIT_FOLDER, PREREQUISITES_FIL
 from oddflow.canon.parsing import parse_canon
 from oddflow.canon.spelling import refuse_near_misses
 from oddflow.errors import CanonMalformed, CanonUnreachable, ConfigurationError
+from oddflow.folders import absolute, working_folder
 
 _FOLDERS = (ODDKIT_FOLDER, "", "canon/")
 
@@ -53,7 +54,7 @@ def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
     if "://" not in str(location):
         if re.match(r"[^/\\]*(:[^/\\]*@|@[^/\\]*:)", str(location)):
             raise ConfigurationError("A location with a user or a password must be a URL that begins with https://.")
-        return Folder(Path(os.path.abspath(os.path.expanduser(location))))  # noqa: PTH100, PTH111 (a link must stay a link)
+        return Folder(Path(os.path.normpath(absolute(os.path.expanduser(location)))))  # noqa: PTH111 (a link must stay a link)
     from oddflow.canon.web import Website  # httpx is slow to import, and most canons are folders
 
     return Website(str(location), token)
@@ -61,7 +62,7 @@ def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
 
 def find_folder() -> Folder | None:
     """The nearest folder named ``canon``, here or above. One without tables counts only here, where it is an error."""
-    here = Path.cwd()
+    here = Path(working_folder())
     for parent in (here, *here.parents):
         root = parent / "canon"
         has_tables = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from oddflow.errors import OddflowError
+from oddflow.folders import working_folder
 
 ERROR = 2
 _EXIT_CODES = "Exit 0: crossing permitted, 1: blocked, 2: error, 3: not a crossing."
@@ -74,7 +75,7 @@ def run(arguments: Sequence[str]) -> int:
     """Returns the exit code. Bad input gets one line on standard error."""
     logging.getLogger("oddflow").addHandler(_WARNINGS)
     try:
-        code = build_app()(arguments, exit_on_error=False, print_error=False)
+        code = _dispatch(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -91,7 +92,15 @@ def run(arguments: Sequence[str]) -> int:
     except Exception:  # Python's own exit code, 1, would say "blocked"
         traceback.print_exc()
         return ERROR
-    return int(code or 0)
+    return code
+
+
+def _dispatch(arguments: Sequence[str]) -> int:
+    try:
+        return int(build_app()(arguments, exit_on_error=False, print_error=False) or 0)
+    except FileNotFoundError:
+        working_folder()  # if that is what is gone, any relative path fails, and its error says so better
+        raise
 
 
 _WARNINGS = logging.StreamHandler()

@@ -1,13 +1,13 @@
 """Where a flow finds its ledger and canon. Prefect imports this module at start, so it loads little."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from prefect.blocks.core import Block
 from pydantic import Field, SecretStr
 
 from oddflow.errors import ConfigurationError
+from oddflow.folders import working_folder
 from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
@@ -25,11 +25,11 @@ class GateSettings(Block):
 
 def configured_gatekeeper(*, on_work_pool: bool = False) -> "Gatekeeper":
     """The process's gatekeeper for the settings of the moment. A block's values come before the environment's."""
-    return _gatekeeper(read_settings(), Path.cwd(), on_work_pool)
+    return _gatekeeper(read_settings(), working_folder(), on_work_pool)
 
 
 @lru_cache(maxsize=8)
-def _gatekeeper(settings: Settings, folder: Path, on_work_pool: bool) -> "Gatekeeper":
+def _gatekeeper(settings: Settings, folder: str, on_work_pool: bool) -> "Gatekeeper":
     """``folder`` is part of the key because locations may be relative."""
     from oddflow.gatekeeper import Gatekeeper
 

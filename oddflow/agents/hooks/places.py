@@ -5,6 +5,7 @@ import stat
 import sys
 
 from oddflow.agents.clients import CLIENTS, Client
+from oddflow.folders import working_folder
 
 _OUR_VARIABLES = ("ODDFLOW_", "PG", "PYTHON", "SSL_", "KRB5", "LD_", "DYLD_")
 _COMMON_VARIABLES = {"HOME", "PATH", "XDG_RUNTIME_DIR", *(client.home_variable[0] for client in CLIENTS.values())}
@@ -13,7 +14,7 @@ _LONGEST_BASE = 64  # a socket's whole path may have only about a hundred bytes
 
 def project_folder(client: Client) -> str:
     """The nearest folder that is set up for oddflow, else the repository, from where the client was started."""
-    start = os.path.realpath(os.environ.get(client.project_variable) or os.getcwd())
+    start = os.path.realpath(os.environ.get(client.project_variable) or working_folder())
     above = [start]
     while above[-1] != (parent := os.path.dirname(above[-1])):
         above.append(parent)
