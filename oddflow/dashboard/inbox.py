@@ -10,7 +10,7 @@ from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import Action, Audit
 from oddflow.people import inbox
-from oddflow.people.inbox import SECTIONS, Item, Section, Ticket
+from oddflow.people.inbox import SECTIONS, Item, Section, Ticket, Waiting
 
 router = APIRouter()
 _PAGE = 20
@@ -36,6 +36,7 @@ JustDecided = Annotated[Decided | None, Depends(_just_decided)]
 class _Queue(NamedTuple):
     section: Section
     items: list[Item]
+    waiting: Waiting
     pages: Pages
 
 
@@ -52,12 +53,10 @@ def one_section(
 
 
 def _queue(ledger: Ledger, section: Section, page: int) -> _Queue:
-    ids, has_more = inbox.waiting(ledger, section, (page + 1) * _PAGE)
-    pages = Pages.numbered(f"/inbox/{section}", total=len(ids), number=page, size=_PAGE)
-    if has_more:
-        pages = pages._replace(total=None, counted=len(ids))
-    shown = ids[pages.offset : pages.offset + _PAGE]
-    return _Queue(section, [inbox.item(ledger, Ticket(section, id)) for id in shown], pages)
+    waiting = inbox.waiting(ledger, section, (page + 1) * _PAGE)
+    pages = Pages.numbered(f"/inbox/{section}", total=len(waiting.ids), number=page, size=_PAGE)
+    shown = waiting.ids[pages.offset : pages.offset + _PAGE]
+    return _Queue(section, [inbox.item(ledger, Ticket(section, id)) for id in shown], waiting, pages)
 
 
 def _render(request: Request, queues: list[_Queue], decided: Decided | None) -> HTMLResponse:

@@ -13,15 +13,14 @@ PageNumber = Annotated[int, Query(ge=1, le=1_000_000)]
 
 class Pages(NamedTuple):
     total: int | None
-    """``None`` for more than ``counted``."""
+    """``None`` for more than ``MOST_COUNTED``."""
     previous: str | None
     next: str | None
     offset: int = 0
-    counted: int = MOST_COUNTED
 
     @property
     def in_all(self) -> str:
-        return f"over {self.counted:,}" if self.total is None else f"{self.total:,}"
+        return f"over {MOST_COUNTED:,}" if self.total is None else f"{self.total:,}"
 
     @classmethod
     def numbered(cls, path: str, *queries: dict[str, Any], total: int, number: int, size: int) -> "Pages":
