@@ -105,12 +105,12 @@ def _record(case: Case) -> str:
     verdict, defined = case.verdict, case.canon.prerequisites
     prerequisites = [
         {
-            "id": check.id,
-            "asks": defined[check.id].gap if check.id in defined else None,
-            "words": [q.text for q in check.words],
-            "proofs": [proof.summary for proof in verdict.proofs if proof.prerequisite == check.id],
+            "id": assessment.id,
+            "asks": defined[assessment.id].gap if assessment.id in defined else None,
+            "words": [q.text for q in assessment.words],
+            "proofs": [proof.summary for proof in verdict.proofs if proof.prerequisite == assessment.id],
         }
-        for check in verdict.prerequisites
+        for assessment in verdict.prerequisites
     ]
     record = verdict.model_dump(include={"transition", "kind", "from_mode", "to_mode"}) | {
         "prerequisites": prerequisites,

@@ -46,7 +46,7 @@ def changed_proofs(verdict: Verdict, first: Verdict | None) -> Iterator[Result]:
     then, now = None if first is None else first.configured_proofs, verdict.configured_proofs
     if then is None or now is None:
         return
-    for name in (check.id for check in verdict.prerequisites if then.get(check.id) != now.get(check.id)):
+    for name in (each.id for each in verdict.prerequisites if then.get(each.id) != now.get(each.id)):
         yield Fault(
             severity="flag",
             prerequisite=name,
@@ -97,9 +97,9 @@ def _cited_for(verdict: Verdict, link: str) -> str | None:
     """The prerequisite whose words stand last before the link's end."""
     end = verdict.request.find(link) + len(link)
     before = [
-        (quote.start, check.id)
-        for check in verdict.prerequisites
-        for quote in check.words
+        (quote.start, assessment.id)
+        for assessment in verdict.prerequisites
+        for quote in assessment.words
         if not quote.in_context and quote.start < end
     ]
     return max(before)[1] if before and link in verdict.request else None

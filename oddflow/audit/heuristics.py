@@ -112,7 +112,7 @@ def _bare_addition(verdict: Verdict, blocked: Verdict, vocabulary: frozenset[str
 
 def _bare_run(text: Text, verdict: Verdict, vocabulary: frozenset[str]) -> str | None:
     """A sentence that strings keywords together, or explains one by itself: "the problem is the problem"."""
-    met = (Text(quote.text) for check in verdict.prerequisites for quote in check.words)
+    met = (Text(quote.text) for assessment in verdict.prerequisites for quote in assessment.words)
     keywords = {stem(words.forms[-2]) for words in met}  # the last word of each
     for is_sentence, group in groupby(range(len(text.forms)), key=lambda index: text.forms[index] not in (".", "?")):
         places = list(group)

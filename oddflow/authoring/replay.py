@@ -21,7 +21,7 @@ class Replay(NamedTuple):
         if before.transition != after.transition:
             words = ", ".join(f"“{quote.text}”" for quote in after.detected.words) if after.detected else "no term"
             return [f"{words} now picks {after.transition or 'a transition'}", *after.reasons]
-        met = {check.id: f"is now met by “{check.words[0].text}”" for check in after.prerequisites if check.words}
+        met = {each.id: f"is now met by “{each.words[0].text}”" for each in after.prerequisites if each.words}
         return [
             *(f"{name} is now missing" for name in after.missing if name not in before.missing),
             *(f"{name} {met.get(name, 'is no longer needed')}" for name in before.missing if name not in after.missing),

@@ -83,9 +83,9 @@ def explanation(verdict: Verdict) -> Iterator[str]:
     for label, candidate in (("Picked by", verdict.detected), ("Runner-up", verdict.runner_up)):
         if candidate and candidate.words:
             yield f"{label}: {_candidate(candidate)}"
-    for check in verdict.prerequisites:
-        if check.words:
-            yield f"{'Said' if check.gap else 'Met'} {check.id}: {_quoted(check.words)}"
+    for assessment in verdict.prerequisites:
+        if assessment.words:
+            yield f"{'Said' if assessment.gap else 'Met'} {assessment.id}: {_quoted(assessment.words)}"
     for proof in verdict.proofs:
         yield from _proof(proof)
     if verdict.said:

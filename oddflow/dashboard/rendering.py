@@ -35,10 +35,11 @@ class Piece(NamedTuple):
 
 def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
     marks = [(quote, "picked", "asks") for quote in (verdict.detected.words if verdict.detected else ())]
-    for check in verdict.prerequisites:
-        note = check.id if check.gap else f"✓ {check.id}"  # the words may be there, and the proof have failed
-        marks += [(quote, "met", note if quote is check.words[0] else "") for quote in check.words]
-        marks += [(check.denial, "denied", f"✕ {check.id}")] if check.denial else []
+    for assessment in verdict.prerequisites:
+        # The words may be there, and the proof have failed.
+        note = assessment.id if assessment.gap else f"✓ {assessment.id}"
+        marks += [(quote, "met", note if quote is assessment.words[0] else "") for quote in assessment.words]
+        marks += [(assessment.denial, "denied", f"✕ {assessment.id}")] if assessment.denial else []
     marks = [mark for mark in marks if mark[0].in_context == in_context]
     text = (verdict.context if in_context else verdict.request) or ""
     cuts = {0, len(text), *(cut for quote, _, _ in marks for cut in (quote.start, quote.end))}

@@ -29,14 +29,14 @@ def ruling(ledger: Ledger, verdict: Verdict) -> Answer:
     return Answer("passed", output=f"{last.actor} approved ask {last.verdict_id}.")
 
 
-def links(gate: Gate, canon: Canon, verdict: Verdict, check: Assessment) -> Answer:
+def links(gate: Gate, canon: Canon, verdict: Verdict, assessment: Assessment) -> Answer:
     """A null excuses no dead link that stands beside it."""
     text = f"{verdict.request}\n{verdict.context or ''}"
     try:
         knowledge = configured_knowledge_base(read_settings(), gate.source, canon)
         cited = cited_links(text, knowledge.schemes) if knowledge and "://" in text else cited_links(text)
         if not cited:
-            if check.null or _OFFICIAL_NULL.search(text):
+            if assessment.null or _OFFICIAL_NULL.search(text):
                 return Answer("passed", output="The request says that there is nothing to cite.")
             return Answer("failed", "the request cites no link into the knowledge base")
         if knowledge is None:

@@ -43,7 +43,7 @@ class Observation:
             return
         verdict = self._noted(verdict).model_copy(update={"workflow": situation.head.name or None})
         self._proved_at = _place(situation, verdict)
-        self._proofs = [proof for check in verdict.prerequisites for proof in self._run(verdict, check)]
+        self._proofs = [proof for assessment in verdict.prerequisites for proof in self._run(verdict, assessment)]
         if all(proof.passed for proof in self._proofs):  # an audit may cost money, and looks at the other proofs
             self._proofs += self._run_audit(verdict)
 
@@ -72,15 +72,17 @@ class Observation:
     def _noted(self, verdict: Verdict) -> Verdict:
         return verdict.model_copy(update={"configured_proofs": self._supplied.configured})
 
-    def _run(self, verdict: Verdict, check: Assessment) -> Iterator[Proof]:
-        name = check.id
+    def _run(self, verdict: Verdict, assessment: Assessment) -> Iterator[Proof]:
+        name = assessment.id
         match demanded(self.canon, name):
             case "required" if name not in self._supplied.ids:
                 yield none_supplied(name)
             case "ruling":
                 yield recorded(name, "ruling", "ruling", partial(built_in.ruling, self._gate.ledger, verdict))
             case "links":
-                yield recorded(name, "links", "links", partial(built_in.links, self._gate, self.canon, verdict, check))
+                yield recorded(
+                    name, "links", "links", partial(built_in.links, self._gate, self.canon, verdict, assessment)
+                )
         if name in self._supplied.ids:
             yield from self._supplied.run(name)
 
