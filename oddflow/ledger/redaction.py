@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Set
 from itertools import groupby
-from typing import Any
+from typing import Any, Self
 
 from oddflow.ledger.words import WORD_OR_LETTER
 from oddflow.workflow.head import Row
@@ -14,6 +13,11 @@ ERASED = "[erased]"
 
 _RUN = 3
 _SHORTEST_WORD = 4
+_HOLD = re.compile(r"(Held by finding (\d+) on verdict \d+: )")
+_LONGEST_EVIDENCE = 1000
+
+Term = str | tuple[str, ...]
+"""A word, or a run of them."""
 
 
 def emptied(table: str, row: Row) -> dict[str, Any]:
@@ -29,77 +33,65 @@ def emptied(table: str, row: Row) -> dict[str, Any]:
             return {"subject": row["subject"] and ERASED, "reason": ERASED}
 
 
-def reworded(table: str, row: Row, reword: Callable[[str], str]) -> dict[str, Any]:
-    """The new texts of an entry that stays, but may quote another."""
+def reworded(table: str, row: Row, cut: Callable[[str], str], renew: Callable[[str], str]) -> dict[str, Any]:
+    """The new texts of an entry that stays. ``cut`` removes quotations, and ``renew`` the evidence that a hold repeats.
+
+    The gate's own words around that evidence are never cut: a later erasure finds it by them.
+    """
     match table:
         case "verdicts":
-            return {"detail": _with_detail(row, lambda detail: {"reasons": list(map(reword, detail["reasons"]))})}
+            return {"detail": _with_detail(row, lambda detail: _reworded_detail(detail, cut, renew))}
+        case "actions":
+            return {"reason": cut(row["reason"])}
         case "audits":
-            return {"note": reword(row["note"])}
+            return {"note": cut(renew(row["note"]))}
         case "findings":
-            return {name: reword(row[name]) for name in ("claim", "evidence", "fix")}
+            return {name: cut(renew(row[name])) for name in ("claim", "evidence", "fix")}
         case _:
-            return {"reason": reword(row["reason"])}
+            return {"reason": (renew if _HOLD.search(row["reason"]) else cut)(row["reason"])}
 
 
-def without_evidence(reason: str, is_erased: Callable[[int], bool]) -> str:
-    """A hold's reason, as ``Finding.hold_reason`` words it, repeats the finding's evidence."""
-    parts = re.split(r"(Held by finding \d+ on verdict (\d+): )", reason)
-    holds = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-    return (
-        parts[0] + "".join(lead + (f"{ERASED} " if is_erased(int(id)) else rest) for lead, id, rest in holds).rstrip()
-    )
+def with_evidence(reason: str, evidence: Mapping[int, str]) -> tuple[str, list[int]]:
+    """A hold's reason, as ``Finding.hold_reason`` words it, with its finding's new evidence; and which those were."""
+    text, *parts = _HOLD.split(reason)
+    renewed = []
+    for lead, id, rest in zip(parts[::3], map(int, parts[1::3]), parts[2::3], strict=True):
+        text += lead + (f"{evidence[id][:_LONGEST_EVIDENCE]} " if id in evidence else rest)
+        renewed += [id] if id in evidence else []
+    return (text.rstrip() if renewed else reason), renewed
 
 
 class Wording:
-    """The words of a verdict's texts, by which a quotation of them is known."""
+    """The words of a text, by which a quotation of it is known. Those that are ``common`` say nothing about anyone."""
 
-    def __init__(self, verdict: Row) -> None:
-        self._verdict = verdict
+    def __init__(self, text: str, common: Set[str] = frozenset()) -> None:
+        self._text, self._found = text, list(WORD_OR_LETTER.finditer(text))
+        telling = {word[0] for word in self._found if word[0].casefold() not in common}
+        names = set(filter(_may_be_a_name, telling))
+        self.distinctive: set[Term] = {*names, *(run for _, run in _runs(self._found))}
+        """What another text is unlikely to share with it by chance."""
+        self.words = {word.casefold() for word in telling if len(word) >= _SHORTEST_WORD or word in names}
 
-    def cut_from_reason(self, reason: str, common: set[str]) -> str:
-        """A person's reason about this verdict loses every run of its words, and every word that is not ``common``."""
-        return self._cut(reason, lambda run: True, lambda word: word.casefold() in self._folded - common)
+    @classmethod
+    def of(cls, verdict: Row, common: Set[str]) -> Self:
+        """What an audit said as a proof is no word of the verdict's own: it may quote earlier ones."""
+        proofs = json.loads(verdict["detail"]).get("proofs", ())
+        outputs = (proof["output"] for proof in proofs if proof["kind"] != "audit")
+        return cls("\n".join([verdict["request"], verdict["context"] or "", *outputs]).replace(ERASED, ""), common)
 
-    def cut_from_other(self, text: str, own: "Wording | None") -> str:
-        """A text about another verdict shares plain words by chance, and keeps what it may have from its ``own``."""
-        return self._cut(
-            text,
-            lambda run: own is None or run not in own._runs,
-            lambda word: not word.islower() and word in self._words and (own is None or word not in own._words),
-        )
-
-    def _cut(self, text: str, run_counts: Callable[[tuple[str, ...]], bool], word_counts: Callable[[str], bool]) -> str:
-        found = list(WORD_OR_LETTER.finditer(text))
-        words = [word[0] for word in found]
-        quoted = {at for at, word in enumerate(words) if len(word) >= _SHORTEST_WORD and word_counts(word)}
-        for at, run in _runs(found):
-            if run in self._runs and run_counts(run):
-                quoted.update(range(at, at + len(run)))
-        for is_quoted, group in reversed(
-            [(key, list(group)) for key, group in groupby(range(len(found)), quoted.__contains__)]
-        ):
-            if is_quoted:
-                text = text[: found[group[0]].start()] + ERASED + text[found[group[-1]].end() :]
+    def without(self, terms: Set[Term], words: Set[str] = frozenset()) -> str:
+        """The text with these terms cut out, and these words in any letter case."""
+        found, text = self._found, self._text
+        cut = {at for at, word in enumerate(found) if word[0] in terms or word[0].casefold() in words}
+        cut.update(at + step for at, run in _runs(found) if run in terms for step in range(len(run)))
+        stretches = [list(places) for is_cut, places in groupby(range(len(found)), cut.__contains__) if is_cut]
+        for places in reversed(stretches):
+            text = text[: found[places[0]].start()] + ERASED + text[found[places[-1]].end() :]
         return text
 
-    @property
-    def _found(self) -> list[Any]:
-        outputs = (proof["output"] for proof in json.loads(self._verdict["detail"]).get("proofs", ()))
-        text = "\n".join([self._verdict["request"], self._verdict["context"] or "", *outputs]).replace(ERASED, "")
-        return list(WORD_OR_LETTER.finditer(text))
 
-    @cached_property
-    def _words(self) -> set[str]:
-        return {word[0] for word in self._found}
-
-    @cached_property
-    def _folded(self) -> set[str]:
-        return {word.casefold() for word in self._words}
-
-    @cached_property
-    def _runs(self) -> set[tuple[str, ...]]:
-        return {run for _, run in _runs(self._found)}
+def _may_be_a_name(word: str) -> bool:
+    return not word.islower() if len(word) >= _SHORTEST_WORD else len(word) > 1 and word[0].isupper()
 
 
 def _runs(found: list[Any]) -> Iterator[tuple[int, tuple[str, ...]]]:
@@ -115,6 +107,21 @@ def _with_detail(row: Row, changes: Callable[[dict[str, Any]], dict[str, Any]]) 
     detail = json.loads(row["detail"])
     changed = detail | changes(detail)
     return str(row["detail"]) if changed == detail else json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
+
+
+def _reworded_detail(detail: dict[str, Any], cut: Callable[[str], str], renew: Callable[[str], str]) -> dict[str, Any]:
+    """A verdict quotes another only through a hold, or through an audit that served as a proof."""
+    changes: dict[str, Any] = {"reasons": list(map(renew, detail["reasons"]))}
+    if audited := {proof["prerequisite"] for proof in detail.get("proofs", ()) if proof["kind"] == "audit"}:
+        changes["proofs"] = [
+            proof | {"output": cut(proof["output"])} if proof["kind"] == "audit" else proof
+            for proof in detail["proofs"]
+        ]
+        changes["prerequisites"] = [
+            check | {"gap": cut(check["gap"])} if check["gap"] and check["id"] in audited else check
+            for check in detail["prerequisites"]
+        ]
+    return changes
 
 
 def _empty_detail(detail: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,9 @@ from oddflow.ledger.database import Database
 from oddflow.ledger.schema import FACETS, canons, verdict_counts, workflows
 from oddflow.workflow.head import Head
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+"""What reading an altered row may raise."""
+
 _facets = itemgetter(*FACETS)
 
 

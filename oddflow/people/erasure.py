@@ -1,9 +1,10 @@
 """Erase texts, in a person's name and for a reason."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
 
 from oddflow.engine.request import clean_name, clean_text
-from oddflow.errors import InvalidRequest, LedgerError
+from oddflow.errors import InvalidRequest, LedgerError, NotFound
 from oddflow.ledger import erasure
 from oddflow.ledger.erasure import Choice, Erased
 from oddflow.ledger.filters import read_moment
@@ -28,8 +29,6 @@ def erase(
     by, reason = clean_name("name", by), clean_text("reason", reason)
     choice = _choice(ledger, ids, workflow, older_than)
     workflows = erasure.workflows_in(ledger, choice)
-    if workflow and not workflows and not older_than:
-        raise InvalidRequest(f"The ledger has no workflow {clean_name('workflow', workflow)!r}. Nothing was erased.")
     done = {name: erasure.erase(ledger, name, choice, by=by, reason=reason) for name in track(workflows)}
     erasure.scrub(ledger)
     if damaged := [name or "(none)" for name, erased in done.items() if erased is None]:
@@ -43,12 +42,26 @@ def erase(
 def _choice(ledger: Ledger, ids: Sequence[int], workflow: str | None, older_than: str | None) -> Choice:
     if bool(ids) == (workflow is not None or older_than is not None):
         raise InvalidRequest("Name the verdicts by their ids, or else give --workflow, --older-than or both.")
-    for id in ids:
-        ledger.verdict(id)
+    if unknown := erasure.unknown(ledger, ids):
+        raise NotFound(f"The ledger has no verdict {unknown[0]}. Nothing was erased.")
     if workflow is not None:
-        clean_name("workflow", workflow)
+        name, workflow = clean_name("workflow", workflow), workflow.strip()
+        if not erasure.workflows_in(ledger, Choice(workflow=workflow)):
+            raise InvalidRequest(f"The ledger has no workflow {name!r}. Nothing was erased.")
+    return Choice(tuple(ids), workflow, None if older_than is None else _cutoff(older_than))
+
+
+def _cutoff(age: str) -> datetime:
+    """Stricter than a filter, since a slip would erase everything: six months written as 6m, or 2062 for 2026."""
     try:
-        before = None if older_than is None else read_moment(older_than)
-    except ValueError as error:
-        raise InvalidRequest(f"Bad age {older_than!r:.40}: {error}.") from None
-    return Choice(tuple(ids), workflow and workflow.strip(), before)
+        moment = read_moment(age)
+    except ValueError:
+        fault = "it cannot be read"
+    else:
+        if age.strip().lower().endswith("m"):
+            fault = "m could be minutes or months"
+        elif moment > datetime.now(UTC):
+            fault = "it lies in the future"
+        else:
+            return moment
+    raise InvalidRequest(f"Bad age {age!r:.40}: {fault}. Write 12h, 90d, 52w, or a date or ISO 8601 time that is past.")

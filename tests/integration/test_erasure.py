@@ -8,6 +8,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from pydantic_ai.messages import ModelResponse, ToolCallPart
+from pydantic_ai.models.function import FunctionModel
 from sqlalchemy.exc import DBAPIError
 
 from oddflow import Gatekeeper
@@ -18,7 +20,8 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Fault, Refused
 from oddflow.people import captain
 from tests.support.ledgers import everything, take_guards_off
-from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
+from tests.support.proofs import start
+from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN
 
 WHO = ("--by", "Dee", "--reason", "Request 4711 under the law.")
 
@@ -65,6 +68,81 @@ def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql
     assert cli("verify", "--against", "kept").code == 0
 
 
+def test_a_persons_reason_loses_the_names_from_any_erased_verdict(gatekeeper, cli):
+    ledger = gatekeeper.ledger
+    first = gatekeeper.request(f"{PLAN} It is for Philomena Wu.", workflow="w")
+    *_, ask = (gatekeeper.request(text, workflow="w") for text in (BUILD, f"{HANDOFF} Zoe has it."))
+    captain.rule(ledger, ask.id, approved=True, by="Ann", reason="It is fine: Philomena agreed, as did Wu and Zoe.")
+    for verdict, left in ((first, "[erased] and Zoe."), (ask, "[erased] and [erased].")):
+        cli("erase", verdict.id, *WHO)
+        assert ledger.ruling(ask.id).reason == f"It is fine: [erased] agreed, as did {left}"
+    assert cli("verify").code == 0
+
+
+def test_only_the_copies_that_an_override_made_go_with_a_verdict(gatekeeper, cli):
+    def blocked(context):
+        return gatekeeper.request("Ready to plan.", workflow="w", context=context)
+
+    *_, lifted = map(blocked, ("Quokka.", "Wombat.", "Wombat."))
+    captain.override(gatekeeper.ledger, lifted.id, by="Ann", reason="Known work.")
+    gatekeeper.request(BACK, workflow="w")
+    captain.override(gatekeeper.ledger, blocked("Numbat.").id, by="Ann", reason="Known work.")
+    for id, erased in ((1, [1]), (4, [1, 3, 4]), (6, [1, 3, 4, 6, 7])):
+        cli("erase", id, *WHO)
+        assert sorted(verdict.id for verdict in gatekeeper.ledger.verdicts() if verdict.erased_at) == erased
+
+
+def test_a_hold_repeats_only_what_is_left_of_its_evidence(gatekeeper, cli, sql):
+    first = gatekeeper.request("Held up by Quokka.", workflow="w")
+    second = gatekeeper.request(PLAN, workflow="w")
+    hold(cli, second, "Quokka saw a wombat.")
+    with gatekeeper.ledger.write("w") as writer:
+        for _ in range(201):
+            writer.add_refusal(Refused(kind="tool", agent="codex", mode="planning", reason="No."))
+    late = gatekeeper.request(BUILD, workflow="w")
+    for verdict, left, gone in ((first, "[erased] saw a wombat.", b"quokka"), (second, "[erased]", b"wombat")):
+        cli("erase", verdict.id, *WHO)
+        assert gatekeeper.ledger.verdict(late.id).reasons == (f"Held by finding 1 on verdict 2: {left}",)
+        assert gone not in everything(gatekeeper.ledger, sql)
+    assert cli("verify").code == 0
+
+
+def test_the_gates_own_words_in_a_later_verdict_stay(gatekeeper, cli):
+    first = gatekeeper.request("Held up. Going nowhere.", workflow="w")
+    hold(cli, gatekeeper.request(PLAN, workflow="w"), "No.")
+    held = gatekeeper.request(BUILD, workflow="w")
+    cli("erase", first.id, *WHO)
+    assert gatekeeper.ledger.verdict(held.id) == held
+
+
+@pytest.mark.parametrize("severity", ["flag", "hold"])
+def test_an_audit_that_served_as_a_proof_loses_what_it_quoted(oddflow_sandbox, cli, sql, monkeypatch, severity):
+    def answer(messages, info):
+        finding = {"severity": severity, "claim": "Release it", "evidence": "Quokka was not asked.", "fix": "Ask."}
+        opinion = {"findings": [finding], "summary": "It forgets Quokka."}
+        return ModelResponse(parts=[ToolCallPart(info.output_tools[0].name, opinion)])
+
+    monkeypatch.setenv("ODDFLOW_AUDIT_MODEL", "test")
+    monkeypatch.setattr("oddflow.audit.agent.infer_model", lambda name: FunctionModel(answer))
+    gatekeeper = start(oddflow_sandbox)
+    first = gatekeeper.request("Quokka is waiting.", workflow="w")
+    audited = gatekeeper.request("Release it. Summary: invoices now round half up, as last quarter's.", workflow="w")
+    assert "Quokka" in audited.proofs[0].output
+    cli("erase", first.id, *WHO)
+    assert b"quokka" not in everything(gatekeeper.ledger, sql)
+    assert cli("verify").code == 0
+
+
+def test_an_age_reaches_a_review_that_came_after_the_erasure(gatekeeper, cli, sql):
+    verdict = gatekeeper.request(PLAN, workflow="w")
+    cli("erase", verdict.id, *WHO)
+    hold(cli, verdict, "Quokka is ill.")
+    for age, is_left in (("1d", True), ("0s", False), ("0s", False)):
+        assert cli("erase", "--older-than", age, *WHO).code == 0
+        assert (b"quokka" in everything(gatekeeper.ledger, sql)) == is_left
+    assert len(gatekeeper.ledger.entries(Action, action="erasure")) == 2
+
+
 def test_a_workflow_or_an_age_chooses_verdicts_and_refusals(gatekeeper, cli):
     ledger = gatekeeper.ledger
     for days in (100, 10):
@@ -86,11 +164,17 @@ def test_a_workflow_or_an_age_chooses_verdicts_and_refusals(gatekeeper, cli):
 
 
 @pytest.mark.parametrize(
-    "choice", [(), (1, 9), (1, "--workflow", "w"), ("--workflow", "x"), ("--workflow", ""), ("--older-than", "soon")]
+    "choice",
+    [
+        *[(), (1, 9), (1, 2**70), (1, "--workflow", "w"), ("--workflow", "x"), ("--workflow", "")],
+        ("--workflow", "x", "--older-than", "1d"),
+        *[("--older-than", age) for age in ("soon", "6m", "6M", "2962-01-01")],
+    ],
 )
 def test_a_doubtful_choice_erases_nothing(cli, choice):
     verdict = Gatekeeper().request(PLAN, workflow="w")
-    assert cli("erase", *choice, *WHO).code == 2
+    result = cli("erase", *choice, *WHO)
+    assert (result.code, result.err.count("\n")) == (2, 1)
     assert list(Gatekeeper().ledger.verdicts()) == [verdict]
 
 
@@ -167,7 +251,8 @@ class TestTampering:
     def test_any_other_change_is_damage_that_no_erasure_hides(self, url, sql, cli, statement, named):
         take_guards_off(url, sql)
         sql(statement)
-        assert cli("erase", "--workflow", "w", *WHO).code == 2
+        for choice in (("--workflow", "w"), (1,), (2,)):
+            assert "their record is damaged" in cli("erase", *choice, *WHO).err
         result = cli("verify")
         assert (result.code, named in result.out) == (1, True), result.out
 
