@@ -72,7 +72,7 @@ def upgrade(*, database_url: DatabaseUrl = None) -> None:
 
 @db.command
 def copy(url: str, /, *, database_url: DatabaseUrl = None) -> None:
-    """Copy the ledger into an empty database, and verify the copy. The original stays as it is.
+    """Copy the ledger into an empty database, and verify the copy. The original is kept.
 
     Args:
         url: The empty database: sqlite:///path/to/ledger.db or postgresql://user:password@host/name.
@@ -80,9 +80,18 @@ def copy(url: str, /, *, database_url: DatabaseUrl = None) -> None:
     if not url.strip():
         raise InvalidRequest("Give the URL of the database to copy into.")
     source, target = Database(database_url, "read"), Database(url)
-    with Progress(console=Console(stderr=True)) as bar:
-        task = bar.add_task("Copying, then verifying", total=None)
-        copied = copying.copy(source, target, lambda done, total: bar.update(task, completed=done, total=total))
+    bar = Progress(console=Console(stderr=True))
+    task = bar.add_task("Copying, then verifying")
+
+    def show(done: int, total: int) -> None:
+        bar.update(task, completed=done, total=total)
+        bar.start()  # only now, so that a refusal stands alone
+
+    try:
+        copied = copying.copy(source, target, show)
+    finally:
+        if bar.live.is_started:
+            bar.stop()
     say(f"Copied {copied.entries} entries to {target.location}, and verified them.")
     say("To use the copy, set ODDFLOW_DATABASE_URL to its URL wherever the gate runs.")
     if copied.missed:

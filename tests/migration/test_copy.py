@@ -50,7 +50,7 @@ def test_the_copy_is_whole_and_work_goes_on_in_it(released, target, cli):
     assert cli("audit", "run", "--database-url", target).code == 0
     assert cli("verify", "--against", released.checkpoint, "--database-url", target).code == 0
     again = cli("db", "copy", target)
-    assert (again.code, "not empty" in again.err) == (2, True)
+    assert (again.code, "not empty" in again.err, again.err.count("\n")) == (2, True, 1)
 
 
 def test_a_copy_that_fails_leaves_nothing(released, target, cli, sql, tmp_path):
