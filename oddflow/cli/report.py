@@ -29,7 +29,8 @@ def report(
     ledger, period = Ledger(database_url, "read"), Filter.parse(since=since, until=until)
     if period.since and period.until and period.since >= period.until:
         raise InvalidRequest("The period is empty: --since must come before --until.")
-    if file.resolve() in (ledger.database.file, against and against.resolve()):
+    ledgers_files = [Path(f"{ledger.database.file}{ending}") for ending in ("", "-wal", "-shm")]
+    if file.resolve() in (*ledgers_files, against and against.resolve()):
         raise InvalidRequest(f"{file} is the ledger or its checkpoint. Name another file for the report.")
     intact = write_report(ledger, file, period, against)
     say(f"Wrote {file}. The ledger is {'intact' if intact else 'DAMAGED'}.")

@@ -14,11 +14,14 @@ from oddflow.ledger import scan
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action
-from oddflow.ledger.schema import Query, actions, audits, canons, refusals, timestamp, verdicts
+from oddflow.ledger.schema import Query, actions, audits, canons, refusals, verdicts
 from oddflow.ledger.selection import within
+from oddflow.workflow.head import Row
 
 Ground = Literal["proved", "said", "overridden", "unconditional"]
 """What a crossing rested on: at least one proof, words alone, a person's override, or nothing, since none is asked."""
+
+_JUDGED = verdicts.c.overridden_by.is_(None)  # an override judges nothing
 
 
 class Grounds(NamedTuple):
@@ -30,6 +33,8 @@ class CanonInForce(Frozen):
     digest: str
     governance_source: GovernanceSource
     origin: str | None
+    predecessor: str | None
+    """The digest of the canon whose place it took."""
     first_used: datetime
     last_used: datetime
     verdicts: int
@@ -72,28 +77,32 @@ class Period(Reader):
         return self._counted(refusals, "kind", "observed")
 
     def canons_in_force(self) -> list[CanonInForce]:
-        """In the order of their first use. An override judges nothing, so it is left out."""
+        """In the order of their first use. One that comes back is listed again, since that is a change too."""
         v = verdicts.c
-        which = (v.canon_digest.label("digest"), v.governance_source, v.canon_origin.label("origin"))
-        first, last = sa.func.min(v.recorded_at).label("first_used"), sa.func.max(v.recorded_at).label("last_used")
-        query = sa.select(*which, first, last, sa.func.count().label("verdicts")).where(v.overridden_by.is_(None))
-        return [
-            CanonInForce(**row) for row in self._rows(self._within(query, verdicts).group_by(*which).order_by(first))
-        ]
-
-    def predecessor(self, canon: CanonInForce) -> str | None:
-        """The canon that was last used before this one's first use here: from the same place, if any was."""
-        v = verdicts.c
-        earlier = sa.select(v.canon_digest).where(
-            v.recorded_at < timestamp(canon.first_used), v.overridden_by.is_(None)
-        )
-        last = earlier.where(v.governance_source == canon.governance_source).order_by(v.id.desc()).limit(1)
-        digest: str | None = self._value(last.where(v.canon_origin == canon.origin)) or self._value(last)
-        return digest
+        query = sa.select(v.id, v.recorded_at, v.governance_source, v.canon_origin, v.canon_digest).where(_JUDGED)
+        serving: dict[tuple[str, str | None], dict[str, Any]] = {}
+        found: dict[object, dict[str, Any]] = {}
+        for row in scan.rows(self._connection, self._within(query, verdicts).order_by(v.recorded_at, v.id)):
+            place, digest = (row["governance_source"], row["canon_origin"]), row["canon_digest"]
+            if place not in serving or serving[place]["digest"] != digest:
+                predecessor = serving[place]["digest"] if place in serving else self._predecessor(row)
+                which = {"digest": digest, "governance_source": place[0], "origin": place[1]}
+                unused = which | {"predecessor": predecessor, "first_used": row["recorded_at"], "verdicts": 0}
+                serving[place] = found.setdefault((place, digest, predecessor), unused)
+            serving[place].update(last_used=row["recorded_at"], verdicts=serving[place]["verdicts"] + 1)
+        return [CanonInForce(**canon) for canon in found.values()]
 
     def canon_text(self, digest: str) -> str:
         tables = sa.select(canons.c.transitions, canons.c.prerequisites).where(canons.c.digest == digest)
         return "\n".join(self._connection.execute(tables).first() or ())
+
+    def _predecessor(self, verdict: Row) -> str | None:
+        """The canon that was last used before this verdict's: from the same place, if any was."""
+        v = verdicts.c
+        earlier = sa.select(v.canon_digest).where(v.recorded_at < verdict["recorded_at"], _JUDGED)
+        last = earlier.where(v.governance_source == verdict["governance_source"]).order_by(v.id.desc()).limit(1)
+        digest: str | None = self._value(last.where(v.canon_origin == verdict["canon_origin"])) or self._value(last)
+        return digest
 
     def _within(self, query: Query, table: sa.Table) -> Query:
         return query.where(*within(table, self._wanted))

@@ -19,7 +19,7 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.period import CanonInForce, Period
 from oddflow.ledger.records import Action
-from oddflow.ledger.verify import Verification
+from oddflow.ledger.verify import MALFORMED, Verification
 
 LISTED = 100
 """Of a list that machines fill. Whatever people did is listed in full."""
@@ -34,14 +34,13 @@ class Erasure(NamedTuple):
 
 class Revision(NamedTuple):
     canon: CanonInForce
-    predecessor: str | None
     changes: list[str]
     """Lines of its text, each beginning with + or -."""
     rules: Canon | None
 
 
 def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | None = None) -> bool:
-    """Returns whether the ledger is intact. The report is written either way."""
+    """Returns whether the ledger is intact. The report is written either way, if its rows can still be read."""
     with replacing(file) as draft, ledger.database.reading() as connection:
         verification = Verification(ledger.database, against)
         found = verification.within(connection)
@@ -49,7 +48,7 @@ def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | Non
         verified = {"damage": damage, "faults": len(damage) + sum(1 for _ in found), "entries": verification.entries}
         try:
             facts = _facts(Period(connection, wanted), wanted)
-        except (ValueError, LookupError, TypeError):
+        except MALFORMED:
             if not damage:
                 raise
             raise LedgerError(f"The ledger is too damaged to report on: {damage[0]}. Run 'oddflow verify'.") from None
@@ -90,15 +89,15 @@ def _decisions(actions: Iterable[Action]) -> tuple[dict[str, list[Action]], list
 
 
 def _revision(period: Period, canon: CanonInForce) -> Revision:
-    predecessor, changes, rules = period.predecessor(canon), [], None
-    if predecessor:
-        before, after = (period.canon_text(digest).splitlines() for digest in (predecessor, canon.digest))
+    changes, rules = [], None
+    if canon.predecessor:
+        before, after = (period.canon_text(digest).splitlines() for digest in (canon.predecessor, canon.digest))
         changes = [
             line for line in islice(unified_diff(before, after, n=0), 2, None) if line[0] != "@" and line[1:].strip()
         ]
     with suppress(CanonError, NotFound):  # which the verification tells of
         rules = period.canon(canon.digest)
-    return Revision(canon, predecessor, changes, rules)
+    return Revision(canon, changes, rules)
 
 
 def _ranges(ids: Iterable[int]) -> Iterator[str]:

@@ -63,6 +63,31 @@ def test_the_report_tells_of_its_period(gatekeeper, cli, oddflow_sandbox):
     assert [words in old for words in ("Old Tom", "Ann", "Amended")] == [True, False, False]
 
 
+def test_a_return_to_an_earlier_canon_is_a_change_too(gatekeeper, cli, oddflow_sandbox):
+    file = oddflow_sandbox.canon / "prerequisites.md"
+    lenient = file.read_text(encoding="utf-8")
+    for text in (lenient, f"{lenient}\nTwo must sign.\n") * 2 + (lenient,):
+        file.write_text(text, encoding="utf-8")
+        Gatekeeper().request(PLAN)
+    cli("report", "r.html")
+    told = re.findall(r"Verdicts judged: \d|. Two must sign", text_of("r.html"))
+    assert told == [
+        "Verdicts judged: 1",
+        "Verdicts judged: 2",
+        "+ Two must sign",
+        "Verdicts judged: 2",
+        "\N{MINUS SIGN} Two must sign",
+    ]
+
+
+def test_a_ledger_whose_rows_cannot_be_read_gets_one_line_and_no_report(url, cli, sql):
+    Gatekeeper(canon="gone").request(PLAN, workflow="w")
+    take_guards_off(url, sql)
+    sql("UPDATE verdicts SET detail = '[]'")
+    assert "too damaged to report on: workflow 'w': verdict 1 was altered" in cli("report", "r.html").err
+    assert not Path("r.html").exists()
+
+
 def test_the_report_on_a_damaged_ledger_says_so(gatekeeper, url, cli, sql):
     gatekeeper.request(PLAN, workflow="w")
     take_guards_off(url, sql)
@@ -74,7 +99,8 @@ def test_the_report_on_a_damaged_ledger_says_so(gatekeeper, url, cli, sql):
 
 def test_the_report_never_takes_the_ledgers_place(cli, oddflow_sandbox):
     oddflow_sandbox.gatekeeper.request(PLAN)
-    for file in (oddflow_sandbox.gatekeeper.ledger.database.file, "no/such/folder.html"):
+    ledger = oddflow_sandbox.gatekeeper.ledger.database.file
+    for file in (ledger, f"{ledger}-wal", "no/such/folder.html"):
         assert cli("report", file).code == 2
     assert cli("verify").code == 0
 
