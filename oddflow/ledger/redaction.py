@@ -65,10 +65,10 @@ class Wording:
     """The words of a text, by which a quotation of it is known. Those that are ``common`` say nothing about anyone."""
 
     def __init__(self, text: str, common: Set[str] = frozenset()) -> None:
-        self._text, self._found = text, list(WORD_OR_LETTER.finditer(text))
-        telling = {word[0] for word in self._found if word[0].casefold() not in common}
+        self._text, found = text, list(WORD_OR_LETTER.finditer(text))
+        telling = {word[0] for word in found if word[0].casefold() not in common}
         names = set(filter(_may_be_a_name, telling))
-        self.distinctive: set[Term] = {*names, *(run for _, run in _runs(self._found))}
+        self.distinctive: set[Term] = {*names, *(run for _, run in _runs(found))}
         """What another text is unlikely to share with it by chance."""
         self.words = {word.casefold() for word in telling if len(word) >= _SHORTEST_WORD or word in names}
 
@@ -81,7 +81,7 @@ class Wording:
 
     def without(self, terms: Set[Term], words: Set[str] = frozenset()) -> str:
         """The text with these terms cut out, and these words in any letter case."""
-        found, text = self._found, self._text
+        text, found = self._text, list(WORD_OR_LETTER.finditer(self._text))
         cut = {at for at, word in enumerate(found) if word[0] in terms or word[0].casefold() in words}
         cut.update(at + step for at, run in _runs(found) if run in terms for step in range(len(run)))
         stretches = [list(places) for is_cut, places in groupby(range(len(found)), cut.__contains__) if is_cut]
@@ -91,7 +91,9 @@ class Wording:
 
 
 def _may_be_a_name(word: str) -> bool:
-    return not word.islower() if len(word) >= _SHORTEST_WORD else len(word) > 1 and word[0].isupper()
+    if len(word) < _SHORTEST_WORD:
+        return len(word) > 1 and word[0].isupper()
+    return not (word.islower() and word.isalpha())
 
 
 def _runs(found: list[Any]) -> Iterator[tuple[int, tuple[str, ...]]]:

@@ -70,9 +70,9 @@ def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql
 
 def test_a_persons_reason_loses_the_names_from_any_erased_verdict(gatekeeper, cli):
     ledger = gatekeeper.ledger
-    first = gatekeeper.request(f"{PLAN} It is for Philomena Wu.", workflow="w")
+    first = gatekeeper.request(f"{PLAN} It is for Ms Wu, or jdoe42.", workflow="w")
     *_, ask = (gatekeeper.request(text, workflow="w") for text in (BUILD, f"{HANDOFF} Zoe has it."))
-    captain.rule(ledger, ask.id, approved=True, by="Ann", reason="It is fine: Philomena agreed, as did Wu and Zoe.")
+    captain.rule(ledger, ask.id, approved=True, by="Ann", reason="It is fine: jdoe42 agreed, as did Wu and Zoe.")
     for verdict, left in ((first, "[erased] and Zoe."), (ask, "[erased] and [erased].")):
         cli("erase", verdict.id, *WHO)
         assert ledger.ruling(ask.id).reason == f"It is fine: [erased] agreed, as did {left}"
