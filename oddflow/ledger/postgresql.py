@@ -1,5 +1,6 @@
 """A ledger in PostgreSQL: durable commits, connections that outlast a restart, and nothing that a pooler breaks."""
 
+import logging
 import selectors
 import time
 from typing import Any
@@ -10,6 +11,8 @@ from sqlalchemy.pool import ConnectionPoolEntry
 
 from oddflow.ledger.address import LOCK_TIMEOUT
 from oddflow.workflow.head import Row
+
+logger = logging.getLogger("oddflow")
 
 _MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
 _IDLE = 1.0
@@ -56,7 +59,19 @@ class Server:
 
     def scrub(self, connection: sa.Connection, tables: list[str]) -> None:
         """Drop the old versions of rows, and the samples of them that the planner keeps."""
-        connection.exec_driver_sql(f"VACUUM (ANALYZE) {', '.join(tables)}")
+        statement, driver = f"VACUUM (ANALYZE) {', '.join(tables)}", _driver(connection)
+        severities: list[str] = []
+
+        def note(notice: Any) -> None:
+            severities.append(notice.severity_nonlocalized)
+
+        driver.add_notice_handler(note)
+        try:
+            connection.exec_driver_sql(statement)
+        finally:
+            driver.remove_notice_handler(note)
+        if "WARNING" in severities:  # it skips the tables of another owner, and still succeeds
+            logger.warning("Erased texts may still show in pg_stats. Have the tables' owner run: %s", statement)
 
     def _replace_if_dead(self, connection: Any, record: ConnectionPoolEntry, proxy: object) -> None:
         """A ping costs a round trip, so it is sent only after a pause, or if the server has hung up unasked."""

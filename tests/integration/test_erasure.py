@@ -222,6 +222,17 @@ def test_bytes_that_a_reader_keeps_in_the_log_are_owned_up_to_and_removed_later(
     assert b"quokka" not in everything(gatekeeper.ledger, sql)
 
 
+@pytest.mark.slow
+def test_a_role_that_cannot_renew_the_planners_samples_owns_up_to_them(postgres, cli, sql, monkeypatch, caplog):
+    monkeypatch.setenv("ODDFLOW_DATABASE_URL", url := postgres.new_database())
+    Gatekeeper().request(PLAN, workflow="w")
+    sql("CREATE ROLE eraser LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO eraser")
+    sql("GRANT USAGE ON ALL SEQUENCES IN SCHEMA public TO eraser")
+    for role, is_warned in (("oddflow", False), ("eraser", True)):
+        assert cli("erase", 1, *WHO, "--database-url", url.replace("//oddflow@", f"//{role}@")).code == 0
+        assert ("pg_stats" in caplog.text) == is_warned
+
+
 class TestTampering:
     @pytest.fixture(autouse=True)
     def _history(self, gatekeeper, cli):
