@@ -12,10 +12,10 @@ from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import PAGE
 
 router = APIRouter()
-_GROUPS: dict[str, dict[str, object]] = {
-    "Tools refused": {"kind": "tool", "observed": False},
-    "Turns ended unproved": {"kind": "unproved", "observed": False},
-    "Only observed": {"kind": None, "observed": True},
+_GROUPS: dict[str, tuple[str, dict[str, object]]] = {
+    "tool": ("Tools refused", {"kind": "tool", "observed": False}),
+    "unproved": ("Turns ended unproved", {"kind": "unproved", "observed": False}),
+    "observed": ("Only observed", {"kind": None, "observed": True}),
 }
 
 
@@ -27,7 +27,8 @@ class Group(NamedTuple):
 
 def groups(ledger: Ledger, wanted: Filter) -> list[Group]:
     """Each refusal is in exactly one."""
-    return [Group(title, query, ledger.listing.count_refusals(wanted, **query)) for title, query in _GROUPS.items()]
+    numbers = ledger.listing.refusal_groups(wanted)
+    return [Group(title, query, numbers[name]) for name, (title, query) in _GROUPS.items()]
 
 
 @router.get("/refusals")

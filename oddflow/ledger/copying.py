@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from oddflow.errors import LedgerError
 from oddflow.ledger import scan
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import metadata, verdict_counts, verdict_words, verdicts, workflows
+from oddflow.ledger.schema import kept_counts, metadata, verdict_counts, verdict_words, verdicts, workflows
 from oddflow.ledger.verify import Verification
 from oddflow.ledger.words import document
 from oddflow.workflow.head import Row
@@ -19,7 +19,9 @@ Progress = Callable[[int, int], object]
 """Is told how many rows are done, and how many there are."""
 
 _BATCH = 100
-_TABLES = [table for table in metadata.sorted_tables if table is not verdict_counts]  # which its trigger fills
+_TABLES = [
+    table for table in metadata.sorted_tables if table not in (verdict_counts, kept_counts)
+]  # triggers fill those
 
 
 class Copied(NamedTuple):

@@ -1,5 +1,6 @@
 """The door to the record, and the lists for people, which nothing reads under a lock."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -9,17 +10,17 @@ import sqlalchemy as sa
 
 from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
+from oddflow.ledger import counts
 from oddflow.ledger.accounts import Accounts
 from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.listing import Listing
 from oddflow.ledger.queues import Queues
-from oddflow.ledger.reader import LARGEST_ID, PAGE, TABLES, E, Reader
+from oddflow.ledger.reader import PAGE, TABLES, E, Reader
 from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
 from oddflow.ledger.schema import Query, timestamp, verdicts, workflows
 from oddflow.ledger.writer import Writer
-from oddflow.workflow.head import Row
 
 _BATCH = 200
 
@@ -32,6 +33,7 @@ class Ledger(Reader):
         self.announcements = Announcements(self.database)
         self.listing = Listing(self.database)
         self.queues = Queues(self.database)
+        self._finals: dict[tuple[str | None, str], bool] = {}
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return self.database.reading()
@@ -86,44 +88,43 @@ class Ledger(Reader):
     ) -> list[Workflow]:
         """The most recently active first; or those blocked since they last moved, the longest stuck first."""
         w = workflows.c
-        query = _chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
-        query = self._unfinished(query, offset + limit) if stuck else query
+        query = self._chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
         unblocked = {"blocked": 0, "blocked_since": None}
         return [
-            Workflow.model_validate({**row, **unblocked} if row["blocked"] and self._is_finished(row) else row)
+            Workflow.model_validate(
+                {**row, **unblocked} if row["blocked"] and self._is_finished(row["governed_by"], row["mode"]) else row
+            )
             for row in self._rows(query.limit(limit).offset(offset))
         ]
 
     def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
-        query = _chosen(mode, since, stuck)
-        query = self._unfinished(query, LARGEST_ID) if stuck else query
-        return int(self._value(query.with_only_columns(sa.func.count(workflows.c.mode))))
+        if stuck and not (mode or since):
+            return self._blocked(finished=False).total()
+        return int(self._value(self._chosen(mode, since, stuck).with_only_columns(sa.func.count(workflows.c.mode))))
 
     def modes(self, *, since: datetime | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""
-        query = _active(sa.select(workflows.c.mode, sa.func.count().label("number")), since).group_by(workflows.c.mode)
-        return {row["mode"]: row["number"] for row in self._rows(query)}
+        with self._connect() as connection:
+            return counts.MODES.read(connection, since)
 
-    def _unfinished(self, query: Query, first: int) -> Query:
-        """Keep finished workflows out of a query's first rows. In 0.1.0 their blocks were counted too."""
-        while True:
-            rows = query.with_only_columns(workflows.c.mode, workflows.c.governed_by).limit(first).subquery().c
-            finished = list(filter(self._is_finished, self._rows(sa.select(rows.mode, rows.governed_by).distinct())))
-            if not finished:
-                return query
-            for row in finished:
-                query = query.where(sa.or_(*(workflows.c[name].is_distinct_from(row[name]) for name in row)))
+    def _chosen(self, mode: str | None, since: datetime | None, stuck: bool) -> Query:
+        w = workflows.c
+        query = sa.select(workflows).where(w.mode == mode if mode else w.mode.is_not(None))
+        if since:
+            query = query.where(w.updated_at >= timestamp(since))
+        if stuck:
+            query = query.where(w.blocked_since.is_not(None), counts.STUCK.facet.not_in(self._blocked(finished=True)))
+        return query
 
-    def _is_finished(self, head: Row) -> bool:
-        return (self.canon(head["governed_by"]) if head["governed_by"] else minimal_canon()).is_final(head["mode"])
+    def _blocked(self, *, finished: bool) -> Counter[str]:
+        """Workflows with a block since they last moved. In 0.1.0, those of finished workflows were counted too."""
+        with self._connect() as connection:
+            found = counts.STUCK.read(connection)
+        return Counter(
+            {key: number for key, number in found.items() if self._is_finished(*key.split(" ", 1)) == finished}
+        )
 
-
-def _chosen(mode: str | None, since: datetime | None, stuck: bool) -> Query:
-    query = _active(sa.select(workflows), since)
-    query = query.where(workflows.c.mode == mode) if mode else query
-    return query.where(workflows.c.blocked_since.is_not(None)) if stuck else query
-
-
-def _active(query: Query, since: datetime | None) -> Query:
-    query = query.where(workflows.c.mode.is_not(None))
-    return query.where(workflows.c.updated_at >= timestamp(since)) if since else query
+    def _is_finished(self, digest: str | None, mode: str) -> bool:
+        if (digest, mode) not in self._finals:
+            self._finals[digest, mode] = (self.canon(digest) if digest else minimal_canon()).is_final(mode)
+        return self._finals[digest, mode]

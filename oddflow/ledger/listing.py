@@ -1,10 +1,11 @@
 """What a page of a list needs besides its rows: the total, the way back, and what became of them."""
 
+from collections import Counter
 from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from oddflow.ledger import stats
+from oddflow.ledger import counts, stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refusal
@@ -37,6 +38,13 @@ class Listing:
         query = sa.select(a.verdict_id, a.actor).where(a.verdict_id.in_(verdict_ids), a.action == "override")
         with self._database.reading() as connection:
             return {row.verdict_id: row.actor for row in connection.execute(query)}
+
+    def refusal_groups(self, wanted: Filter) -> Counter[str]:
+        """How many were only ``observed``, and how many of the rest are of each kind."""
+        with self._database.reading() as connection:
+            if wanted.workflow or wanted.until:
+                return counts.REFUSALS.recount(connection, *within(refusals, wanted))
+            return counts.REFUSALS.read(connection, wanted.since)
 
     def count_refusals(self, wanted: Filter, **equal: object) -> int:
         with self._database.reading() as connection:

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0007"
+REVISION = "0008"
+HOUR_LENGTH = len("2026-12-31T14")
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
@@ -14,6 +15,13 @@ Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 def timestamp(moment: datetime) -> str:
     """The one spelling of a time that is stored, compared and hashed."""
     return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+def hour_of(connection: sa.Connection, time: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """As the counts spell it: the start of a ``timestamp``."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column(f"substr({time}, 1, {HOUR_LENGTH})")
+    return sa.literal_column(f"""to_char({time} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24')""")
 
 
 class Moment(sa.TypeDecorator[str]):
@@ -214,6 +222,16 @@ verdict_counts = sa.Table(  # a trigger keeps it; the same facets may have sever
     sa.Column("degraded", sa.Boolean, nullable=False),
     sa.Column("verdicts", sa.BigInteger, nullable=False),
     sa.Index("verdict_counts_by_period", "hourly", "period", "outcome", "missing"),
+)
+
+kept_counts = sa.Table(  # likewise; ``counts`` says what they are of
+    "kept_counts",
+    metadata,
+    sa.Column("what", _NAME, nullable=False),
+    sa.Column("hour", _NAME, nullable=False),
+    sa.Column("facet", _NAME, nullable=False),
+    sa.Column("number", sa.BigInteger, nullable=False),
+    sa.Index("kept_counts_by_hour", "what", "hour", "facet"),
 )
 
 people = sa.Table(

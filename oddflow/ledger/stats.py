@@ -9,11 +9,11 @@ from pydantic import BaseModel, computed_field
 
 from oddflow.canon.model import Frozen
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import FACETS, Query, timestamp, verdict_counts, verdicts
+from oddflow.ledger.schema import FACETS, HOUR_LENGTH, Query, hour_of, timestamp, verdict_counts, verdicts
 from oddflow.ledger.selection import facets, matching
 
 _EPOCH, _HOUR, _DAY = datetime(2000, 1, 1, tzinfo=UTC), timedelta(hours=1), timedelta(days=1)
-_PERIOD_LENGTH = {_DAY: len("2026-12-31"), _HOUR: len("2026-12-31T14")}
+_PERIOD_LENGTH = {_DAY: len("2026-12-31"), _HOUR: HOUR_LENGTH}
 
 
 class Tally(BaseModel):
@@ -72,7 +72,7 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
     """Whole days and hours come from the kept counts. Only a part of an hour at either end reads verdicts."""
 
     def read(since: datetime | None, until: datetime | None) -> Query:
-        columns = (_hour(connection) if hourly else verdicts.c.day, *verdicts.c[FACETS])
+        columns = (hour_of(connection, verdicts.c.recorded_at) if hourly else verdicts.c.day, *verdicts.c[FACETS])
         query = sa.select(*columns, sa.func.count()).group_by(*columns)
         return matching(connection, query, wanted.model_copy(update={"since": since, "until": until}))
 
@@ -104,9 +104,3 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
     steps = [_HOUR] if hourly else [_DAY, _HOUR]
     is_kept = not (wanted.workflow or wanted.flow_run or wanted.digest or wanted.search)
     return cover(wanted.since, wanted.until, steps if is_kept else [])
-
-
-def _hour(connection: sa.Connection) -> sa.ColumnElement[str]:
-    if connection.dialect.name == "sqlite":
-        return sa.literal_column("substr(recorded_at, 1, 13)")
-    return sa.literal_column("""to_char(recorded_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24')""")

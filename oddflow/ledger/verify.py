@@ -11,10 +11,10 @@ import sqlalchemy as sa
 
 from oddflow.canon.parsing import digest_of
 from oddflow.errors import LedgerError
-from oddflow.ledger import checkpoint, scan
+from oddflow.ledger import checkpoint, counts, scan
 from oddflow.ledger.chain import Chain
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import FACETS, canons, verdict_counts, workflows
+from oddflow.ledger.schema import FACETS, HOUR_LENGTH, canons, verdict_counts, workflows
 from oddflow.workflow.head import Head
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
@@ -46,8 +46,8 @@ class Verification:
                 whole = False
                 yield f"{f'workflow {workflow!r}' if workflow else 'no workflow'}: {damage}"
         yield from self._canons(connection)
-        if whole and not self._counts_agree(connection):
-            yield "the counts from which statistics are drawn do not follow from the verdicts"
+        if whole and not (self._counts_agree(connection) and all(count.is_right(connection) for count in counts.ALL)):
+            yield "the counts from which statistics are drawn do not follow from the entries"
 
     def _chain(self, workflow: str, places: Iterable[scan.Place]) -> list[str]:
         chain, stored, facts, against = Chain(workflow), None, None, []
@@ -61,7 +61,7 @@ class Verification:
                     facts = checkpoint.facts_after(facts, table, row)
                 if table == "verdicts":
                     self._digests.add(row["canon_digest"])
-                    self._counts[str(row["recorded_at"])[: len("2026-12-31T14")], _facets(row)] += 1
+                    self._counts[str(row["recorded_at"])[:HOUR_LENGTH], _facets(row)] += 1
             elif seq > chain.head.seq:
                 against.append(
                     f"the checkpoint has {seq} entries and the ledger only {chain.head.seq}: the rest were deleted"

@@ -1,0 +1,132 @@
+"""Keep counts of workflows, of refusals and of all that awaits a person."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0008"
+down_revision = "0007"
+
+NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+HOUR = {"sqlite": "substr({}, 1, 13)", "postgresql": """to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24')"""}
+
+
+class Count(NamedTuple):
+    """What a row adds to a count. In its SQL, ``@`` stands for the row."""
+
+    what: str
+    condition: str
+    number: int = 1
+    facet: str = "''"
+    time: str | None = None
+
+    def on(self, row: str, sign: int = 1) -> tuple[str, str, str, str, str]:
+        """The columns of ``kept_counts``, and then the condition."""
+        hour = HOUR[op.get_bind().dialect.name].format(self.time) if self.time else "''"
+        hour, facet, condition = (sql.replace("@", row) for sql in (hour, self.facet, self.condition))
+        return f"'{self.what}'", hour, facet, str(sign * self.number), condition
+
+    def query(self, row: str, sign: int = 1, source: str = "") -> str:
+        return "SELECT {} AS what, {} AS hour, {} AS facet, {} AS number {source} WHERE {}".format(
+            *self.on(row, sign), source=source and f"FROM {source}"
+        )
+
+
+# Given EXISTS, PostgreSQL may merge two tables from their first rows. These forms look up one verdict at a time.
+FLAGS = "(SELECT min(id) FROM findings f WHERE f.verdict_id = @.verdict_id AND f.severity || '' = 'flag')"
+REVIEWS = "(SELECT min(id) FROM audits a WHERE a.verdict_id = @.verdict_id AND a.judged_by = 'person')"
+COUNTS = {
+    "verdicts": [Count("asks", "@.ask_id = @.id")],
+    "actions": [Count("asks", "@.action = 'ruling'", -1), Count("holds", "@.action = 'waiver'", -1)],
+    "findings": [Count("holds", "@.severity = 'hold'"), Count("flagged", f"@.id = {FLAGS} AND {REVIEWS} IS NULL")],
+    "audits": [Count("flagged", f"@.judged_by = 'person' AND @.id = {REVIEWS} AND {FLAGS} IS NOT NULL", -1)],
+    "refusals": [Count("refusals", "true", 1, "CASE WHEN @.observed THEN 'observed' ELSE @.kind END", "@.recorded_at")],
+    "workflows": [
+        Count("modes", "@.mode IS NOT NULL", 1, "@.mode", "@.updated_at"),
+        Count(
+            "stuck",
+            "@.mode IS NOT NULL AND @.blocked_since IS NOT NULL",
+            1,
+            "coalesce(@.governed_by, '') || ' ' || @.mode",
+        ),
+    ],
+}
+ON_UPDATE = "AFTER UPDATE OF mode, updated_at, blocked_since, governed_by ON workflows FOR EACH ROW"
+
+# As with the counts of verdicts, no writer ever waits for another, and the gate's role needs no right to write here.
+KEEP_IN_POSTGRESQL = """
+    CREATE FUNCTION oddflow_{name}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path = {schema}, pg_temp SET enable_seqscan = off AS $$
+    DECLARE n kept_counts;
+    BEGIN
+        FOR n IN {changes} LOOP
+            UPDATE kept_counts SET number = number + n.number WHERE ctid = (
+                SELECT ctid FROM kept_counts WHERE what = n.what AND hour = n.hour AND facet = n.facet
+                LIMIT 1 FOR UPDATE SKIP LOCKED);
+            IF NOT FOUND THEN INSERT INTO kept_counts SELECT n.*; END IF;
+        END LOOP;
+        RETURN NULL;
+    END $$"""
+READERS = """
+    SELECT format('GRANT SELECT ON kept_counts TO %s',
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM pg_class, aclexplode(relacl) WHERE oid = 'verdicts'::regclass AND privilege_type = 'SELECT'"""
+
+
+def upgrade() -> None:
+    op.create_table(
+        "kept_counts",
+        *(sa.Column(name, NAME, nullable=False) for name in ("what", "hour", "facet")),
+        sa.Column("number", sa.BigInteger, nullable=False),
+    )
+    op.create_index("kept_counts_by_hour", "kept_counts", ["what", "hour", "facet"])
+    tables = sorted(COUNTS.keys() - {"audits"})  # a flag that has been reviewed adds nothing to take away
+    so_far = (count.query("r", 1, f"{table} r") for table in tables for count in COUNTS[table])
+    op.execute(f"INSERT INTO kept_counts {summed(so_far)}")
+    if op.get_bind().dialect.name == "sqlite":
+        keep_in_sqlite()
+    else:
+        keep_in_postgresql()
+
+
+def summed(queries: Iterable[str]) -> str:
+    changes = " UNION ALL ".join(queries)
+    return f"SELECT what, hour, facet, sum(number) FROM ({changes}) AS c GROUP BY 1, 2, 3 HAVING sum(number) <> 0"
+
+
+def keep_in_sqlite() -> None:
+    def keep(name: str, event: str, *changes: tuple[str, str, str, str, str]) -> None:
+        steps = []
+        for what, hour, facet, number, condition in changes:
+            same, new = f"what = {what} AND hour = {hour} AND facet = {facet}", f"{what}, {hour}, {facet}, {number}"
+            steps += [
+                f"UPDATE kept_counts SET number = number + {number} WHERE {condition} AND {same};",
+                f"INSERT INTO kept_counts SELECT {new} WHERE changes() = 0 AND {condition};",
+            ]
+        op.execute(f"CREATE TRIGGER {name} {event} BEGIN {' '.join(steps)} END")
+
+    for table, counts in COUNTS.items():
+        keep(f"{table}_kept", f"AFTER INSERT ON {table}", *(count.on("NEW") for count in counts))
+    moves = (count.on(row, sign) for count in COUNTS["workflows"] for row, sign in (("OLD", -1), ("NEW", 1)))
+    keep("workflows_moved", ON_UPDATE, *moves)
+
+
+def keep_in_postgresql() -> None:
+    connection = op.get_bind()
+    schema = connection.scalar(sa.text("SELECT quote_ident(current_schema())"))
+
+    def keep(name: str, event: str, changes: Iterable[str]) -> None:
+        op.execute(KEEP_IN_POSTGRESQL.format(name=name, schema=schema, changes=summed(changes)))
+        op.execute(f"REVOKE ALL ON FUNCTION oddflow_{name} FROM PUBLIC")
+        op.execute(f"CREATE TRIGGER {name} {event} EXECUTE FUNCTION oddflow_{name}()")
+
+    # Once for each statement: in one transaction, such as a copy's, each update of a count is slower than the last.
+    for table, counts in COUNTS.items():
+        event = f"AFTER INSERT ON {table} REFERENCING NEW TABLE AS added"
+        keep(f"{table}_kept", event, (count.query("added", 1, "added") for count in counts))
+    moves = (count.query(row, sign) for count in COUNTS["workflows"] for row, sign in (("OLD", -1), ("NEW", 1)))
+    keep("workflows_moved", ON_UPDATE, moves)
+    for grant in connection.scalars(sa.text(READERS)).all():
+        op.execute(grant)
