@@ -69,29 +69,29 @@ def with_proofs(
         proofs: Results, fresh or recorded. Those that have no bearing under this canon are left out.
         configured: The ids for which the operator has a proof, so that the verdict can say if it was not run.
     """
-    checks, proved, not_run, used = [], [], [], []
+    assessments, proved, not_run, used = [], [], [], []
     proofs = tuple(proofs)
-    for check in verdict.prerequisites:
-        kind, gap = demanded(canon, check.id), check.gap
-        own = [proof for proof in proofs if proof.prerequisite == check.id and _bears_on(proof, kind)]
+    for assessment in verdict.prerequisites:
+        kind, gap = demanded(canon, assessment.id), assessment.gap
+        own = [proof for proof in proofs if proof.prerequisite == assessment.id and _bears_on(proof, kind)]
         used += own
         if failures := [proof.explain() for proof in own if not proof.passed]:
-            gap = "\n".join([gap or _asks(canon, check.id), *failures])
+            gap = "\n".join([gap or _asks(canon, assessment.id), *failures])
         elif kind and not any(_answers(proof, kind) for proof in own):
-            gap = gap or f"{_asks(canon, check.id)} {_NOT_RUN}"
-            not_run.append(check.id)
+            gap = gap or f"{_asks(canon, assessment.id)} {_NOT_RUN}"
+            not_run.append(assessment.id)
         elif own and not gap:
-            proved.append(check.id)
-        elif not own and check.id in configured:
-            not_run.append(check.id)
-        checks.append(replace(check, gap=gap) if gap != check.gap else check)
+            proved.append(assessment.id)
+        elif not own and assessment.id in configured:
+            not_run.append(assessment.id)
+        assessments.append(replace(assessment, gap=gap) if gap != assessment.gap else assessment)
     if not used and not not_run:
         return verdict
     verdict = verdict.model_copy(
         update={
-            "prerequisites": tuple(checks),
-            "met": tuple(check.id for check in checks if not check.gap),
-            "missing": tuple(check.id for check in checks if check.gap),
+            "prerequisites": tuple(assessments),
+            "met": tuple(assessment.id for assessment in assessments if not assessment.gap),
+            "missing": tuple(assessment.id for assessment in assessments if assessment.gap),
             "proofs": tuple(used),
             "proved": tuple(proved),
             "not_run": tuple(not_run),

@@ -154,7 +154,7 @@ class Verdict(Frozen):
     @property
     def gaps(self) -> dict[str, str]:
         """The gap message of each missing prerequisite."""
-        return {check.id: check.gap for check in self.prerequisites if check.gap}
+        return {each.id: each.gap for each in self.prerequisites if each.gap}
 
     @property
     def summary(self) -> str:

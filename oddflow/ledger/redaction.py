@@ -120,20 +120,20 @@ def _reworded_detail(detail: dict[str, Any], cut: Callable[[str], str], renew: C
             for proof in detail["proofs"]
         ]
         changes["prerequisites"] = [
-            check | {"gap": cut(check["gap"])} if check["gap"] and check["id"] in audited else check
-            for check in detail["prerequisites"]
+            each | {"gap": cut(each["gap"])} if each["gap"] and each["id"] in audited else each
+            for each in detail["prerequisites"]
         ]
     return changes
 
 
 def _empty_detail(detail: dict[str, Any]) -> dict[str, Any]:
     """It is changed as stored, and not through ``Verdict``, which would add what later releases know."""
-    checks = [
-        check | {"words": [], "denial": None, "rule": None, "gap": check["gap"] and ERASED}
-        for check in detail["prerequisites"]
+    assessments = [
+        assessment | {"words": [], "denial": None, "rule": None, "gap": assessment["gap"] and ERASED}
+        for assessment in detail["prerequisites"]
     ]
     return {
-        "prerequisites": checks,
+        "prerequisites": assessments,
         "reasons": [ERASED] * len(detail["reasons"]),
         "proofs": [proof | {"output": proof["output"] and ERASED} for proof in detail.get("proofs", ())],
         **{name: detail[name] and detail[name] | {"words": []} for name in ("detected", "runner_up")},
