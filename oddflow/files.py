@@ -12,8 +12,8 @@ from oddflow.errors import InvalidRequest
 @contextmanager
 def replacing(file: Path) -> Iterator[IO[str]]:
     """A private draft, which takes the file's place if the block ends well."""
-    if not file.parent.is_dir() or file.is_dir():
-        raise InvalidRequest(f"{file} cannot be written: name a file in a folder that exists.")
+    if not file.parent.is_dir() or (file.exists() and not file.is_file()):  # a device or a pipe would be replaced
+        raise InvalidRequest(f"{file} cannot be written: name an ordinary file in a folder that exists.")
     with NamedTemporaryFile("w", encoding="utf-8", dir=file.parent, delete=False) as draft:
         try:
             yield draft

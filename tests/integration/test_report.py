@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import os
 import re
 from datetime import UTC, datetime
 from pathlib import Path
@@ -95,6 +96,13 @@ def test_the_report_on_a_damaged_ledger_says_so(gatekeeper, url, cli, sql):
     assert cli("report", "r.html").code == 1
     assert "Verification: DAMAGED" in text_of("r.html")
     assert "verdict 1 was altered" in text_of("r.html")
+
+
+def test_the_report_does_not_replace_a_pipe(gatekeeper, cli, tmp_path):
+    gatekeeper.ledger.open()
+    os.mkfifo(tmp_path / "pipe")
+    assert "ordinary file" in cli("report", "pipe").err
+    assert (tmp_path / "pipe").is_fifo()
 
 
 def test_the_report_never_takes_the_ledgers_place(cli, oddflow_sandbox):
