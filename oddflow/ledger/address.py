@@ -7,6 +7,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from oddflow.errors import ConfigurationError, require_extra
+from oddflow.folders import absolute
 from oddflow.language.masking import mask
 from oddflow.settings import read_settings
 
@@ -32,7 +33,8 @@ def database_url(given: str | None) -> URL:
     if url.get_backend_name() == "sqlite":
         if url.host or url.query or url.database in (None, "", ":memory:"):
             raise ConfigurationError(f"A SQLite ledger is a file, and its URL takes no host or options. {_FORMS}.")
-        return URL.create("sqlite", database=str(Path(os.path.expanduser(str(url.database))).resolve()))  # noqa: PTH111
+        file = absolute(os.path.expanduser(str(url.database)))  # noqa: PTH111
+        return URL.create("sqlite", database=str(Path(file).resolve()))
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise ConfigurationError(f"The ledger lives in SQLite or PostgreSQL. {_FORMS}.")
     if "@" in f"{url.host}{url.database}":

@@ -26,6 +26,7 @@ def folder(tmp_path, monkeypatch):
         load_canon,
         lambda: load_canon("rules"),
         lambda: Gatekeeper(project="app"),
+        lambda: Gatekeeper("sqlite:///ledger.db", project="/"),
         lambda: gate(PLAN, workflow="w"),
     ],
 )
