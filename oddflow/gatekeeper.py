@@ -198,5 +198,6 @@ def _earlier(reader: Reader, request: Request, asker: Asker) -> Verdict | None:
     """The verdict that this request already has under its key."""
     first = reader.verdict_with_key(asker.workflow, asker.key) if asker.key else None
     if first is not None and not request.is_that_of(first):
-        raise InvalidRequest(f"The key {first.key!r} belongs to another request, verdict {first.id}. Use a new key.")
+        owner = "a request whose text is erased" if first.erased_at else "another request"
+        raise InvalidRequest(f"The key {first.key!r} belongs to {owner}, verdict {first.id}. Use a new key.")
     return first

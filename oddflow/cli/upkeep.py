@@ -65,9 +65,9 @@ def erase(
 @db.command
 def upgrade(*, database_url: DatabaseUrl = None) -> None:
     """Create the ledger, or bring its schema up to this release."""
-    database = Database(database_url)
-    with database.reading():
-        say(f"{database.location} is at revision {REVISION}.")
+    ledger = Ledger(database_url)
+    ledger.open()
+    say(f"{ledger.database.location} is at revision {REVISION}.")
 
 
 @db.command

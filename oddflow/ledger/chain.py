@@ -10,6 +10,9 @@ from collections.abc import Iterator
 
 from oddflow.workflow.head import Head, Row
 
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+"""What reading an altered row may raise."""
+
 _encode = json.JSONEncoder(sort_keys=True, default=repr, check_circular=False).encode
 
 
@@ -47,10 +50,10 @@ class Chain:
                 self._unsealed[entry_name(table, row)] = row["erasure_id"], seal(head.hash, table, row)
             elif seq <= head.seq or row["hash"] != link(head.hash, table, row):
                 raise ValueError
-            if row.get("seals"):
+            if row.get("action") == "erasure":
                 self.damage += self._broken_seals(row)
             self.head = head.after(table, row)
-        except (ValueError, LookupError, TypeError, AttributeError):  # an altered row need not add up
+        except MALFORMED:
             self._unsealed.pop(entry_name(table, row), None)
             self.damage.append(f"{entry_name(table, row)} was altered")
             self.head = head._replace(seq=max(seq, head.seq), hash=row["hash"])
@@ -67,7 +70,7 @@ class Chain:
             self.damage.append(f"its row in workflows does not follow from its entries ({', '.join(changed)})")
 
     def _broken_seals(self, erasure: Row) -> Iterator[str]:
-        for name, sealed in json.loads(erasure["seals"]).items():
+        for name, sealed in json.loads(erasure["seals"] or "{}").items():
             is_erased_again = name in self._unsealed and self._unsealed[name][0] != erasure["id"]
             if not is_erased_again and self._unsealed.pop(name, None) != (erasure["id"], sealed):
                 yield f"{name} was altered after its erasure"

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from oddflow.language.english import STOP_WORDS
 from oddflow.ledger import redaction, scan
-from oddflow.ledger.chain import Chain, entry_name, seal
+from oddflow.ledger.chain import MALFORMED, Chain, entry_name, seal
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import LARGEST_ID
 from oddflow.ledger.redaction import ERASED, Wording
@@ -27,7 +27,6 @@ from oddflow.ledger.schema import (
     verdicts,
 )
 from oddflow.ledger.selection import of_workflow
-from oddflow.ledger.verify import MALFORMED
 from oddflow.ledger.words import document
 from oddflow.ledger.writer import Writer
 from oddflow.workflow.head import Row

@@ -17,9 +17,6 @@ from oddflow.ledger.database import Database
 from oddflow.ledger.schema import FACETS, HOUR_LENGTH, canons, verdict_counts, workflows
 from oddflow.workflow.head import Head
 
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
-"""What reading an altered row may raise."""
-
 _facets = itemgetter(*FACETS)
 
 

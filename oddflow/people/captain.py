@@ -46,8 +46,8 @@ def override(
 ) -> Verdict:
     """Permit a blocked request after all. The block stays on record, and a new verdict makes the crossing."""
     by, reason = clean_name("name", by), clean_text("reason", reason)
-    blocked = ledger.verdict(verdict_id)
-    with ledger.write(blocked.workflow) as writer:
+    with ledger.write(ledger.verdict(verdict_id).workflow) as writer:
+        blocked = writer.verdict(verdict_id)  # under the lock, or its text could be erased and then written back
         if obstacle := obstacle_to_override(writer, blocked):
             raise InvalidRequest(f"Verdict {verdict_id} cannot be overridden: {obstacle}.")
         permitted = writer.add_verdict(blocked.overridden(by), None, writer.lineage_of(blocked))

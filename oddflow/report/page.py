@@ -15,11 +15,12 @@ from oddflow.canon.model import Canon
 from oddflow.errors import CanonError, LedgerError, NotFound
 from oddflow.export import excerpt, inert
 from oddflow.files import replacing
+from oddflow.ledger.chain import MALFORMED
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.period import CanonInForce, Period
 from oddflow.ledger.records import Action
-from oddflow.ledger.verify import MALFORMED, Verification
+from oddflow.ledger.verify import Verification
 
 LISTED = 100
 """Of a list that machines fill. Whatever people did is listed in full."""

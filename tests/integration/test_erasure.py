@@ -12,7 +12,7 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from sqlalchemy.exc import DBAPIError
 
-from oddflow import Gatekeeper
+from oddflow import Gatekeeper, InvalidRequest
 from oddflow.audit.auditor import Auditor
 from oddflow.ledger import schema
 from oddflow.ledger.chain import seal
@@ -267,15 +267,37 @@ class TestTampering:
         result = cli("verify")
         assert (result.code, named in result.out) == (1, True), result.out
 
-    def test_a_checkpoint_catches_a_forged_erasure_that_rewrites_a_fact(self, url, sql, cli, gatekeeper):
+    @pytest.mark.parametrize(("filed_as", "codes"), [("erasure", (0, 1)), ("restart", (1, 1))])
+    def test_a_checkpoint_catches_a_forged_erasure_that_rewrites_a_fact(
+        self, url, sql, cli, gatekeeper, filed_as, codes
+    ):
+        """Filed as anything else, which the report would not list, it is damage without one."""
         take_guards_off(url, sql)
         sql("UPDATE findings SET found_by = 'person:Bo', erasure_id = 2")
         with sql.connect() as connection:
             row = connection.execute(schema.findings.select()).mappings().one()
         seals = json.dumps({"finding 1": seal(sql("SELECT hash FROM audits")[0][0], "findings", row)})
         with gatekeeper.ledger.write("w") as writer:
-            writer.add_action("erasure", actor="Eve", reason="Tidying.", seals=seals)
-        assert (cli("verify").code, cli("verify", "--against", "kept").code) == (0, 1)
+            writer.add_action(filed_as, actor="Eve", reason="Tidying.", seals=seals)
+        assert (cli("verify").code, cli("verify", "--against", "kept").code) == codes
+
+
+def test_an_override_does_not_write_back_what_is_erased_while_it_waits(gatekeeper, cli, monkeypatch):
+    blocked, lock = gatekeeper.request("Ready to plan the quokka.", workflow="w"), gatekeeper.ledger.write
+
+    def lock_after_an_erasure(workflow):
+        assert cli("erase", blocked.id, *WHO).code == 0
+        return lock(workflow)
+
+    monkeypatch.setattr(gatekeeper.ledger, "write", lock_after_an_erasure)
+    with pytest.raises(InvalidRequest, match="its text was erased"):
+        captain.override(gatekeeper.ledger, blocked.id, by="Ann", reason="Go.")
+
+
+def test_a_repeat_under_its_key_is_told_of_the_erasure(gatekeeper, cli):
+    cli("erase", gatekeeper.request(PLAN, workflow="w", key="k").id, *WHO)
+    with pytest.raises(InvalidRequest, match="whose text is erased"):
+        gatekeeper.request(PLAN, workflow="w", key="k")
 
 
 def test_gates_go_on_beside_an_erasure(gatekeeper, cli, sql):
