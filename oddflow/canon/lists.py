@@ -26,12 +26,14 @@ class Item(NamedTuple):
 
 
 def items(text: str) -> Iterator[Item]:
-    heading, lines = "", rule_lines(text)
+    heading, lines, last_taken = "", rule_lines(text), 0
     for number, line in enumerate(lines, 1):
-        if (title := heading_of(line)) is not None:
+        if number > last_taken and (title := heading_of(line)) is not None:
             heading = title
         elif item := _ITEM.fullmatch(line.strip()):
-            yield Item(heading, item[1].lower(), " ".join([item[2], *_continuation(lines, number)]), number)
+            rest = list(_continuation(lines, number))
+            last_taken = number + len(rest)
+            yield Item(heading, item[1].lower(), " ".join([item[2], *rest]), number)
 
 
 def added_to(rows: dict[str, Row], table: Table, text: str) -> dict[str, Row]:
@@ -76,11 +78,15 @@ def _used(file: str, line: int, text: str, known: Collection[str]) -> Iterator[s
 
 
 def _continuation(lines: list[str], start: int) -> Iterator[str]:
-    """As in markdown, a wrapped line need not be indented, but whatever follows an empty line must be."""
+    """As in markdown, a wrapped line need not be indented, but whatever follows an empty line must be.
+
+    A line may begin with the sign for a number, which makes no heading in the middle of a list.
+    """
     indent = _indent(lines[start - 1])
     for index in range(start, len(lines)):
-        line = lines[index].strip()
-        is_wrapped = lines[index - 1].strip() and not _BULLET.match(line) and not line.startswith(("#", "|"))
+        above, line = lines[index - 1].strip(), lines[index].strip()
+        is_heading = line.startswith("##") or (line.startswith("#") and not above.endswith(","))
+        is_wrapped = above and not (is_heading or _BULLET.match(line) or line.startswith("|"))
         if _ITEM.fullmatch(line) or (line and _indent(lines[index]) <= indent and not is_wrapped):
             return
         yield f", {line[1:]}" if _BULLET.match(line) else line
