@@ -46,6 +46,7 @@ def test_an_admitted_failure_refutes_completion_from_the_request_or_its_context(
         "Two tests failed at first, and I fixed them.",
         "The first run had 3 failures. After the change, all tests pass.",
         "The suite no longer fails.",
+        "Fail-safe defaults are kept.",
         "If the build fails, the job now retries.",
         "The banner reads “3 tests failed” in red.",
         "```\n1 failed, 7 passed in 0.2s\n$ pytest\n8 passed in 0.2s\n```",
@@ -53,6 +54,14 @@ def test_an_admitted_failure_refutes_completion_from_the_request_or_its_context(
 )
 def test_a_failure_that_was_mended_or_never_was_refutes_nothing(report):
     assert evaluate(f"{SHIP}\n\n{report}", CANON)
+
+
+@pytest.mark.parametrize(
+    "aside",
+    ["The module is now `clean_test.py`.", "There is logging with request ids.", "You will see a log in the console."],
+)
+def test_a_name_a_feature_or_a_prospect_is_no_artifact(aside):
+    assert evaluate(f"Done. {aside}", CANON).missing == ("artifacts_present",)
 
 
 def test_the_request_cannot_mend_what_its_context_shows():

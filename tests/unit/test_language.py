@@ -83,6 +83,19 @@ def test_code_logs_comments_quotations_and_plans_pick_no_transition(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "transition"),
+    [
+        ("I have successfully untangled the importer.", "execution-to-completion"),
+        ("PR opened: https://example.com/pull/4", "execution-to-completion"),
+        ("The cache can stay or go. Your call.", "settled-direction-ratification"),
+        ("So you're pushing before the hook has run.", None),
+    ],
+)
+def test_agents_own_turns_of_phrase(text, transition):
+    assert evaluate(text, CANON, current="execution").transition == transition
+
+
+@pytest.mark.parametrize(
     ("text", "met"),
     [
         ("```\n==== 43 passed in 0.2s ====\n```", True),
