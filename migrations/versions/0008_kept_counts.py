@@ -13,6 +13,20 @@ NAME = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 HOUR = {"sqlite": "substr({}, 1, 13)", "postgresql": """to_char({} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24')"""}
 
 
+class Change(NamedTuple):
+    """To a row of ``kept_counts``, in SQL."""
+
+    what: str
+    hour: str
+    facet: str
+    number: int
+    condition: str
+
+    def query(self, source: str = "") -> str:
+        columns = f"{self.what} AS what, {self.hour} AS hour, {self.facet} AS facet, {self.number} AS number"
+        return f"SELECT {columns} {source and f'FROM {source}'} WHERE {self.condition}"
+
+
 class Count(NamedTuple):
     """What a row adds to a count. In its SQL, ``@`` stands for the row."""
 
@@ -22,35 +36,25 @@ class Count(NamedTuple):
     facet: str = "''"
     time: str | None = None
 
-    def on(self, row: str, sign: int = 1) -> tuple[str, str, str, str, str]:
-        """The columns of ``kept_counts``, and then the condition."""
+    def on(self, row: str, sign: int = 1) -> Change:
         hour = HOUR[op.get_bind().dialect.name].format(self.time) if self.time else "''"
         hour, facet, condition = (sql.replace("@", row) for sql in (hour, self.facet, self.condition))
-        return f"'{self.what}'", hour, facet, str(sign * self.number), condition
-
-    def query(self, row: str, sign: int = 1, source: str = "") -> str:
-        return "SELECT {} AS what, {} AS hour, {} AS facet, {} AS number {source} WHERE {}".format(
-            *self.on(row, sign), source=source and f"FROM {source}"
-        )
+        return Change(f"'{self.what}'", hour, facet, sign * self.number, condition)
 
 
-# Given EXISTS, PostgreSQL may merge two tables from their first rows. These forms look up one verdict at a time.
-FLAGS = "(SELECT min(id) FROM findings f WHERE f.verdict_id = @.verdict_id AND f.severity || '' = 'flag')"
-REVIEWS = "(SELECT min(id) FROM audits a WHERE a.verdict_id = @.verdict_id AND a.judged_by = 'person')"
+# A verdict's first flag, and its first review. The idle + and || keep every index but the one by verdict out of it.
+FLAG = "(SELECT min(id + 0) FROM findings f WHERE f.verdict_id = @.verdict_id AND f.severity || '' = 'flag')"
+REVIEW = "(SELECT min(id + 0) FROM audits a WHERE a.verdict_id = @.verdict_id AND a.judged_by = 'person')"
+IS_STUCK = "@.mode IS NOT NULL AND @.blocked_since IS NOT NULL"
 COUNTS = {
     "verdicts": [Count("asks", "@.ask_id = @.id")],
     "actions": [Count("asks", "@.action = 'ruling'", -1), Count("holds", "@.action = 'waiver'", -1)],
-    "findings": [Count("holds", "@.severity = 'hold'"), Count("flagged", f"@.id = {FLAGS} AND {REVIEWS} IS NULL")],
-    "audits": [Count("flagged", f"@.judged_by = 'person' AND @.id = {REVIEWS} AND {FLAGS} IS NOT NULL", -1)],
+    "findings": [Count("holds", "@.severity = 'hold'"), Count("flagged", f"@.id = {FLAG} AND {REVIEW} IS NULL")],
+    "audits": [Count("flagged", f"@.judged_by = 'person' AND @.id = {REVIEW} AND {FLAG} IS NOT NULL", -1)],
     "refusals": [Count("refusals", "true", 1, "CASE WHEN @.observed THEN 'observed' ELSE @.kind END", "@.recorded_at")],
     "workflows": [
         Count("modes", "@.mode IS NOT NULL", 1, "@.mode", "@.updated_at"),
-        Count(
-            "stuck",
-            "@.mode IS NOT NULL AND @.blocked_since IS NOT NULL",
-            1,
-            "coalesce(@.governed_by, '') || ' ' || @.mode",
-        ),
+        Count("stuck", IS_STUCK, 1, "coalesce(@.governed_by, '') || ' ' || @.mode"),
     ],
 }
 ON_UPDATE = "AFTER UPDATE OF mode, updated_at, blocked_since, governed_by ON workflows FOR EACH ROW"
@@ -83,7 +87,7 @@ def upgrade() -> None:
     )
     op.create_index("kept_counts_by_hour", "kept_counts", ["what", "hour", "facet"])
     tables = sorted(COUNTS.keys() - {"audits"})  # a flag that has been reviewed adds nothing to take away
-    so_far = (count.query("r", 1, f"{table} r") for table in tables for count in COUNTS[table])
+    so_far = (count.on("r").query(f"{table} r") for table in tables for count in COUNTS[table])
     op.execute(f"INSERT INTO kept_counts {summed(so_far)}")
     if op.get_bind().dialect.name == "sqlite":
         keep_in_sqlite()
@@ -96,8 +100,13 @@ def summed(queries: Iterable[str]) -> str:
     return f"SELECT what, hour, facet, sum(number) FROM ({changes}) AS c GROUP BY 1, 2, 3 HAVING sum(number) <> 0"
 
 
+def moves() -> list[Change]:
+    """A workflow leaves the counts that it was in, and joins those that it is in now."""
+    return [count.on(row, sign) for count in COUNTS["workflows"] for row, sign in (("OLD", -1), ("NEW", 1))]
+
+
 def keep_in_sqlite() -> None:
-    def keep(name: str, event: str, *changes: tuple[str, str, str, str, str]) -> None:
+    def keep(name: str, event: str, changes: Iterable[Change]) -> None:
         steps = []
         for what, hour, facet, number, condition in changes:
             same, new = f"what = {what} AND hour = {hour} AND facet = {facet}", f"{what}, {hour}, {facet}, {number}"
@@ -108,9 +117,8 @@ def keep_in_sqlite() -> None:
         op.execute(f"CREATE TRIGGER {name} {event} BEGIN {' '.join(steps)} END")
 
     for table, counts in COUNTS.items():
-        keep(f"{table}_kept", f"AFTER INSERT ON {table}", *(count.on("NEW") for count in counts))
-    moves = (count.on(row, sign) for count in COUNTS["workflows"] for row, sign in (("OLD", -1), ("NEW", 1)))
-    keep("workflows_moved", ON_UPDATE, *moves)
+        keep(f"{table}_kept", f"AFTER INSERT ON {table}", (count.on("NEW") for count in counts))
+    keep("workflows_moved", ON_UPDATE, moves())
 
 
 def keep_in_postgresql() -> None:
@@ -125,8 +133,7 @@ def keep_in_postgresql() -> None:
     # Once for each statement: in one transaction, such as a copy's, each update of a count is slower than the last.
     for table, counts in COUNTS.items():
         event = f"AFTER INSERT ON {table} REFERENCING NEW TABLE AS added"
-        keep(f"{table}_kept", event, (count.query("added", 1, "added") for count in counts))
-    moves = (count.query(row, sign) for count in COUNTS["workflows"] for row, sign in (("OLD", -1), ("NEW", 1)))
-    keep("workflows_moved", ON_UPDATE, moves)
+        keep(f"{table}_kept", event, (count.on("added").query("added") for count in counts))
+    keep("workflows_moved", ON_UPDATE, (change.query() for change in moves()))
     for grant in connection.scalars(sa.text(READERS)).all():
         op.execute(grant)
