@@ -211,7 +211,7 @@ class Reader(ABC):
     def encumbered(self, run: Scope) -> list[Head]:
         """The workflows that are held or have an ask open, and were last moved within any attempt at this run."""
         names = sa.union(sa.select(schema.holds.c.workflow), sa.select(schema.open_asks.c.workflow))
-        query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.movers.contains(run.id))
+        query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.moved_by.contains(run.id))
         return [Head(**row) for row in self._rows(query)]
 
     def canon(self, digest: str) -> Canon:

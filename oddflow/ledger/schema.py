@@ -198,7 +198,7 @@ workflows = sa.Table(
     sa.Column("moved_seq", _ID),
     sa.Column("ask_id", _ID),
     sa.Column("override_id", _ID),
-    sa.Column("movers", sa.Text),
+    sa.Column("moved_by", sa.Text),
     sa.Column("provable", sa.Text),
     sa.Column("asks", sa.Integer, nullable=False, server_default="0"),
     sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),

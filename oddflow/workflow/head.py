@@ -35,7 +35,7 @@ class Head(NamedTuple):
     """The ask by which it entered its mode."""
     override_id: int | None = None
     """The overridden verdict by which it entered its mode."""
-    movers: str | None = None
+    moved_by: str | None = None
     """JSON: for each run that enclosed the last move, its attempt and the mode before its first move."""
     provable: str | None = None
     """The prerequisites for which ``oddflow.toml`` last named proofs, joined by commas."""
@@ -47,7 +47,7 @@ class Head(NamedTuple):
 
     def retried(self, lineage: Lineage) -> tuple[Scope, str] | None:
         """The outermost run whose earlier attempt made the last move, and the mode in which that run began."""
-        movers = json.loads(self.movers) if self.movers and lineage else {}
+        movers = json.loads(self.moved_by) if self.moved_by and lineage else {}
         for scope in lineage:
             if scope.id in movers and movers[scope.id][0] < scope.attempt:
                 return scope, movers[scope.id][1]
@@ -91,7 +91,7 @@ class Head(NamedTuple):
             case "restart":
                 return self._moved(row, row["mode"], row["mode"])
             case "ruling" if row["mode"]:  # it undoes the run's own escalation, so a retry may still restart
-                return self._moved(row, row["mode"], row["mode"])._replace(movers=self.movers, asks=self.asks - 1)
+                return self._moved(row, row["mode"], row["mode"])._replace(moved_by=self.moved_by, asks=self.asks - 1)
             case "ruling":
                 return self._replace(asks=self.asks - 1)
             case "override":  # the verdict that it permitted is the entry before it
@@ -101,7 +101,7 @@ class Head(NamedTuple):
         return self
 
     def _movers(self, lineage: Lineage, source: str) -> str:
-        known = json.loads(self.movers or "{}")
+        known = json.loads(self.moved_by or "{}")
         return json.dumps({run.id: [run.attempt, known[run.id][1] if run.id in known else source] for run in lineage})
 
     def _moved(self, row: Row, source: str, target: str) -> "Head":
@@ -109,7 +109,7 @@ class Head(NamedTuple):
             mode=target,
             entered_at=self.updated_at,
             moved_seq=self.seq,
-            movers=self._movers(load_lineage(row["lineage"]), source) if row["lineage"] else None,
+            moved_by=self._movers(load_lineage(row["lineage"]), source) if row["lineage"] else None,
             blocked=0,
             blocked_since=None,
             ask_id=None,

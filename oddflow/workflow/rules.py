@@ -108,7 +108,7 @@ def restart_due(situation: Situation) -> Restart | None:
 
 
 def _restarted(situation: Situation, restart: Restart) -> Situation:
-    head = situation.head._replace(mode=restart.mode, ask_id=None, override_id=None, movers=None)
+    head = situation.head._replace(mode=restart.mode, ask_id=None, override_id=None, moved_by=None)
     return replace(situation, head=head)
 
 

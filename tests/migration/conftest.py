@@ -49,4 +49,4 @@ def released(_written_by_first_release, request, tmp_path, monkeypatch):
         url = server.new_database(template=psycopg.conninfo.conninfo_to_dict(original)["dbname"])
     monkeypatch.setenv("ODDFLOW_DATABASE_URL", url)
     monkeypatch.setenv("ODDFLOW_CANON", str(folder / "canon"))
-    return SimpleNamespace(url=url, checkpoint=folder / "checkpoint", held=held)
+    return SimpleNamespace(url=url, code=folder, checkpoint=folder / "checkpoint", held=held)

@@ -1,6 +1,8 @@
 """A ledger that the first release wrote opens whole, verifies, matches its old checkpoint and can be worked in."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,21 @@ def test_it_opens_whole(released):
     }
     read = {name: [record.model_dump(mode="json") for record in records] for name, records in lists.items()}
     assert as_before(read | {"pending_audits": ledger.pending_audits()}, released.held) == released.held
+
+
+def test_a_gate_of_that_release_that_outlives_the_upgrade_writes_nothing(released, cli):
+    program = (
+        "from oddflow import Gatekeeper; from texts import PLAN; gatekeeper = Gatekeeper()\n"
+        "gatekeeper.request(PLAN, workflow='before'); print(flush=True); input()\n"
+        "gatekeeper.request(PLAN, workflow='after')"
+    )
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", program], cwd=released.code, text=True, **pipes) as old:
+        assert old.stdout.readline()
+        assert cli("db", "upgrade").code == 0
+        assert "LedgerError" in old.communicate("\n")[1]
+    assert Gatekeeper().standing("after").is_new
+    assert cli("verify").code == 0
 
 
 def test_it_verifies_against_its_old_checkpoint(released, cli):
