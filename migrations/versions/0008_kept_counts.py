@@ -86,13 +86,14 @@ def upgrade() -> None:
         sa.Column("number", sa.BigInteger, nullable=False),
     )
     op.create_index("kept_counts_by_hour", "kept_counts", ["what", "hour", "facet"])
-    tables = sorted(COUNTS.keys() - {"audits"})  # a flag that has been reviewed adds nothing to take away
-    so_far = (count.on("r").query(f"{table} r") for table in tables for count in COUNTS[table])
-    op.execute(f"INSERT INTO kept_counts {summed(so_far)}")
     if op.get_bind().dialect.name == "sqlite":
         keep_in_sqlite()
     else:
         keep_in_postgresql()
+    # Only now, since making the triggers has locked every writer out.
+    tables = sorted(COUNTS.keys() - {"audits"})  # a flag that has been reviewed adds nothing to take away
+    so_far = (count.on("r").query(f"{table} r") for table in tables for count in COUNTS[table])
+    op.execute(f"INSERT INTO kept_counts {summed(so_far)}")
 
 
 def summed(queries: Iterable[str]) -> str:
