@@ -80,14 +80,14 @@ def _used(file: str, line: int, text: str, known: Collection[str]) -> Iterator[s
 def _continuation(lines: list[str], start: int) -> Iterator[str]:
     """As in markdown, a wrapped line need not be indented, but whatever follows an empty line must be.
 
-    A line may begin with the sign for a number, which makes no heading in the middle of a list.
+    A line may begin with the sign for a number, which makes no heading after a comma.
     """
     indent = _indent(lines[start - 1])
     for index in range(start, len(lines)):
         above, line = lines[index - 1].strip(), lines[index].strip()
         is_heading = line.startswith("##") or (line.startswith("#") and not above.endswith(","))
-        is_wrapped = above and not (is_heading or _BULLET.match(line) or line.startswith("|"))
-        if _ITEM.fullmatch(line) or (line and _indent(lines[index]) <= indent and not is_wrapped):
+        is_wrapped = above and not _BULLET.match(line) and not line.startswith("|")
+        if is_heading or _ITEM.fullmatch(line) or (line and _indent(lines[index]) <= indent and not is_wrapped):
             return
         yield f", {line[1:]}" if _BULLET.match(line) else line
 

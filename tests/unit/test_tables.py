@@ -112,7 +112,7 @@ def test_a_list_below_the_table_adds_to_its_row(written, tmp_path):
 
 @pytest.mark.parametrize("indent", ["", "  "])
 def test_a_wrapped_line_that_begins_with_the_sign_for_a_number_is_no_heading(indent, tmp_path):
-    written = f"## titled\n- Terms: title,\n{indent}# words\n- Refuted by: untitled\n# Notes\n- Terms: other"
+    written = f"## titled\n- Terms: title,\n{indent}# words\n- Refuted by: untitled\n\n{indent}# Notes\n- Terms: other"
     titled = load(tmp_path, prerequisites=f"{PREREQUISITES}\n{written}").prerequisites["titled"]
     assert (titled.terms, titled.refuters) == (("headline", "title", "# words"), ("untitled",))
 
