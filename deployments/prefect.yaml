@@ -12,8 +12,8 @@ deployments:
     entrypoint: oddflow.flows.audits.audit
     work_pool:
       name: oddflow
-    # A run audits all that is pending, and stays until no crossing has come for 3 seconds. So one serves a whole
-    # burst, and a second would only pay the model for the same audits.
+    # A run audits all that is pending, and stays for up to 30 seconds while more comes. So one serves a whole burst,
+    # and a second would only pay the model for the same audits. The sweep takes what a run just missed.
     concurrency_limit:
       limit: 1
       collision_strategy: CANCEL_NEW

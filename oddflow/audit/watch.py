@@ -32,12 +32,16 @@ class Watch:
 
     def audit_burst(self) -> Iterator[Outcome]:
         """Audit what is pending, and what comes in before things go quiet."""
-        began = last = time.monotonic()
+        began = time.monotonic()
         self._retry_at = began + _RETRY
         auditor = Auditor(self._gatekeeper)
         yield from auditor.run()
-        while (now := time.monotonic()) < min(last + _QUIET, began + _LONGEST_RUN):
+        while self._has_news_by(min(time.monotonic() + _QUIET, began + _LONGEST_RUN)):
+            yield from auditor.run()
+
+    def _has_news_by(self, deadline: float) -> bool:
+        while time.monotonic() < deadline:
             time.sleep(_BREATH)
             if self.has_news():
-                last = now
-                yield from auditor.run()
+                return True
+        return False

@@ -8,6 +8,7 @@ from uuid import UUID
 from prefect import flow, get_client, get_run_logger
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
+from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter, FlowRunFilterId
 from prefect.client.schemas.objects import StateType
 from prefect.context import FlowRunContext
 from prefect.states import Crashed
@@ -17,6 +18,7 @@ from oddflow.audit.watch import Watch
 from oddflow.errors import AuditPending, ConfigurationError, ModelFailed
 from oddflow.flows.block import configured_gatekeeper
 from oddflow.flows.events import emit_unanswered
+from oddflow.flows.retention import retention
 from oddflow.flows.runs import set_state_if
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
@@ -45,9 +47,15 @@ def sweep(unanswered_after_minutes: float = 60, audits: bool = True) -> None:
 
 @flow(name="oddflow-reap")
 def reap(flow_run_id: UUID) -> None:
-    """Mark a run that has gone silent as Crashed, but only if it has used the gate and is still running."""
-    if _gatekeeper().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
-        with get_client(sync_client=True) as client:
+    """Mark a run that has gone silent as Crashed, but only if it has used the gate and is still running.
+
+    Or if it is of a deployment of ours that runs one at a time: after a restart of the server, nothing else ends it.
+    """
+    ours = FlowFilter(name=FlowFilterName(any_=[each.name for each in (audit, sweep, announce, retention)]))
+    silent = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
+    with get_client(sync_client=True) as client:
+        is_ours = client.read_flow_runs(flow_filter=ours, flow_run_filter=silent)
+        if is_ours or _gatekeeper().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
             set_state_if(
                 client, flow_run_id, [StateType.RUNNING], Crashed(message="The run stopped sending heartbeats.")
             )

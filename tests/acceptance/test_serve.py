@@ -12,6 +12,7 @@ from prefect.states import Paused, Running, Suspended
 
 from oddflow import Gatekeeper, screen
 from oddflow.engine.request import Request
+from oddflow.flows.audits import sweep
 from oddflow.flows.serve import automations
 from oddflow.workflow.attempts import Scope
 from tests.support import flows, runs
@@ -87,12 +88,13 @@ def test_the_captain_hears_of_an_ask_and_a_hold_by_any_door_within_a_minute(tmp_
         until(lambda: all(name in str(room.messages) for name in ("`asking`", "`held`")), timeout=60)
 
 
-def test_only_a_silent_run_that_used_the_gate_and_is_running_is_crashed(serving):
+def test_only_a_silent_run_that_used_the_gate_or_is_ours_and_is_running_is_crashed(serving):
     client = runs.client()
     (watch,) = automations()
     watch.trigger.within = timedelta(seconds=10)
     client.update_automation(client.read_automations_by_name(watch.name)[0].id, watch)
     dead, suspended, paused, unrelated = ids = [client.create_flow_run(flows.cross, state=Running()).id for _ in "1234"]
+    ids.append(client.create_flow_run(sweep, state=Running()).id)
     for id in (dead, suspended, paused):
         Gatekeeper().decide(Request(PLAN), str(id), lineage=(Scope("flow", str(id), 1),))
     client.set_flow_run_state(suspended, Suspended(), force=True)
@@ -107,4 +109,4 @@ def test_only_a_silent_run_that_used_the_gate_and_is_running_is_crashed(serving)
         return {run.parameters["flow_run_id"] for run in runs_of("oddflow-reap") if run.state.is_completed()}
 
     until(lambda: looked_at() >= set(map(str, ids)), timeout=300, interval=1)
-    assert [runs.state(id).name for id in ids] == ["Crashed", "Suspended", "Paused", "Running"]
+    assert [runs.state(id).name for id in ids] == ["Crashed", "Suspended", "Paused", "Running", "Crashed"]
