@@ -29,9 +29,6 @@ INDEXES = (
 
 
 def upgrade() -> None:
-    # A gate of 0.1.0 that is still running would not keep the new counts. Each of its writes begins by reading this
-    # column, and so fails.
-    op.execute("ALTER TABLE workflows RENAME COLUMN movers TO moved_by")
     op.add_column("verdicts", sa.Column("finished", sa.Boolean))
     op.add_column("audits", sa.Column("retry_at", MOMENT))
     if op.get_bind().dialect.name == "sqlite":

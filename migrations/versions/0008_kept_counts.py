@@ -80,6 +80,9 @@ READERS = """
 
 
 def upgrade() -> None:
+    # A gate of 0.1.0 that is still running would not count a workflow's asks and pending audits. Each of its writes
+    # begins by reading this column, and so fails.
+    op.execute("ALTER TABLE workflows RENAME COLUMN movers TO moved_by")
     op.create_table(
         "kept_counts",
         *(sa.Column(name, NAME, nullable=False) for name in ("what", "hour", "facet")),
