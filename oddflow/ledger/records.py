@@ -17,6 +17,9 @@ ActionKind = Literal["restart", "ruling", "override", "waiver", "erasure"]
 AuthenticatedBy = Literal["token", "proxy"]
 JudgedBy = Literal["checks", "model", "person"]
 
+LONGEST_EVIDENCE = 1000
+"""How much of a finding's evidence the reason for a hold repeats."""
+
 
 class Entry(Frozen):
     id: int
@@ -95,7 +98,7 @@ class Finding(Fault, Entry):
     @property
     def hold_reason(self) -> str:
         return (
-            f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:1000]}\n"
+            f"Held by finding {self.id} on verdict {self.verdict_id}: {self.evidence[:LONGEST_EVIDENCE]}\n"
             "Only a person can waive it. Going back and asking the captain stay open."
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Set
 from itertools import groupby
 from typing import Any, Self
 
+from oddflow.ledger.records import LONGEST_EVIDENCE
 from oddflow.ledger.words import WORD_OR_LETTER
 from oddflow.workflow.head import Row
 
@@ -14,7 +15,6 @@ ERASED = "[erased]"
 _RUN = 3
 _SHORTEST_WORD = 4
 _HOLD = re.compile(r"(Held by finding (\d+) on verdict \d+: )")
-_LONGEST_EVIDENCE = 1000
 
 Term = str | tuple[str, ...]
 """A word, or a run of them."""
@@ -56,7 +56,7 @@ def with_evidence(reason: str, evidence: Mapping[int, str]) -> tuple[str, list[i
     text, *parts = _HOLD.split(reason)
     renewed = []
     for lead, id, rest in zip(parts[::3], map(int, parts[1::3]), parts[2::3], strict=True):
-        text += lead + (f"{evidence[id][:_LONGEST_EVIDENCE]} " if id in evidence else rest)
+        text += lead + (f"{evidence[id][:LONGEST_EVIDENCE]} " if id in evidence else rest)
         renewed += [id] if id in evidence else []
     return (text.rstrip() if renewed else reason), renewed
 
