@@ -1,5 +1,6 @@
 """What must not reach the ledger or Prefect, and the retention flow."""
 
+import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -21,7 +22,7 @@ from tests.support.texts import BUILD, HANDOFF, PLAN
 
 SECRET = "Zq7Xw2Lp9Rt4Vb6Nm1Kd8Hs3Gf5Jc0YaQeUi"
 TOKEN = f"ghp_{SECRET}"
-PRIVATE = "Quokka"
+PRIVATE = "Zorvathine"  # no real word, since Prefect draws the names of its runs from a dictionary
 
 
 def test_a_credential_in_a_name_a_key_or_a_bad_target_goes_nowhere(gatekeeper, sql, cli):
@@ -76,7 +77,8 @@ def test_prefect_holds_no_request_and_no_credential():
     assert [state.is_failed() for state in states] == [True, True, True, False, True]
     runs.gate_tasks(last.state_details.flow_run_id, 1)
     stored = until(lambda: b"the last of the logs" in (found := held()) and found)
-    assert [word for word in (PRIVATE, SECRET) if word.lower().encode() in stored] == []
+    leaks = re.finditer(f"{PRIVATE}|{SECRET}".lower().encode(), stored)
+    assert [stored[leak.start() - 80 : leak.end() + 80] for leak in leaks] == []
 
 
 @pytest.mark.usefixtures("prefect_server")
