@@ -80,9 +80,16 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
         if text:
             say(f"{label}:", textwrap.indent(text, "  > ", lambda line: True))
     say("", *explanation(verdict), *filter(None, [verdict.warning]))
-    say(*(f"Audit by {audit.auditor}: {audit.outcome}. {excerpt(audit.note, 500)}" for audit in reversed(audits)))
+    for audit in reversed(audits):
+        line = f"Audit by {audit.auditor}: {audit.outcome}. {excerpt(audit.note, 500)}"
+        say(_signed(audit, line) if audit.judged_by == "person" else line)
     say(*(f"Finding {each.id} ({each.severity}, {each.found_by}): {excerpt(each.evidence, 500)}" for each in findings))
-    say(*(excerpt(action.sentence, 500) for action in reversed(actions)))
+    say(*(_signed(action, excerpt(action.sentence, 500)) for action in reversed(actions)))
+
+
+def _signed(entry: Action | Audit, line: str) -> str:
+    """The mark comes first, where no name can imitate it."""
+    return f"[{'signed in' if entry.authenticated_by else 'typed name'}] {line}"
 
 
 def stats(*, filters: Filters = NO_FILTERS, database_url: DatabaseUrl = None, json: Json = False) -> None:

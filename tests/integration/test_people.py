@@ -64,7 +64,7 @@ def test_people_are_added_listed_and_removed(gatekeeper, cli, sql):
     assert cli("people", "remove", "Ann").code == 2
 
 
-def test_all_that_a_captain_does_is_recorded_under_their_own_name(gatekeeper):
+def test_all_that_a_captain_does_is_recorded_under_their_own_name(gatekeeper, cli):
     ledger = gatekeeper.ledger
     client = visitor(gatekeeper, accounts.add(ledger, "Ann", "captain"))
     ask, plan, block = (gatekeeper.request(text, workflow=text[:15]) for text in (HANDOFF, PLAN, "Let's plan."))
@@ -82,6 +82,8 @@ def test_all_that_a_captain_does_is_recorded_under_their_own_name(gatekeeper):
     assert [(each.actor, each.authenticated_by) for each in ledger.entries(Action)] == [("Ann", "token")] * 3
     assert [(each.auditor, each.authenticated_by) for each in ledger.entries(Audit)] == [("Ann", "token")] * 2
     assert list(Verification(ledger.database)) == []
+    assert "\n[signed in] Ann refused ask 1, back in exploration." in cli("show", ask.id).out
+    assert "\n[signed in] Audit by Ann: upheld." in cli("show", plan.id).out
 
 
 def test_no_door_places_a_hold_where_there_is_no_workflow(cli):
@@ -109,6 +111,7 @@ def test_a_typed_name_is_recorded_as_one(cli):
     ask = gatekeeper.request(HANDOFF)
     assert "The CEO approved ask 1. typed name" in text(approve(visitor(gatekeeper), ask))
     assert ruled_by(gatekeeper, ask) == ("The CEO", None)
+    assert "\n[typed name] The CEO approved ask 1." in cli("show", ask.id).out
 
 
 def test_a_viewer_reads_and_cannot_act():
