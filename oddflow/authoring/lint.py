@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from oddflow.canon.graph import ODDKIT_START
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon, Prerequisite, Transition, distances
+from oddflow.canon.spelling import stray_lists
 from oddflow.canon.tables import front_matter
 from oddflow.engine.decision import evaluate
 from oddflow.engine.evidence import Evidence, plain_stems
@@ -29,7 +30,7 @@ class Problem(NamedTuple):
 
 def lint(canon: Canon) -> list[Problem]:
     """A malformed row never gets this far: it raises when canon is read."""
-    problems = [*_modes(canon), *_prerequisites(canon)]
+    problems = [*_modes(canon), *_prerequisites(canon), *_lists(canon)]
     listed = front_matter(canon.transitions_text, "intended-leaks")
     intended = {term.strip().lower() for term in listed[0].split(",")} if listed else set()
     for crossing in rulebook(canon).crossings:
@@ -75,6 +76,12 @@ def _prerequisites(canon: Canon) -> Iterator[Problem]:
         for term in prerequisite.terms:
             if vanishes(term) if prerequisite.strict else not plain_stems(term):
                 yield _warning(prerequisite, f"'{term}' vanishes as stop words, so it never meets {prerequisite.id}")
+
+
+def _lists(canon: Canon) -> Iterator[Problem]:
+    for file, item in stray_lists(canon):
+        message = f"the list '{item.label.capitalize()}' counts for nothing: the heading above it names no row"
+        yield Problem(file, item.line, "warning", message)
 
 
 def _row(canon: Canon, row: Transition) -> Iterator[Problem]:

@@ -16,12 +16,23 @@ _ALIKE = 0.75
 
 
 def refuse_near_misses(canon: Canon) -> None:
-    transitions = (parsing.TRANSITIONS, [row.key for row in canon.transitions], canon.transitions_text)
-    prerequisites = (parsing.PREREQUISITES, list(canon.prerequisites), canon.prerequisites_text)
-    for file, (table, ids, text) in {TRANSITIONS_FILE: transitions, PREREQUISITES_FILE: prerequisites}.items():
+    for file, table, ids, text in _files(canon):
         tables = [table, parsing.MODES] if file == TRANSITIONS_FILE else [table]
         for line, cause in (*_keys(text, canon), *_columns(tables, file, text), *_lists(table, ids, text)):
             raise CanonMalformed(file, line, cause)
+
+
+def stray_lists(canon: Canon) -> Iterator[tuple[str, lists.Item]]:
+    """Lists of ours under a heading that is like no row, by file. They may be mere prose, so they are not refused."""
+    for file, table, ids, text in _files(canon):
+        for item in lists.items(text):
+            if table.list_named(item.label) and name_of(item.heading) not in ids:
+                yield file, item
+
+
+def _files(canon: Canon) -> Iterator[tuple[str, Table, list[str], str]]:
+    yield TRANSITIONS_FILE, parsing.TRANSITIONS, [row.key for row in canon.transitions], canon.transitions_text
+    yield PREREQUISITES_FILE, parsing.PREREQUISITES, list(canon.prerequisites), canon.prerequisites_text
 
 
 def _keys(text: str, canon: Canon) -> Iterator[tuple[int, str]]:

@@ -126,6 +126,8 @@ def test_help_and_check_import_neither_prefect_nor_sqlalchemy(arguments):
             "also meets checked",
         ),
         ("", "", "transitions.md:4: warning: the mode published is a dead end"),
+        ("", "\n## old_name\n- Refuted by: blank", "prerequisites.md:8: warning: the list 'Refuted by' counts for"),
+        ("\n## publish\n### More\n- Claims: it is out", "", "transitions.md:9: warning: the list 'Claims' counts for"),
         ("| x | review | ask-editor | | help |", "", "ask-editor looks like an escalation, but opens no ask"),
     ],
 )
