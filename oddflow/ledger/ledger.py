@@ -16,6 +16,7 @@ from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.listing import Listing
+from oddflow.ledger.period import Period
 from oddflow.ledger.queues import Queues
 from oddflow.ledger.reader import PAGE, TABLES, E, Reader
 from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
@@ -50,6 +51,12 @@ class Ledger(Reader):
             writer = Writer(connection, workflow, self.clock)
             yield writer
             writer.commit()
+
+    @contextmanager
+    def period(self, wanted: Filter) -> Iterator[Period]:
+        """One snapshot, so that all that is read of it agrees."""
+        with self._connect() as connection:
+            yield Period(self.database, connection, wanted)
 
     def verdicts(self, wanted: Filter | None = None) -> Iterator[Verdict]:
         """Every matching verdict, newest first, in constant memory. No connection is held while the caller works."""

@@ -5,17 +5,21 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime
+from itertools import islice
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from oddflow.canon.model import Frozen, GovernanceSource
 from oddflow.ledger import scan
+from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action
 from oddflow.ledger.schema import Query, actions, audits, canons, refusals, verdicts
 from oddflow.ledger.selection import within
+from oddflow.ledger.verify import Verification
 from oddflow.workflow.head import Row
 
 Ground = Literal["proved", "said", "overridden", "unconditional"]
@@ -40,15 +44,31 @@ class CanonInForce(Frozen):
     verdicts: int
 
 
+class Verified(NamedTuple):
+    entries: int
+    faults: int
+    damage: list[str]
+    """A sentence on each of the first faults."""
+
+
 class Period(Reader):
     """It reads columns where it can, so that it can also tell of a ledger whose rows were tampered with."""
 
-    def __init__(self, connection: sa.Connection, wanted: Filter) -> None:
+    def __init__(self, database: Database, connection: sa.Connection, wanted: Filter) -> None:
+        self._database = database
         self._connection = connection
         self._wanted = wanted
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return nullcontext(self._connection)
+
+    def verify(self, against: Path | None, *, limit: int) -> Verified:
+        """Of the whole ledger, since a chain does not begin with the period."""
+        verification = Verification(self._database, against)
+        found = verification.within(self._connection)
+        damage = list(islice(found, limit))
+        faults = len(damage) + sum(1 for _ in found)
+        return Verified(verification.entries, faults, damage)
 
     def grounds(self) -> Grounds:
         v, grounds = verdicts.c, Grounds(defaultdict(Counter), defaultdict(Counter))

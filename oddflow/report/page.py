@@ -20,7 +20,6 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.period import CanonInForce, Period
 from oddflow.ledger.records import Action
-from oddflow.ledger.verify import Verification
 
 LISTED = 100
 """Of a list that machines fill. Whatever people did is listed in full."""
@@ -42,13 +41,11 @@ class Revision(NamedTuple):
 
 def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | None = None) -> bool:
     """Returns whether the ledger is intact. The report is written either way, if its rows can still be read."""
-    with replacing(file) as draft, ledger.database.reading() as connection:
-        verification = Verification(ledger.database, against)
-        found = verification.within(connection)
-        damage = list(islice(found, LISTED))
-        verified = {"damage": damage, "faults": len(damage) + sum(1 for _ in found), "entries": verification.entries}
+    with replacing(file) as draft, ledger.period(wanted) as period:
+        entries, faults, damage = period.verify(against, limit=LISTED)
+        verified = {"entries": entries, "faults": faults, "damage": damage}
         try:
-            facts = _facts(Period(connection, wanted), wanted)
+            facts = _facts(period, wanted)
         except MALFORMED:
             if not damage:
                 raise
