@@ -23,11 +23,14 @@ def refuse_near_misses(canon: Canon) -> None:
 
 
 def stray_lists(canon: Canon) -> Iterator[tuple[str, lists.Item]]:
-    """Lists of ours under a heading that is like no row, by file. They may be mere prose, so they are not refused."""
+    """By file. They may be mere prose, so only one under a near miss of a row's name is refused."""
     for file, table, ids, text in _files(canon):
-        for item in lists.items(text):
-            if table.list_named(item.label) and name_of(item.heading) not in ids:
-                yield file, item
+        yield from ((file, item) for item in lists.items(text) if _is_stray(item, table, ids))
+
+
+def _is_stray(item: lists.Item, table: Table, ids: list[str]) -> bool:
+    """Whether it is a list of ours under a heading that names no row."""
+    return bool(table.list_named(item.label)) and name_of(item.heading) not in ids
 
 
 def _files(canon: Canon) -> Iterator[tuple[str, Table, list[str], str]]:
@@ -57,7 +60,7 @@ def _lists(table: Table, ids: list[str], text: str) -> Iterator[tuple[int, str]]
         heading = name_of(item.heading)
         if heading in ids and not table.list_named(item.label) and (meant := _meant(item.label, labels)):
             yield item.line, _cause("label", item.label, meant.capitalize())
-        elif heading not in ids and table.list_named(item.label) and (meant := _meant(heading, ids)):
+        elif _is_stray(item, table, ids) and (meant := _meant(heading, ids)):
             yield item.line, _cause("heading", item.heading, meant)
 
 

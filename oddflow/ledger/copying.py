@@ -19,9 +19,8 @@ Progress = Callable[[int, int], object]
 """Is told how many rows are done, and how many there are."""
 
 _BATCH = 100
-_TABLES = [
-    table for table in metadata.sorted_tables if table not in (verdict_counts, kept_counts)
-]  # triggers fill those
+_FILLED_BY_TRIGGERS = (verdict_counts, kept_counts)
+_TABLES = [table for table in metadata.sorted_tables if table not in _FILLED_BY_TRIGGERS]
 
 
 class Copied(NamedTuple):

@@ -42,17 +42,18 @@ class Revision(NamedTuple):
 def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | None = None) -> bool:
     """Returns whether the ledger is intact. The report is written either way, if its rows can still be read."""
     with replacing(file) as draft, ledger.period(wanted) as period:
-        entries, faults, damage = period.verify(against, limit=LISTED)
-        verified = {"entries": entries, "faults": faults, "damage": damage}
+        verified = period.verify(against, limit=LISTED)
         try:
             facts = _facts(period, wanted)
         except MALFORMED:
-            if not damage:
+            if not verified.damage:
                 raise
-            raise LedgerError(f"The ledger is too damaged to report on: {damage[0]}. Run 'oddflow verify'.") from None
+            first = verified.damage[0]
+            raise LedgerError(f"The ledger is too damaged to report on: {first}. Run 'oddflow verify'.") from None
         about = {"location": ledger.database.location, "now": datetime.now(UTC), "wanted": wanted, "against": against}
-        draft.writelines(_templates().get_template("report.html").generate(**about, **verified, **facts, listed=LISTED))
-    return not damage
+        page = _templates().get_template("report.html")
+        draft.writelines(page.generate(**about, **verified._asdict(), **facts, listed=LISTED))
+    return not verified.damage
 
 
 def _facts(period: Period, wanted: Filter) -> dict[str, Any]:
