@@ -1,6 +1,7 @@
 """Run the benchmarks from the checkout: ``python -m benchmarks [NAME]...``. With no name, all of those below."""
 
 import os
+import subprocess
 import sys
 from importlib import import_module
 
@@ -10,7 +11,12 @@ from oddflow.settings import VARIABLES
 if __name__ == "__main__":
     for variable in VARIABLES.values():  # never the user's own ledger
         os.environ.pop(variable, None)
-    for name in sys.argv[1:] or ("accuracy", "engine", "flow", "audits", "hook", "ledger", "faults"):
-        print(f"\n== {name}", flush=True)
-        import_module(f"benchmarks.{name}").main()
-    print(f"\nBars missed: {len(missed)}.")
+    match sys.argv[1:] or ["accuracy", "engine", "flow", "audits", "hook", "ledger", "faults"]:
+        case [name]:
+            print(f"\n== {name}", flush=True)
+            import_module(f"benchmarks.{name}").main()
+            print(f"Bars missed: {len(missed)}.")
+        case names:
+            # A process each: Prefect reads its server's address once, and the engine remembers the words it has read.
+            for name in names:
+                subprocess.run([sys.executable, "-m", "benchmarks", name], check=True)
