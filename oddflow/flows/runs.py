@@ -1,8 +1,8 @@
 """Read and change the state of one flow run, without reviving one that was stopped."""
 
 import time
-from collections.abc import Collection
-from itertools import pairwise
+from collections.abc import Collection, Iterable
+from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -17,6 +17,8 @@ from oddflow.workflow.attempts import Scope
 
 ASK_PAUSE = "oddflow-ask-"
 """How the key of our own pause begins."""
+
+_MODE_MESSAGE = "oddflow's gate set this mode."
 
 
 def state_name(mode: str) -> str:
@@ -45,6 +47,7 @@ class RunView:
         self._despite = despite
         self.run: FlowRun | None = None
         self._read_at = -float("inf")
+        self._idle = timedelta()
 
     @property
     def age(self) -> float:
@@ -57,10 +60,7 @@ class RunView:
         """
         self.run, self._read_at = None, -float("inf")
         with at_best("read the flow run"):
-            try:
-                run = api.call(lambda client: client.read_flow_run(self.id))
-            except ObjectNotFound:
-                raise Abort("The flow run was deleted, so the gate does not let it go on.") from None
+            run = self._read(api)
             if run.state and _stops(run.state) and run.state.type not in self._despite:
                 message = f"The flow run is {run.state.name}, so the gate does not let it go on."
                 raise Pause(message, state=run.state) if run.state.is_paused() else Abort(message)
@@ -70,7 +70,7 @@ class RunView:
     def show(self, api: Api, mode: str) -> None:
         """Even an unforced change of state would revive a run that has ended or is paused, so this one is guarded."""
         run = self.run
-        state: State[None] = Running(name=state_name(mode))
+        state: State[None] = Running(name=state_name(mode), message=_MODE_MESSAGE)
         if run is None or run.state_name == state.name or (run.state and _stops(run.state)):
             return
         state.state_details.transition_id = uuid4()
@@ -82,25 +82,34 @@ class RunView:
             if not api.call(lambda client: set_state_if(client, self.id, types, state)):
                 api.call(lambda client: client.update_flow_run(self.id, empirical_policy=run.empirical_policy))
             self.check_alive(api)
-            if self.run and _marks(self.run) != _marks(run):
-                self._undo_revival(api, state)
 
     def cancel(self, api: Api, message: str) -> None:
         with at_best("cancel the subflow"):
             api.call(lambda client: set_state_if(client, self.id, [StateType.RUNNING], Cancelled(message=message)))
 
-    def _undo_revival(self, api: Api, ours: State[Any]) -> None:
-        """Put back a stop that landed between Prefect's look at the run and its write."""
-        for earlier, later in pairwise(api.call(lambda client: client.read_flow_run_states(self.id))):
-            if later.state_details.transition_id == ours.state_details.transition_id and _stops(earlier):
-                api.call(lambda client: client.set_flow_run_state(self.id, earlier, force=True))  # noqa: B023
-                self.check_alive(api)
+    def _read(self, api: Api) -> FlowRun:
+        """Prefect looks at a run and writes a mode in two steps. A stop that landed between them is put back here."""
+        try:
+            run = api.call(lambda client: client.read_flow_run(self.id))
+        except ObjectNotFound:
+            raise Abort("The flow run was deleted, so the gate does not let it go on.") from None
+        if not run.state or not run.start_time or _stops(run.state):
+            return run
+        # Any stop adds to the time spent not running. While there is no more of that, the history need not be read.
+        idle = run.state.timestamp - run.start_time - run.total_run_time
+        if idle != self._idle:
+            if stop := _unlifted_stop(api.call(lambda client: client.read_flow_run_states(self.id))):
+                api.call(lambda client: client.set_flow_run_state(self.id, stop, force=True))
+                return self._read(api)
+            self._idle = idle
+        return run
 
 
 def _stops(state: State[Any]) -> bool:
     return not state.is_running() and not waits_for_captain(state)
 
 
-def _marks(run: FlowRun) -> tuple[int, set[str] | None]:
-    """What a stop leaves behind when it is overwritten: an end raises the count, and a pause adds its key."""
-    return run.run_count, run.empirical_policy.pause_keys
+def _unlifted_stop(history: Iterable[State[Any]]) -> State[Any] | None:
+    """No state of ours may lift a stop. Their places are ignored, since racing states are stamped out of order."""
+    others = [state for state in history if state.message != _MODE_MESSAGE and not waits_for_captain(state)]
+    return others[-1] if others and _stops(others[-1]) else None

@@ -2,15 +2,18 @@
 
 import threading
 from contextlib import suppress
+from datetime import timedelta
+from itertools import cycle
 
 import pytest
 from prefect import flow, task
 from prefect.exceptions import Abort, Pause
 from prefect.flow_engine import run_flow
 from prefect.runtime import flow_run, task_run
-from prefect.states import Cancelled, Completed, Crashed, Failed, Paused, Running
+from prefect.states import Cancelled, Completed, Crashed, Failed, Paused, Running, Scheduled
 
 from oddflow import CaptainTimeout, PrefectUnreachable, TransitionBlocked, ask_captain, gate
+from oddflow.flows.runs import set_state_if
 from oddflow.people.review import review
 from tests.support import runs
 from tests.support.proxy import Relay
@@ -26,12 +29,16 @@ def relay():
         yield relay
 
 
+def slow(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 def stop(run_id, state):
     runs.client().set_flow_run_state(run_id, state, force=True)
 
 
 @pytest.mark.parametrize("state", [Cancelled, Crashed, Paused])
-@pytest.mark.parametrize("before", [pytest.param("PATCH", marks=pytest.mark.slow), "POST"])
+@pytest.mark.parametrize("before", [*slow("PATCH"), "POST"])
 def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sandbox, state, before):
     @flow(retries=1)
     def agent():
@@ -47,6 +54,77 @@ def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sand
     assert runs.states(oddflow_sandbox.verdicts[0].flow_run_id)[-2:] == ["Planning", state().name]
 
 
+@pytest.fixture
+def overwrite(monkeypatch):
+    """Lets a stop land inside Prefect's server, after it has found the run running and before it writes the mode.
+
+    The server stamps a state before it waits for its turn to write, so ``skew`` moves the stop in the history.
+    """
+
+    def next_time(state, skew=0, then=lambda: None):
+        def late(client, run_id, types, mode):
+            monkeypatch.setattr("oddflow.flows.runs.set_state_if", set_state_if)
+            stop(run_id, state)
+            stopped = runs.state(run_id)
+            client.set_flow_run_state(run_id, mode)
+            history = [each for each in runs.client().read_flow_run_states(run_id) if each.id != stopped.id]
+            runs.stamp(stopped, history[skew - 2].timestamp + timedelta(microseconds=1))
+            then()
+            return True
+
+        monkeypatch.setattr("oddflow.flows.runs.set_state_if", late)
+
+    return next_time
+
+
+@pytest.mark.parametrize("state", [Cancelled, Paused, *slow(Crashed, Scheduled)])
+@pytest.mark.parametrize("skew", [*slow(-1, 0), 1])
+def test_a_stop_that_a_mode_overwrote_is_put_back(oddflow_sandbox, overwrite, state, skew):
+    @flow(retries=1)
+    def agent():
+        gate(PLAN)
+        overwrite(state(), skew)
+        gate(BUILD)
+        pytest.fail("it went on")
+
+    with pytest.raises((Abort, Pause)):
+        agent()
+    assert runs.state(oddflow_sandbox.verdicts[0].flow_run_id).name == state().name
+
+
+def test_a_stop_overwritten_as_prefect_went_down_is_put_back_at_the_next_gate(relay, oddflow_sandbox, overwrite):
+    def go_down():
+        relay.meddle = lambda method, path: (500, {})
+
+    @flow
+    def agent():
+        gate(PLAN)
+        overwrite(Cancelled(), then=go_down)
+        with relay.in_the_way():
+            gate(BUILD)
+        gate(BACK)
+
+    with pytest.raises(Abort):
+        agent()
+    assert [verdict.mode for verdict in oddflow_sandbox.verdicts] == ["planning", "execution"]
+    assert runs.state(oddflow_sandbox.verdicts[0].flow_run_id).is_cancelled()
+
+
+@pytest.mark.parametrize("state", [Paused, *slow(Crashed)])
+def test_a_stop_that_a_person_lifted_is_not_put_back_nor_looked_into_twice(relay, state):
+    @flow
+    def agent():
+        run_id = gate(PLAN).flow_run_id
+        stop(run_id, state())
+        stop(run_id, Running(name="Approved"))
+        with relay.in_the_way():
+            gate(BUILD), gate(BACK)
+        return run_id
+
+    assert runs.states(agent())[-6:] == [state().name, "Approved", "Planning", "Execution", "Exploration", "Completed"]
+    assert sum("/flow_run_states/" in path for _, path in relay.seen) == 1
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("state", [Cancelled, Crashed])
 @pytest.mark.parametrize("delay", [0.013 * step for step in range(1, 8)])
@@ -54,9 +132,12 @@ def test_a_run_that_is_stopped_amid_crossings_stays_stopped(oddflow_sandbox, sta
     @flow
     def agent():
         gate(PLAN)
-        threading.Timer(delay, stop, (flow_run.id, state())).start()
-        for text in (BUILD, BACK, PLAN) * 70:
+        stopping = threading.Timer(delay, stop, (flow_run.id, state()))
+        stopping.start()
+        for text in cycle((BUILD, BACK, PLAN)):
+            was_stopped = not stopping.is_alive()
             gate(text)
+            assert not was_stopped, runs.states(flow_run.id)
 
     with pytest.raises(Abort):
         agent()

@@ -1,7 +1,11 @@
 """What Prefect's server knows about runs."""
 
+import sqlite3
+from contextlib import closing
+
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.settings import PREFECT_HOME
 
 from tests.support.services import until
 
@@ -16,6 +20,13 @@ def states(run_id):
 
 def state(run_id):
     return client().read_flow_run(run_id).state
+
+
+def stamp(state, when):
+    """Change a state's time in the server's own database, since the API takes none."""
+    with closing(sqlite3.connect(PREFECT_HOME.value() / "prefect.db", timeout=60)) as database, database:
+        change = "UPDATE flow_run_state SET timestamp = ? WHERE id = ?"
+        assert database.execute(change, (f"{when:%Y-%m-%d %H:%M:%S.%f}", str(state.id))).rowcount == 1
 
 
 def gate_tasks(run_id, count):
