@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-from prefect import flow, get_client, get_run_logger
+from prefect import State, flow, get_client, get_run_logger
 from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter, FlowRunFilterId
@@ -56,9 +56,8 @@ def reap(flow_run_id: UUID) -> None:
     with get_client(sync_client=True) as client:
         is_ours = client.read_flow_runs(flow_filter=ours, flow_run_filter=silent)
         if is_ours or _gatekeeper().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
-            set_state_if(
-                client, flow_run_id, [StateType.RUNNING], Crashed(message="The run stopped sending heartbeats.")
-            )
+            crashed: State[None] = Crashed(message="The run stopped sending heartbeats.")
+            set_state_if(client, flow_run_id, crashed, type=[StateType.RUNNING])
 
 
 @flow(name="oddflow-alert")

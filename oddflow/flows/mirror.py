@@ -57,14 +57,21 @@ class Mirror:
 
     def check_alive(self) -> None:
         for view in reversed(self.views):
-            try:
+            with self._ending_with(view):
                 view.check_alive(self._api)
-            except Abort as stop:
-                if view is not self.views[-1]:  # the parent's stop ends the subflow, which would stay Running
-                    self.views[-1].cancel(self._api, str(stop))
-                raise
 
     def show(self, *modes: str | None) -> None:
         for view in self.views:
-            for mode in filter(None, modes):
-                view.show(self._api, mode)
+            with self._ending_with(view):
+                for mode in filter(None, modes):
+                    view.show(self._api, mode)
+
+    @contextmanager
+    def _ending_with(self, view: RunView) -> Iterator[None]:
+        """A parent's stop ends the calling subflow, which would otherwise stay Running."""
+        try:
+            yield
+        except Abort as stop:
+            if view is not self.views[-1]:
+                self.views[-1].cancel(self._api, str(stop))
+            raise

@@ -1,7 +1,7 @@
 """Read and change the state of one flow run, without reviving one that was stopped."""
 
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
@@ -30,10 +30,16 @@ def waits_for_captain(state: State[Any] | None) -> bool:
     return bool(state and state.is_paused() and (state.state_details.pause_key or "").startswith(ASK_PAUSE))
 
 
-def set_state_if(client: SyncPrefectClient, run_id: UUID, types: Collection[StateType], state: State[Any]) -> bool:
-    """Change a run's state if it has one of these types. Prefect looks and writes in two steps, but close together."""
-    wanted = {"id": {"any_": [str(run_id)]}, "state": {"type": {"any_": list(types)}}}
-    body = {"flow_runs": wanted, "state": to_state_create(state).model_dump(mode="json", serialize_as_any=True)}
+def set_state_if(
+    client: SyncPrefectClient, run_id: UUID, state: State[Any], *, force: bool = False, **current: list[Any]
+) -> bool:
+    """Change a run's state if its ``type`` or ``name`` is among those given.
+
+    Prefect looks and writes in two steps, but close together.
+    """
+    wanted = {"id": {"any_": [str(run_id)]}, "state": {field: {"any_": each} for field, each in current.items()}}
+    written = to_state_create(state).model_dump(mode="json", serialize_as_any=True)
+    body = {"flow_runs": wanted, "state": written, "force": force}
     results = client.request("POST", "/flow_runs/bulk_set_state", json=body).json()["results"]  # type: ignore[arg-type]
     return any(result["status"] == "ACCEPT" for result in results)
 
@@ -79,13 +85,13 @@ class RunView:
         flagged = run.empirical_policy.model_copy(update={"resuming": True})
         with at_best(f"show the mode {mode}"):
             api.call(lambda client: client.update_flow_run(self.id, empirical_policy=flagged))
-            if not api.call(lambda client: set_state_if(client, self.id, types, state)):
+            if not api.call(lambda client: set_state_if(client, self.id, state, type=types)):
                 api.call(lambda client: client.update_flow_run(self.id, empirical_policy=run.empirical_policy))
             self.check_alive(api)
 
     def cancel(self, api: Api, message: str) -> None:
         with at_best("cancel the subflow"):
-            api.call(lambda client: set_state_if(client, self.id, [StateType.RUNNING], Cancelled(message=message)))
+            api.call(lambda client: set_state_if(client, self.id, Cancelled(message=message), type=[StateType.RUNNING]))
 
     def _read(self, api: Api) -> FlowRun:
         """Prefect looks at a run and writes a mode in two steps. A stop that landed between them is put back here."""
@@ -97,19 +103,25 @@ class RunView:
             return run
         # Any stop adds to the time spent not running. While there is no more of that, the history need not be read.
         idle = run.state.timestamp - run.start_time - run.total_run_time
-        if idle != self._idle:
-            if stop := _unlifted_stop(api.call(lambda client: client.read_flow_run_states(self.id))):
-                api.call(lambda client: client.set_flow_run_state(self.id, stop, force=True))
-                return self._read(api)
-            self._idle = idle
+        if idle != self._idle and _is_ours(run.state) and (stop := self._unlifted_stop(api)):
+            api.call(lambda client: set_state_if(client, self.id, stop, force=True, name=[run.state_name]))
+            return self._read(api)
+        self._idle = idle
         return run
+
+    def _unlifted_stop(self, api: Api) -> State[Any] | None:
+        """No state of ours may lift a stop. Their places are ignored, since racing states are stamped out of order.
+
+        Pending never follows a running state, though servers whose clocks differ can stamp it so.
+        """
+        history = api.call(lambda client: client.read_flow_run_states(self.id))
+        others = [state for state in history if not _is_ours(state) and not state.is_pending()]
+        return others[-1] if others and _stops(others[-1]) else None
 
 
 def _stops(state: State[Any]) -> bool:
     return not state.is_running() and not waits_for_captain(state)
 
 
-def _unlifted_stop(history: Iterable[State[Any]]) -> State[Any] | None:
-    """No state of ours may lift a stop. Their places are ignored, since racing states are stamped out of order."""
-    others = [state for state in history if state.message != _MODE_MESSAGE and not waits_for_captain(state)]
-    return others[-1] if others and _stops(others[-1]) else None
+def _is_ours(state: State[Any]) -> bool:
+    return waits_for_captain(state) or (state.is_running() and state.message == _MODE_MESSAGE)

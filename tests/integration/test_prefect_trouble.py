@@ -62,7 +62,7 @@ def overwrite(monkeypatch):
     """
 
     def next_time(state, skew=0, then=lambda: None):
-        def late(client, run_id, types, mode):
+        def late(client, run_id, mode, **condition):
             monkeypatch.setattr("oddflow.flows.runs.set_state_if", set_state_if)
             stop(run_id, state)
             stopped = runs.state(run_id)
@@ -110,8 +110,37 @@ def test_a_stop_overwritten_as_prefect_went_down_is_put_back_at_the_next_gate(re
     assert runs.state(oddflow_sandbox.verdicts[0].flow_run_id).is_cancelled()
 
 
+def test_a_stop_that_was_copied_from_a_mode_is_put_back(oddflow_sandbox, overwrite):
+    @flow
+    def agent():
+        planning = runs.state(gate(PLAN).flow_run_id)
+        overwrite(Cancelled(message=planning.message))
+        gate(BUILD)
+
+    with pytest.raises(Abort):
+        agent()
+
+
+def test_a_subflow_ends_with_a_parent_whose_stop_is_put_back(overwrite):
+    @flow
+    def child():
+        run_ids.append(flow_run.id)
+        overwrite(Cancelled())
+        gate(BUILD)
+
+    @flow
+    def parent():
+        run_ids.append(gate(PLAN).flow_run_id)
+        child()
+
+    run_ids = []
+    with pytest.raises(Abort):
+        parent()
+    assert [runs.state(run_id).name for run_id in run_ids] == ["Cancelled", "Cancelled"]
+
+
 @pytest.mark.parametrize("state", [Paused, *slow(Crashed)])
-def test_a_stop_that_a_person_lifted_is_not_put_back_nor_looked_into_twice(relay, state):
+def test_a_stop_that_a_person_lifted_is_not_put_back(relay, state):
     @flow
     def agent():
         run_id = gate(PLAN).flow_run_id
@@ -122,7 +151,38 @@ def test_a_stop_that_a_person_lifted_is_not_put_back_nor_looked_into_twice(relay
         return run_id
 
     assert runs.states(agent())[-6:] == [state().name, "Approved", "Planning", "Execution", "Exploration", "Completed"]
-    assert sum("/flow_run_states/" in path for _, path in relay.seen) == 1
+    assert not any("/flow_run_states/" in path for _, path in relay.seen)
+
+
+def test_a_stop_that_comes_and_goes_while_the_history_is_read_is_not_put_back(relay):
+    def meddle(method, path):
+        if states and (len(states) == 1 or "/flow_run_states/" in path):
+            stop(run_ids[0], states.pop(0))
+
+    @flow
+    def agent():
+        gate(PLAN), gate(BUILD)
+        run_ids.append(flow_run.id)
+        relay.meddle = meddle
+        with relay.in_the_way(), pytest.raises(CaptainTimeout):
+            ask_captain(HANDOFF, timeout=0.1)  # its pause adds idle time, so the history is read
+
+    run_ids, states = [], [Scheduled(), Running()]
+    agent()
+    assert runs.states(run_ids[0])[-3:] == ["Scheduled", "Running", "Completed"]
+
+
+def test_a_start_that_is_stamped_out_of_order_is_no_stop():
+    @flow
+    def agent():
+        pending, running = runs.client().read_flow_run_states(flow_run.id)
+        runs.stamp(pending, running.timestamp + timedelta(microseconds=1))
+        gate(PLAN), gate(BUILD)
+        with pytest.raises(CaptainTimeout):
+            ask_captain(HANDOFF, timeout=0.1)
+        return flow_run.id
+
+    assert runs.state(agent()).is_completed()
 
 
 @pytest.mark.slow
@@ -236,20 +296,22 @@ def test_a_waiting_ask_hardly_calls_prefect(relay):
 
 
 @pytest.mark.slow
-def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(sql):
+def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(relay, sql):
     attempts = []
 
     @flow(retries=1)
     def agent():
-        attempts.append(run_id := flow_run.id)
+        attempts.append(flow_run.id)
         if len(attempts) == 1:
             gate(PLAN), gate(BUILD)
-            threading.Thread(target=break_ledger, args=(run_id,)).start()
-            ask_captain(HANDOFF, timeout=2)
+            relay.meddle = break_ledger
+            with relay.in_the_way():
+                ask_captain(HANDOFF, timeout=0.1)
 
-    def break_ledger(run_id):
-        until(lambda: runs.state(run_id).is_paused())
-        sql("ALTER TABLE workflows RENAME TO gone")
+    def break_ledger(method, path):
+        if path.endswith("/set_state"):  # the pause
+            sql("ALTER TABLE workflows RENAME TO gone")
 
     agent()
     assert len(attempts) == 2
+    assert sql("SELECT count(*) FROM gone") == [(1,)]
