@@ -20,7 +20,7 @@ from oddflow.errors import PrefectUnreachable
 T = TypeVar("T")
 logger = logging.getLogger("oddflow")
 
-_PATIENCE = 6.0
+PATIENCE = 6.0
 _FIRST_PAUSE = 0.1
 _CONNECTS = 4  # how often Prefect's transport tries to connect
 _PASSING_STATUSES = {403, 408, 429, 502, 503}  # 403 is also how a server says that a CSRF token has expired
@@ -33,7 +33,7 @@ class Api:
     """Calls that together wait no more than a few seconds, however many they are."""
 
     def __init__(self) -> None:
-        self._left = _PATIENCE
+        self._left = PATIENCE
 
     def call(self, request: Callable[[SyncPrefectClient], T]) -> T:
         """Make one request, and repeat it while the trouble may pass in time. Raises ``PrefectUnreachable``."""
@@ -91,7 +91,7 @@ def _client(process: int, url: str | None) -> tuple[SyncClientContext, Settings]
     """The arguments only key the cache."""
     settings = get_settings_context().settings.copy_with_update({PREFECT_CLIENT_MAX_RETRIES: 0})
     hooks = {"request": [_end_by_deadline], "response": [_leave_maintenance]}
-    return SyncClientContext(httpx_settings={"timeout": _PATIENCE, "event_hooks": hooks}), settings
+    return SyncClientContext(httpx_settings={"timeout": PATIENCE, "event_hooks": hooks}), settings
 
 
 def _end_by_deadline(request: httpx.Request) -> None:

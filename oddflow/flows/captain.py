@@ -10,6 +10,7 @@ from oddflow.canon.model import Canon
 from oddflow.engine.request import Request
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import CanonError, CaptainRefused, CaptainTimeout, InvalidRequest, LedgerError
+from oddflow.flows.api import PATIENCE
 from oddflow.flows.caller import Caller, find_caller
 from oddflow.flows.gate import gate
 from oddflow.flows.mirror import Mirror
@@ -55,7 +56,8 @@ async def aask_captain(
         return await asyncio.wrap_future(asking)
     finally:
         abandoned.set()
-        wait([asking], timeout=5)  # if this was cancelled, the pause must end before the flow goes on
+        # If this was cancelled, the pause must end before the flow goes on. Tending it and ending it each call Prefect.
+        wait([asking], timeout=2 * PATIENCE)
         thread.shutdown(wait=False)
 
 
