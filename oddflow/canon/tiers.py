@@ -119,7 +119,7 @@ class LiveCanon:
         self._rounds_left = _IDLE_ROUNDS
         if not self._poller.is_alive():  # not yet started, ended by idleness, or lost in a fork
             self._answered.clear()
-            poller = threading.Thread(target=self._poll, args=(source,), daemon=True)
+            poller = threading.Thread(name=f"poll {source.location}", target=self._poll, args=(source,), daemon=True)
             poller.start()
             self._poller = poller
 

@@ -181,7 +181,8 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for(keeper):
 
 
 def test_a_command_does_not_outlive_a_gate_that_is_killed(keeper):
-    configure(tests_pass={"run": ["sh", "-c", "echo $$ >pid; mv pid command; exec sleep 600"]})
+    wait_to_be_read = "head -c 2000000 /dev/zero"  # more than a pipe holds
+    configure(tests_pass={"run": ["sh", "-c", f"{wait_to_be_read}; echo $$ >pid; mv pid command; exec sleep 600"]})
     with subprocess.Popen([sys.executable, "-m", "oddflow", "gate", DONE, "--workflow", "w"]) as gate:
         until(Path("command").exists)
         gate.kill()
