@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+import time
 
 import pytest
 
@@ -90,9 +91,14 @@ def test_an_unchanged_file_is_not_sent_again_and_an_edit_is(site, monkeypatch):
 
 
 def test_an_idle_process_leaves_the_site_alone_and_still_sees_an_edit(site):
+    def has_gone_quiet():
+        site.seen.clear()
+        time.sleep(0.3)
+        return not site.seen and not any(site.url in thread.name for thread in threading.enumerate())
+
     gatekeeper = Gatekeeper(canon=site.url)
     assert gatekeeper.request(SUBMIT)
-    until(lambda: not any(site.url in thread.name for thread in threading.enumerate()))
+    until(has_gone_quiet, timeout=5)
     site.files["/odd/gate/prerequisites.md"] = PREREQUISITES.replace("source, ", "")
     assert gatekeeper.request(SUBMIT).missing == ("sourced",)
 
