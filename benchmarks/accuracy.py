@@ -10,7 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from oddflow.audit.heuristics import flags
+from oddflow.audit.wording_checks import flags
 from oddflow.authoring.cases import Case
 from oddflow.canon.tiers import minimal_canon
 from tests.support.texts import cases

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from oddflow.dashboard.sample import fill_month
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
-from oddflow.ledger.copying import load
+from oddflow.ledger.copy import load
 from oddflow.ledger.database import Database
-from oddflow.workflow.head import Head
+from oddflow.workflow.row import WorkflowRow
 
 
 class History:
@@ -49,7 +49,7 @@ class History:
                 connection.exec_driver_sql("CHECKPOINT")
 
     def _copy(self, entries: list, batch: dict) -> None:
-        head, ids = Head(f"{entries[0][0]}-{self._last[schema.verdicts]}"), {}
+        head, ids = WorkflowRow(f"{entries[0][0]}-{self._last[schema.verdicts]}"), {}
         for _, _, table, original in entries:
             self._last[table] += 1
             ids[table.name, original["id"]] = self._last[table]

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from oddflow.flows.block import GateSettings
     from oddflow.flows.captain import aask_captain, ask_captain
     from oddflow.flows.gate import agate, ascreen, gate, screen
-    from oddflow.flows.guard import only_in
+    from oddflow.flows.only_in import only_in
     from oddflow.gatekeeper import Gatekeeper
     from oddflow.ledger.filters import Filter
     from oddflow.proofs.result import ProofResult
@@ -68,7 +68,7 @@ _MODULES = {
     "flows.block": ("GateSettings",),
     "flows.captain": ("aask_captain", "ask_captain"),
     "flows.gate": ("agate", "ascreen", "gate", "screen"),
-    "flows.guard": ("only_in",),
+    "flows.only_in": ("only_in",),
     "gatekeeper": ("Gatekeeper",),
     "ledger.filters": ("Filter",),
     "proofs.result": ("ProofResult",),

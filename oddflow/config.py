@@ -25,13 +25,13 @@ _PLAINER = {
 }
 
 
-class Table(BaseModel):
+class Section(BaseModel):
     """A misspelt key could switch a check off unnoticed, so none is ignored."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
 
 
-class ProofSetting(Table):
+class ProofSetting(Section):
     run: Annotated[list[str], Field(min_length=1)] | None = None
     """A program and its arguments. No shell reads them."""
     call: str | None = None
@@ -54,14 +54,14 @@ class ProofSetting(Table):
         return self.call or shlex.join(self.run or ())
 
 
-class AgentSettings(Table):
+class AgentSettings(Section):
     observe_only: bool = False
     """Stop nothing, and record all that would have been stopped."""
     reading_commands: list[str] = []
     """Further shell commands that only read, each by its first words."""
 
 
-class Config(Table):
+class Config(Section):
     """Each field is a table of the file."""
 
     proofs: dict[str, ProofSetting] = {}

@@ -8,9 +8,9 @@ from oddflow.canon.model import Canon
 from oddflow.canon.sources import Source
 from oddflow.canon.tiers import LiveCanon
 from oddflow.config import Config, read_config
-from oddflow.engine.hearing import Hearing
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.verdict import Verdict
+from oddflow.engine.word_judge import WordJudge
 from oddflow.errors import InvalidRequest
 from oddflow.folders import absolute
 from oddflow.ledger.database import Access
@@ -22,10 +22,11 @@ from oddflow.proofs.functions import Proofs
 from oddflow.proofs.observation import Observation
 from oddflow.proofs.supplied import Supplied
 from oddflow.standing import Standing
-from oddflow.workflow import rules, tools
+from oddflow.tools import policy
+from oddflow.workflow import rules
 from oddflow.workflow.attempts import Lineage
-from oddflow.workflow.head import Head
-from oddflow.workflow.situation import Situation
+from oddflow.workflow.row import WorkflowRow
+from oddflow.workflow.state import WorkflowState
 
 
 class Asker(NamedTuple):
@@ -115,7 +116,9 @@ class Gatekeeper:
         observation = Observation(self, request, canon, supplied)
         if observation.is_slow and _earlier(self.ledger, request, asker) is None:
             workflow = asker.workflow
-            observation.prove(self.situation(workflow, asker.lineage) if workflow else Situation(canon, Head("")))
+            observation.prove(
+                self.situation(workflow, asker.lineage) if workflow else WorkflowState(canon, WorkflowRow(""))
+            )
         return observation
 
     def record(
@@ -143,7 +146,7 @@ class Gatekeeper:
             before_permit()
             before_permit = None
 
-    def situation(self, workflow: str, lineage: Lineage = ()) -> Situation:
+    def situation(self, workflow: str, lineage: Lineage = ()) -> WorkflowState:
         """A workflow as a caller finds it, to put to the rules. If its flow has begun again, that is recorded first."""
         canon, head = self.canon(workflow), self.ledger.head(workflow)
         if (retried := head.retried(lineage)) and retried[0].kind == "flow":
@@ -156,11 +159,11 @@ class Gatekeeper:
     def would_permit(self, request: str, *, workflow: str, to: str, context: str | None = None) -> bool:
         """Whether nothing but a proof could block a request. Nothing is run or recorded."""
         asked, situation = Request(request, context=context, to=to), self.situation(workflow)
-        return bool(rules.decide(situation, asked, Hearing(asked, situation.canon).verdict).verdict)
+        return bool(rules.decide(situation, asked, WordJudge(asked, situation.canon).verdict).verdict)
 
-    def refusal(self, situation: Situation, use: tools.ToolUse, project: tools.Project, agent: str) -> str | None:
+    def refusal(self, situation: WorkflowState, use: policy.ToolUse, project: policy.Project, agent: str) -> str | None:
         """Why an agent must not use a tool now, once that is on record, or ``None`` if it is not to be stopped."""
-        if (reason := tools.objection(situation, use, project)) is None:
+        if (reason := policy.objection(situation, use, project)) is None:
             return None
         refused = Refused(
             kind="tool", agent=agent, mode=situation.mode, tool=use.name, subject=use.subject, reason=reason
@@ -186,7 +189,7 @@ class Gatekeeper:
     def standing(self, workflow: str | None) -> Standing:
         """Without a workflow, every crossing is on offer."""
         if workflow is None:
-            return Standing.of(Situation(self.canon(), Head("")), [], [], self.config().proofs)
+            return Standing.of(WorkflowState(self.canon(), WorkflowRow("")), [], [], self.config().proofs)
         workflow = clean_name("workflow", workflow)
         rulings = self.ledger.entries(Action, workflow=workflow, action="ruling", limit=5)
         return Standing.of(

@@ -13,18 +13,18 @@ from typing import Any, get_args
 from pydantic_ai import FunctionToolset, ModelRetry, RunContext, Tool, ToolCallPart, ToolDefinition, ToolFailed
 from pydantic_ai.capabilities import AbstractCapability
 
+from oddflow.agents import turns
 from oddflow.agents.briefing import briefing
-from oddflow.agents.uses import project_of, tool_use
+from oddflow.agents.tool_calls import project_of, tool_use
 from oddflow.errors import ConfigurationError, InvalidRequest
 from oddflow.flows.caller import is_in_flow
 from oddflow.flows.gate import ascreen
-from oddflow.flows.guard import look_around
+from oddflow.flows.only_in import look_around
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.records import Refused
 from oddflow.proofs.functions import Proofs
-from oddflow.workflow import turns
-from oddflow.workflow.situation import Situation
-from oddflow.workflow.tools import ToolKind
+from oddflow.tools.policy import ToolKind
+from oddflow.workflow.state import WorkflowState
 
 __all__ = ["Gated"]
 
@@ -114,7 +114,7 @@ class Gated(AbstractCapability[Any]):
     def _name(self, ctx: RunContext[Any]) -> str | None:
         return self.workflow if self.workflow is not None or is_in_flow() else f"agent-{ctx.conversation_id}"
 
-    def _look(self, ctx: RunContext[Any]) -> tuple[Gatekeeper, Situation]:
+    def _look(self, ctx: RunContext[Any]) -> tuple[Gatekeeper, WorkflowState]:
         """As a guard does, so that a retried flow is first taken back to where it began."""
         return look_around(self._name(ctx))
 

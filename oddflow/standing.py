@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import Self
 
 from oddflow.canon.model import Frozen, Kind
-from oddflow.engine.proving import describe
+from oddflow.engine.proof_results import describe
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.records import Action, Finding
 from oddflow.workflow.rules import obstacles_ahead
-from oddflow.workflow.situation import Situation
+from oddflow.workflow.state import WorkflowState
 
 
 class NextCrossing(Frozen):
@@ -37,10 +37,10 @@ class Standing(Frozen):
 
     @classmethod
     def of(
-        cls, situation: Situation, holds: list[Finding], rulings: list[Action], configured: Mapping[str, object]
+        cls, state: WorkflowState, holds: list[Finding], rulings: list[Action], configured: Mapping[str, object]
     ) -> Self:
-        workflow = situation.head.name or None
-        mode = situation.mode if workflow else None
+        workflow = state.head.name or None
+        mode = state.mode if workflow else None
         crossings = [
             NextCrossing(
                 transition=row.key,
@@ -48,20 +48,20 @@ class Standing(Frozen):
                 kind=row.kind,
                 needs={prerequisite.id: prerequisite.gap for prerequisite in crossing.prerequisites},
                 proofs={
-                    name: proof for name in row.prerequisites if (proof := describe(situation.canon, name, configured))
+                    name: proof for name in row.prerequisites if (proof := describe(state.canon, name, configured))
                 },
-                held=row.kind == "forward" and bool(obstacles_ahead(situation, situation.mode, row.to_mode)),
+                held=row.kind == "forward" and bool(obstacles_ahead(state, state.mode, row.to_mode)),
             )
-            for crossing in rulebook(situation.canon).crossings
-            if (row := crossing.row).is_offered_in(mode) and not situation.awaited
+            for crossing in rulebook(state.canon).crossings
+            if (row := crossing.row).is_offered_in(mode) and not state.awaited
         ]
         return cls(
             workflow=workflow,
             mode=mode,
-            is_new=not situation.head.seq,
+            is_new=not state.head.seq,
             crossings=crossings,
             holds=holds,
-            open_asks=list(situation.asks),
+            open_asks=list(state.asks),
             rulings=rulings,
         )
 

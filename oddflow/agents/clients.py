@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from oddflow.workflow.tools import ToolKind
+    from oddflow.tools.policy import ToolKind
 
 Moment = Literal["start", "prompt", "before_tool", "after_tool", "stop"]
 

@@ -45,7 +45,7 @@ class Opinion(BaseModel):
 
 
 @dataclass(frozen=True)
-class Case:
+class Dossier:
     verdict: Verdict
     canon: Canon
     ledger: Ledger
@@ -62,7 +62,7 @@ class AgentAuditor:
         self.name = model if isinstance(model, str) else model.model_name
         self._agent = Agent(
             resolved,
-            deps_type=Case,
+            deps_type=Dossier,
             output_type=Opinion,
             instructions=_INSTRUCTIONS,
             tools=[workflow_history, read_canon, read_document, search_documents],
@@ -73,9 +73,9 @@ class AgentAuditor:
 
     def judge(self, verdict: Verdict, canon: Canon, report: Report) -> Report:
         """The checks' report, with the model's opinion added. Raises ``ModelFailed``."""
-        case = Case(verdict, canon, self._ledger, self._knowledge)
+        dossier = Dossier(verdict, canon, self._ledger, self._knowledge)
         try:
-            opinion = self._agent.run_sync(_record(case), deps=case, usage_limits=LIMITS).output
+            opinion = self._agent.run_sync(_record(dossier), deps=dossier, usage_limits=LIMITS).output
         except UsageLimitExceeded:  # to try again would only spend more
             unjudged = self.unjudged("The model reached its limit of turns or tokens with no conclusion.")
             return report._replace(faults=[*report.faults, unjudged])
@@ -101,8 +101,8 @@ def _is_lasting(error: Exception) -> bool:
     return isinstance(error, UnexpectedModelBehavior)
 
 
-def _record(case: Case) -> str:
-    verdict, defined = case.verdict, case.canon.prerequisites
+def _record(dossier: Dossier) -> str:
+    verdict, defined = dossier.verdict, dossier.canon.prerequisites
     prerequisites = [
         {
             "id": assessment.id,
@@ -120,7 +120,7 @@ def _record(case: Case) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def _about_this_verdict(context: RunContext[Case], opinion: Opinion) -> Opinion:
+def _about_this_verdict(context: RunContext[Dossier], opinion: Opinion) -> Opinion:
     ids = context.deps.verdict.met
     if any(fault.prerequisite not in (None, *ids) for fault in opinion.findings):
         raise ModelRetry(f"'prerequisite' is null or one of: {', '.join(ids)}.")
@@ -129,7 +129,7 @@ def _about_this_verdict(context: RunContext[Case], opinion: Opinion) -> Opinion:
     return opinion
 
 
-def workflow_history(context: RunContext[Case]) -> list[dict[str, Any]]:
+def workflow_history(context: RunContext[Dossier]) -> list[dict[str, Any]]:
     """The requests that this workflow made before, newest first."""
     verdict = context.deps.verdict
     if verdict.workflow is None:
@@ -138,13 +138,13 @@ def workflow_history(context: RunContext[Case]) -> list[dict[str, Any]]:
     return [{"verdict": each.summary, "request": each.request[:_LONGEST_EXCERPT]} for each in earlier]
 
 
-def read_canon(context: RunContext[Case]) -> str:
+def read_canon(context: RunContext[Dossier]) -> str:
     """The rules that the gate judged by."""
     canon = context.deps.canon
     return f"{canon.prerequisites_text[:_LONGEST_TEXT]}\n{canon.transitions_text[:_LONGEST_TEXT]}"
 
 
-def read_document(context: RunContext[Case], link: str) -> str:
+def read_document(context: RunContext[Dossier], link: str) -> str:
     """A markdown document of the knowledge base, by its link (klappy://canon/x) or its path (canon/x.md)."""
     if context.deps.knowledge is None:
         return "There is no knowledge base. Links are unverifiable, which is no fault."
@@ -152,7 +152,7 @@ def read_document(context: RunContext[Case], link: str) -> str:
     return "The knowledge base has no such document." if text is None else mask(text[:_LONGEST_TEXT])
 
 
-def search_documents(context: RunContext[Case], words: str) -> list[str]:
+def search_documents(context: RunContext[Dossier], words: str) -> list[str]:
     """The paths of the documents that hold all of these words. Only a knowledge base on disk can be searched."""
     documents = context.deps.knowledge.documents() if context.deps.knowledge else ()
     wanted = words.casefold().split()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from oddflow.audit.checker import Checker, Gate
+from oddflow.audit.checklist import Checklist, Gate
 from oddflow.audit.report import CHECKS, Report
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
@@ -33,18 +33,18 @@ class Auditor:
         """``model`` is for one that no setting can describe."""
         settings = settings or read_settings()
         self._ledger = gatekeeper.ledger
-        self._checker = Checker(gatekeeper, settings)
+        self._checklist = Checklist(gatekeeper, settings)
         self._put_off: set[int] = set()
         self._agent: AgentAuditor | None = None
         if chosen := model or settings.audit_model:
             require_extra("agent", "pydantic_ai", "An audit model")
             from oddflow.audit import agent
 
-            self._agent = agent.AgentAuditor(chosen, self._ledger, self._checker.knowledge)
+            self._agent = agent.AgentAuditor(chosen, self._ledger, self._checklist.knowledge)
 
     def examine(self, verdict: Verdict, canon: Canon) -> Report:
         """Judge a crossing that this canon permits, on record or not yet. Nothing is written."""
-        report = self._checker.check(verdict, canon)
+        report = self._checklist.check(verdict, canon)
         return self._agent.judge(verdict, canon, report) if self._agent else report
 
     def run(self, only: int | None = None, *, at_once: bool = False) -> Iterator[Outcome]:
@@ -67,7 +67,7 @@ class Auditor:
             verdict = self._ledger.verdict(id)
             canon = self._ledger.canon(verdict.canon_digest)
             try:
-                report = self._checker.check(verdict, canon)
+                report = self._checklist.check(verdict, canon)
             except AuditPending as obstacle:
                 yield id, obstacle
                 continue

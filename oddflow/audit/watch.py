@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from oddflow.audit.auditor import Auditor, Outcome
-from oddflow.audit.checker import Gate
+from oddflow.audit.checklist import Gate
 
 # In seconds.
 _LOOK = 1.0  # crossings outside flows send no event

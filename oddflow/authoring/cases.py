@@ -48,7 +48,7 @@ class Case(Frozen):
         yield from (f"expected {name} to be unmet" for name in self.unmet if name not in verdict.missing)
 
 
-class Report(NamedTuple):
+class CaseResults(NamedTuple):
     cases: int
     failures: dict[int, str]
     """By line."""
@@ -75,7 +75,7 @@ def read_cases(name: str, content: str) -> dict[int, Case]:
     return cases
 
 
-def run_cases(cases: dict[int, Case], canon: Canon, configured: Collection[str] = ()) -> Report:
+def run_cases(cases: dict[int, Case], canon: Canon, configured: Collection[str] = ()) -> CaseResults:
     failures, reached, not_run = {}, set(), set[str]()
     for number, case in cases.items():
         try:
@@ -88,4 +88,4 @@ def run_cases(cases: dict[int, Case], canon: Canon, configured: Collection[str] 
         if mismatches := "; ".join(case.mismatches(verdict)):
             failures[number] = mismatches
     uncovered = [row.key for row in canon.transitions if row.key not in reached]
-    return Report(len(cases), failures, uncovered, sorted(not_run))
+    return CaseResults(len(cases), failures, uncovered, sorted(not_run))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from oddflow.authoring.lint import Problem
 from oddflow.canon.model import PREREQUISITES_FILE, Canon
 from oddflow.config import FILE_NAME, Config
-from oddflow.engine import proving
+from oddflow.engine import proof_results
 
 
 def unprovable(canon: Canon, config: Config) -> Iterator[Problem]:
@@ -20,5 +20,5 @@ def unprovable(canon: Canon, config: Config) -> Iterator[Problem]:
 
 
 def unused(canon: Canon, config: Config) -> Iterator[Problem]:
-    for name in proving.unused(canon, config.proofs):
+    for name in proof_results.unused(canon, config.proofs):
         yield Problem(str(config.file), 1, "warning", f"no transition needs {name}, so its proof never runs")

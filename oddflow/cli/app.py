@@ -16,10 +16,10 @@ _EXIT_CODES = "Exit 0: crossing permitted, 1: blocked, 2: error, 3: not a crossi
 
 _COMMANDS = {
     "Gate": {
-        "init": ("gating:init", "Write a canon that you can edit."),
-        "check": ("gating:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
-        "gate": ("gating:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
-        "demo": ("running:demo", "Run a gated flow on a temporary Prefect server."),
+        "init": ("requests:init", "Write a canon that you can edit."),
+        "check": ("requests:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
+        "gate": ("requests:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
+        "demo": ("services:demo", "Run a gated flow on a temporary Prefect server."),
         "canon": ("canon:app", "Lint, test, replay and show canon."),
     },
     "Ledger": {
@@ -41,10 +41,10 @@ _COMMANDS = {
         "people": ("people:app", "Add, list and remove the people who may use the dashboard."),
     },
     "Services": {
-        "dashboard": ("running:dashboard", "Serve the dashboard."),
-        "serve": ("running:serve", "Run the audit deployments and their automations on this machine."),
+        "dashboard": ("services:dashboard", "Serve the dashboard."),
+        "serve": ("services:serve", "Run the audit deployments and their automations on this machine."),
         "hook": ("hook:app", "Put Claude Code, Codex or Gemini CLI under the gate."),
-        "mcp": ("running:mcp", "Serve the gate to an agent over MCP."),
+        "mcp": ("services:mcp", "Serve the gate to an agent over MCP."),
     },
 }
 

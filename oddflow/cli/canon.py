@@ -17,7 +17,7 @@ from oddflow.cli.filters import NO_FILTERS, Filters, parsed
 from oddflow.cli.options import CanonLocation, DatabaseUrl, read_text
 from oddflow.cli.output import say, table
 from oddflow.config import read_config
-from oddflow.engine.proving import describe
+from oddflow.engine.proof_results import describe
 from oddflow.errors import CanonMalformed, InvalidRequest
 from oddflow.export import excerpt
 

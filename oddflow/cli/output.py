@@ -12,7 +12,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from oddflow.engine.verdict import Candidate, Proof, Quote, Verdict
+from oddflow.engine.proof import Proof
+from oddflow.engine.verdict import Candidate, Quote, Verdict
 from oddflow.export import BYTE_ORDER_MARK, csv_lines, excerpt, inert, json_lines
 
 M = TypeVar("M", bound=BaseModel)

@@ -10,7 +10,7 @@ from rich.progress import Progress, track
 from oddflow.cli.options import By, DatabaseUrl, Reason
 from oddflow.cli.output import complain, say
 from oddflow.errors import InvalidRequest
-from oddflow.ledger import copying
+from oddflow.ledger.copy import copy as copy_ledger
 from oddflow.ledger.database import Database
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.schema import REVISION
@@ -88,7 +88,7 @@ def copy(url: str, /, *, database_url: DatabaseUrl = None) -> None:
         bar.start()  # only now, so that a refusal stands alone
 
     try:
-        copied = copying.copy(source, target, show)
+        copied = copy_ledger(source, target, show)
     finally:
         if bar.live.is_started:
             bar.stop()

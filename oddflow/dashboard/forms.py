@@ -22,7 +22,7 @@ _Text = Annotated[str, Form()]
 _PAGE_WITH_FORMS = re.compile(r"(/inbox(?:/[a-z]+)?|/verdicts/[0-9]+)(?:\?page=([0-9]+))?")
 
 
-class _Answer:
+class _Submission:
     """A form that a captain sent from one of our pages."""
 
     def __init__(
@@ -66,31 +66,31 @@ class _Answer:
         return link(path, page=page, decided=ticket.section, item=ticket.id) + "#next"
 
 
-Answer = Annotated[_Answer, Depends()]
+Submission = Annotated[_Submission, Depends()]
 
 
 @router.post("/verdicts/{id}/rule")
-def rule(answer: Answer, id: int, decision: Annotated[Literal["approve", "refuse"], Form()]) -> Response:
+def rule(answer: Submission, id: int, decision: Annotated[Literal["approve", "refuse"], Form()]) -> Response:
     return answer.give(Ticket("asks", id), decision, partial(captain.rule, approved=decision == "approve"))
 
 
 @router.post("/verdicts/{id}/override")
-def override(answer: Answer, id: int) -> Response:
+def override(answer: Submission, id: int) -> Response:
     return answer.give(Ticket("blocks", id), "override", captain.override)
 
 
 @router.post("/verdicts/{id}/review")
-def review(answer: Answer, id: int, decision: Annotated[Literal["uphold", "hold"], Form()]) -> Response:
+def review(answer: Submission, id: int, decision: Annotated[Literal["uphold", "hold"], Form()]) -> Response:
     return answer.give(Ticket("flagged", id), decision, partial(reviewer.review, upheld=decision == "uphold"))
 
 
 @router.post("/verdicts/{id}/hold")
-def hold(answer: Answer, id: int) -> Response:
+def hold(answer: Submission, id: int) -> Response:
     return answer.give(Ticket("flagged", id), "hold", reviewer.hold, once=False)
 
 
 @router.post("/findings/{id}/waive")
-def waive(answer: Answer, id: int) -> Response:
+def waive(answer: Submission, id: int) -> Response:
     return answer.give(Ticket("holds", id), "waiver", reviewer.waive)
 
 

@@ -19,14 +19,14 @@ class Edge(NamedTuple):
     """Where each mode that the row leaves joins its lane: x, and y at the mode and at the lane."""
 
 
-class Graph(NamedTuple):
+class Drawing(NamedTuple):
     nodes: dict[str, int]
     """The middle of each mode's box. All stand in one row, at height 0."""
     edges: list[Edge]
     view_box: str
 
 
-def mode_graph(canon: Canon) -> Graph:
+def mode_graph(canon: Canon) -> Drawing:
     """Neighbours are joined straight. Another row has one lane, however many modes it leaves. Ways back go below."""
     onward = [(source, row.to_mode) for row in canon.transitions if row.kind == "forward" for source in row.from_modes]
     distance = distances(canon.start, onward)
@@ -46,7 +46,7 @@ def mode_graph(canon: Canon) -> Graph:
     edges = [*straight.values(), *(edge for side, rows in lanes.items() for edge in _in_lanes(rows, nodes, side))]
     above, below = (_HALF_HEIGHT + len(lanes[side]) * _LANE + 30 for side in (-1, 1))
     width = (len(order) - 1) * _STEP + 2 * _HALF_WIDTH + 16
-    return Graph(nodes, edges, f"{-_HALF_WIDTH - 8} {-above} {width} {above + below}")
+    return Drawing(nodes, edges, f"{-_HALF_WIDTH - 8} {-above} {width} {above + below}")
 
 
 def _in_lanes(rows: list[Transition], nodes: dict[str, int], side: int) -> list[Edge]:

@@ -10,7 +10,7 @@ from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import Action, Audit
 from oddflow.people import inbox
-from oddflow.people.inbox import SECTIONS, Item, Section, Ticket, Waiting
+from oddflow.people.inbox import SECTIONS, InboxItem, Section, Ticket, Waiting
 
 router = APIRouter()
 _PAGE = 20
@@ -35,7 +35,7 @@ JustDecided = Annotated[Decided | None, Depends(_just_decided)]
 
 class _Queue(NamedTuple):
     section: Section
-    items: list[Item]
+    items: list[InboxItem]
     waiting: Waiting
     pages: Pages
 

@@ -21,7 +21,7 @@ from oddflow.people import captain
 from oddflow.people.erasure import erase
 from oddflow.people.review import review
 from oddflow.settings import Settings
-from oddflow.workflow.tools import Project, ToolUse
+from oddflow.tools.policy import Project, ToolUse
 
 _WORKFLOWS = 140
 _PERSON = "sample operator"

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 
 from oddflow.dashboard import api, canon_pages, forms, inbox, operations, pages, problems, refusals, sign_in
 from oddflow.dashboard.access import Access
-from oddflow.dashboard.guard import guard
+from oddflow.dashboard.middleware import guard
 from oddflow.errors import ConfigurationError
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.people.accounts import new_token

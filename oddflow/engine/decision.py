@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 
 from oddflow.canon.model import Canon
-from oddflow.engine.hearing import Hearing
-from oddflow.engine.proving import given, with_proofs
+from oddflow.engine.proof_results import given, with_proofs
 from oddflow.engine.request import Request, clean_name
 from oddflow.engine.rulebook import rulebook
 from oddflow.engine.verdict import Verdict
+from oddflow.engine.word_judge import WordJudge
 
 
 def evaluate(
@@ -32,7 +32,7 @@ def evaluate(
         configured: The prerequisites for which the operator has a proof, to be named as not run.
     """
     mode = None if current is None else clean_name("current mode", current).lower()
-    verdict = Hearing(Request(request, context=context, to=to), canon).verdict(mode)
+    verdict = WordJudge(Request(request, context=context, to=to), canon).verdict(mode)
     return with_proofs(verdict, canon, given(proofs, canon) if proofs else (), configured)
 
 
@@ -41,5 +41,5 @@ def judge_again(verdict: Verdict, canon: Canon) -> Verdict:
     if verdict.to is not None and not rulebook(canon).knows(verdict.to):
         return verdict.model_copy(update={"reasons": ()}).blocked(f"Canon has no mode or transition {verdict.to!r}.")
     request = Request.recorded(verdict)
-    words = Hearing(request, canon).verdict(verdict.current)
+    words = WordJudge(request, canon).verdict(verdict.current)
     return with_proofs(words, canon, verdict.proofs, verdict.configured_proofs or ())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from oddflow.canon.model import Canon
 from oddflow.engine.echo import Echoes
-from oddflow.engine.force import Force, force, is_bare
+from oddflow.engine.strength import Strength, is_bare, strength
 from oddflow.language import english as en
 from oddflow.language.cues import AT_WORK, MEANT
 from oddflow.language.phrases import Phrases, Spelling, by_stem, inflected, vanishes, vocabulary
@@ -24,14 +24,14 @@ _SHORT_MESSAGE = 12
 _EMPTY_WORDS = en.STOP_WORDS | en.PUNCTUATION | en.FILLERS | en.LIGHT_WORDS
 
 
-class _Term(NamedTuple):
+class _RowTerm(NamedTuple):
     row: int
-    force: Force
+    strength: Strength
     words: frozenset[str]
 
 
-class _Hit(NamedTuple):
-    force: Force
+class _Match(NamedTuple):
+    strength: Strength
     score: float
     start: int
     end: int
@@ -41,7 +41,7 @@ class Signal(NamedTuple):
     """What a request says for one row."""
 
     row: int
-    force: Force
+    strength: Strength
     score: float
     spans: list[tuple[int, int]]
     is_bare: bool
@@ -54,16 +54,21 @@ class Detector:
     def __init__(self, canon: Canon, echoes: Echoes) -> None:
         self._echoes = echoes
         self._telling: defaultdict[str, set[int]] = defaultdict(set)
-        terms: list[tuple[str, Spelling, _Term | None]] = [(term, by_stem, None) for term in canon.lookalikes]
+        terms: list[tuple[str, Spelling, _RowTerm | None]] = [(term, by_stem, None) for term in canon.lookalikes]
         documents = [Counter[str]() for _ in canon.transitions]
         for number, row in enumerate(canon.transitions):
-            lists = {Force.REQUEST: row.terms, Force.CLAIM: row.claims, Force.HINT: row.hints, Force.WAIT: row.waits}
+            lists = {
+                Strength.REQUEST: row.terms,
+                Strength.CLAIM: row.claims,
+                Strength.HINT: row.hints,
+                Strength.WAIT: row.waits,
+            }
             for listed, term in [(each, term) for each in lists for term in lists[each] if not vanishes(term)]:
                 words = list(vocabulary(term, canon.word_lists))
-                spelling = by_stem if listed is Force.REQUEST else inflected  # the tense of a claim matters
-                terms.append((term, spelling, _Term(number, listed, frozenset(words))))
+                spelling = by_stem if listed is Strength.REQUEST else inflected  # the tense of a claim matters
+                terms.append((term, spelling, _RowTerm(number, listed, frozenset(words))))
                 documents[number].update(map(stem, words))
-                if listed is Force.REQUEST and set(words) - _EMPTY_WORDS == set(words[-1:]):
+                if listed is Strength.REQUEST and set(words) - _EMPTY_WORDS == set(words[-1:]):
                     self._telling[stem(words[-1])].add(number)
         self._weights = list(_bm25(documents))
         self._phrases = Phrases(terms, en.FILLERS, canon.word_lists)
@@ -73,33 +78,33 @@ class Detector:
         forms = reading.text.forms
         matches = self._phrases.find_words(forms)
         signals = self._weigh(reading, matches) if matches else []
-        if len(forms) <= _SHORT_MESSAGE and all(signal.force is Force.MENTION for signal in signals):
+        if len(forms) <= _SHORT_MESSAGE and all(signal.strength is Strength.MENTION for signal in signals):
             signals += self._telling_words(reading)
-        signals.sort(key=lambda signal: (-signal.force, -signal.score, signal.row))
+        signals.sort(key=lambda signal: (-signal.strength, -signal.score, signal.row))
         return signals
 
-    def _weigh(self, reading: Reading, matches: list[tuple[int, int, _Term | None]]) -> list[Signal]:
+    def _weigh(self, reading: Reading, matches: list[tuple[int, int, _RowTerm | None]]) -> list[Signal]:
         """The matches nearest to either end are heard first, and each row only until it has enough."""
         forms = reading.text.forms
-        rows: dict[int, list[_Hit]] = {}
+        rows: dict[int, list[_Match]] = {}
         refused = set()
         placed = [(_from_edge(forms, start, end), start, end, term) for start, end, term in _longest(matches)]
         for depth, start, end, term in sorted(placed, key=itemgetter(0)):
             hits = rows.get(term.row, [])
-            if len(hits) >= _ENOUGH_HITS and hits[_ENOUGH_HITS - 1].force >= term.force:
+            if len(hits) >= _ENOUGH_HITS and hits[_ENOUGH_HITS - 1].strength >= term.strength:
                 continue
-            found = force(reading, start, end, term.force, term.words)
-            if found is Force.REFUSAL:
+            found = strength(reading, start, end, term.strength, term.words)
+            if found is Strength.REFUSAL:
                 refused.add(term.row)
-            elif found is None or (found is Force.MENTION and depth > _EDGE):
+            elif found is None or (found is Strength.MENTION and depth > _EDGE):
                 continue
             elif not self._echoes.has(forms, start):
                 weights = self._weights[term.row]
                 score = sum([weights.get(stem(form), 0) for form in forms[start:end]])
-                hit = _Hit(found, score * (1 + _EDGE / (_EDGE + depth)), start, end)
+                hit = _Match(found, score * (1 + _EDGE / (_EDGE + depth)), start, end)
                 rows[term.row] = sorted({*hits, hit}, reverse=True)[: _ENOUGH_HITS + 1]
         signals = [_signal(row, hits, forms) for row, hits in rows.items()]
-        return [signal for signal in signals if signal.row not in refused or signal.force is not Force.CLAIM]
+        return [signal for signal in signals if signal.row not in refused or signal.strength is not Strength.CLAIM]
 
     def _telling_words(self, reading: Reading) -> Iterator[Signal]:
         """The word that carries a term, as in "ready to *build*", asks when it is most of the message: "building"."""
@@ -109,19 +114,19 @@ class Detector:
             index, word = content[0], stem(forms[content[0]])
             for row in self._telling.get(word, ()):
                 if reading.senses(index, index + 1).keys() <= {MEANT, AT_WORK}:
-                    yield Signal(row, Force.HINT, self._weights[row][word], [(index, index + 1)], len(content) == 1)
+                    yield Signal(row, Strength.HINT, self._weights[row][word], [(index, index + 1)], len(content) == 1)
 
 
-def _signal(row: int, hits: list[_Hit], forms: list[str]) -> Signal:
+def _signal(row: int, hits: list[_Match], forms: list[str]) -> Signal:
     """Deep inside a long message, one claim alone is no more than a mention."""
     best = hits[0]
-    score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.force])
-    spans = [(hit.start, hit.end) for hit in hits if hit.force == best.force]
-    is_lost = best.force is Force.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
-    bare = best.force in (Force.MENTION, Force.REQUEST) and any(
+    score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.strength])
+    spans = [(hit.start, hit.end) for hit in hits if hit.strength == best.strength]
+    is_lost = best.strength is Strength.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
+    bare = best.strength in (Strength.MENTION, Strength.REQUEST) and any(
         is_bare(forms, start, end) for start, end in spans if end - start > 1 or len(forms) <= _SHORT_MESSAGE
     )
-    return Signal(row, Force.MENTION if is_lost else best.force, score, spans, bare)
+    return Signal(row, Strength.MENTION if is_lost else best.strength, score, spans, bare)
 
 
 def _from_edge(forms: list[str], start: int, end: int) -> int:
@@ -141,7 +146,7 @@ def _bm25(documents: list[Counter[str]]) -> Iterator[dict[str, float]]:
         }
 
 
-def _longest(matches: list[tuple[int, int, _Term | None]]) -> Iterator[tuple[int, int, _Term]]:
+def _longest(matches: list[tuple[int, int, _RowTerm | None]]) -> Iterator[tuple[int, int, _RowTerm]]:
     """Drop look-alikes, and each match that lies inside a longer one: "ready" in "ready to build"."""
     cover, is_lookalike = (0, 0), False
     for start, end, term in matches:

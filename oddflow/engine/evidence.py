@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from oddflow.canon.model import Prerequisite
-from oddflow.engine.answers import Answer, Ids
 from oddflow.engine.echo import Echoes
+from oddflow.engine.labelled_answers import Ids, LabelledAnswer
 from oddflow.language import english as en
 from oddflow.language.cues import ABSENT, BELOW, LISTED, PAST, SUPPOSED, UNDONE, Sense
 from oddflow.language.phrases import Phrases, WordLists, inflected, trimmed, vanishes, vocabulary
@@ -41,7 +41,7 @@ class Evidence:
         self.refuted: list[Mention] = []
 
 
-class _Term(NamedTuple):
+class _PrerequisiteTerm(NamedTuple):
     prerequisite: int
     role: Role
     text: str
@@ -60,11 +60,14 @@ class Examiner:
         self._prerequisites, self._echoes = prerequisites, echoes
         self._ids = Ids([prerequisite.id for prerequisite in prerequisites])
         self._plain: dict[str, list[int]] = {}
-        terms: list[_Term] = []
+        terms: list[_PrerequisiteTerm] = []
         for number, each in enumerate(prerequisites):
             for word in () if each.strict else {word for term in each.terms for word in plain_stems(term)}:
                 self._plain.setdefault(word, []).append(number)
-            terms += [_Term(number, role, term, frozenset(vocabulary(term, word_lists))) for role, term in _roles(each)]
+            terms += [
+                _PrerequisiteTerm(number, role, term, frozenset(vocabulary(term, word_lists)))
+                for role, term in _roles(each)
+            ]
         self._phrases = Phrases(((term.text, inflected, term) for term in terms), _FILLERS, word_lists)
 
     def examine(self, readings: Sequence[Reading]) -> list[Evidence]:
@@ -91,7 +94,7 @@ class Examiner:
             self._add_answer(readings[0], answer, found[answer.prerequisite])
         return found
 
-    def _matches(self, text: Text) -> Iterator[tuple[int, int, _Term]]:
+    def _matches(self, text: Text) -> Iterator[tuple[int, int, _PrerequisiteTerm]]:
         """Without look-alikes, and without each match that lies inside a longer one of its kind."""
         covered: dict[tuple[int, bool], int] = {}
         for start, end, term in self._phrases.find_words(text.forms):
@@ -105,7 +108,7 @@ class Examiner:
         """Whether the words are the agent's, and not the gate's own, quoted back."""
         return not self._ids.holds(text, start, end) and not self._echoes.has(text.forms, start)
 
-    def _weigh(self, reading: Reading, start: int, end: int, term: _Term, evidence: Evidence) -> None:
+    def _weigh(self, reading: Reading, start: int, end: int, term: _PrerequisiteTerm, evidence: Evidence) -> None:
         if "_" in reading.text.joints(start, end):  # part of a name
             return
         prerequisite, cues = self._prerequisites[term.prerequisite], reading.senses(start, end, term.words)
@@ -126,7 +129,7 @@ class Examiner:
                 if len(found[number].affirmed) < MOST_QUOTES and self._is_own(text, index, index + 1):
                     found[number].affirmed.append(Mention(stem(form), *text.span(index, index + 1)))
 
-    def _add_answer(self, reading: Reading, answer: Answer, evidence: Evidence) -> None:
+    def _add_answer(self, reading: Reading, answer: LabelledAnswer, evidence: Evidence) -> None:
         """An answer counts in any language, unless it says nothing, or denies what it is to answer."""
         prerequisite = self._prerequisites[answer.prerequisite]
         first, last = reading.text.span(answer.start, answer.end)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from oddflow.canon.model import Frozen, GovernanceSource, Kind, ProofKind
+from oddflow.canon.model import Frozen, GovernanceSource, Kind
+from oddflow.engine.proof import Proof
 
 Status = Literal["PASS", "NOT_READY"]
 Outcome = Literal["permitted", "blocked", "no_crossing"]
@@ -43,41 +44,6 @@ class Assessment:
     """The name of the rule of language, or the term of canon, by which those words deny it."""
     gap: str | None = None
     """What to write next; ``None`` when it is met."""
-
-
-@dataclass(frozen=True, slots=True)
-class Proof:
-    """A fact that was looked into for a prerequisite, and what came of it."""
-
-    prerequisite: str
-    kind: Literal["command", "function", "given"] | ProofKind
-    """The operator's, a stated result, or a built-in one. ``required`` means that the operator supplied none."""
-    ran: str
-    """The command line, or the name of the function or check."""
-    result: Literal["passed", "failed", "error"]
-    """``error``: it gave no answer, as after an exception or a timeout."""
-    cause: str = ""
-    """Why it did not pass, such as "exit code 1". It quotes nothing, so it may go wherever the outcome goes."""
-    seconds: float = 0.0
-    output: str = ""
-    """The masked end of what it printed, returned or raised."""
-    commit: str | None = None
-    changes: str | None = None
-    """A digest of what differed from that commit, if anything did."""
-
-    @property
-    def passed(self) -> bool:
-        return self.result == "passed"
-
-    @property
-    def summary(self) -> str:
-        if self.kind == "required":
-            return self.cause
-        ending = "gave no answer" if self.result == "error" else self.result
-        return f"The proof ({self.ran}) {ending}{f': {self.cause}' if self.cause else ''}."
-
-    def explain(self) -> str:
-        return f"{self.summary}\n{self.output}".rstrip()
 
 
 class Verdict(Frozen):

@@ -14,7 +14,7 @@ from oddflow.flows.api import PATIENCE
 from oddflow.flows.caller import Caller, find_caller
 from oddflow.flows.gate import gate
 from oddflow.flows.mirror import Mirror
-from oddflow.flows.waiting import await_ruling
+from oddflow.flows.pause import await_ruling
 from oddflow.ledger.records import Action
 
 _DAY = 86_400.0

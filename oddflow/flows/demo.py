@@ -10,7 +10,7 @@ from prefect import State, flow, get_client, task
 from prefect.runtime import flow_run
 
 from oddflow.flows.gate import screen
-from oddflow.flows.guard import only_in
+from oddflow.flows.only_in import only_in
 
 Say = Callable[..., None]
 

@@ -7,7 +7,7 @@ from prefect import flow
 
 from oddflow.audit.watch import Watch
 from oddflow.flows.audits import announce, audit, log_outcomes
-from oddflow.flows.listening import listening
+from oddflow.flows.event_stream import listening
 from oddflow.gatekeeper import Gatekeeper
 
 logger = logging.getLogger("oddflow")

@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 
-from oddflow.workflow.head import Head, Row
+from oddflow.workflow.row import Row, WorkflowRow
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
 """What reading an altered row may raise."""
@@ -35,7 +35,7 @@ class Chain:
     """Takes one workflow's entries in their order, and collects a sentence on each piece of ``damage``."""
 
     def __init__(self, workflow: str) -> None:
-        self.head = Head(workflow)
+        self.head = WorkflowRow(workflow)
         self.damage: list[str] = []
         self._unsealed: dict[str, tuple[int, str]] = {}
         """For each entry that says it was erased: by which erasure, still to come, and the seal that this must hold."""
@@ -58,7 +58,7 @@ class Chain:
             self.damage.append(f"{entry_name(table, row)} was altered")
             self.head = head._replace(seq=max(seq, head.seq), hash=row["hash"])
 
-    def end(self, stored: Head | None) -> None:
+    def end(self, stored: WorkflowRow | None) -> None:
         """``stored`` is the workflow's row in ``workflows``."""
         self.damage += (f"{name} was altered: no erasure on record accounts for it" for name in self._unsealed)
         if stored is None:
@@ -66,7 +66,9 @@ class Chain:
         elif isinstance(stored.seq, int) and stored.seq > self.head.seq:
             self.damage.append(f"entries {self.head.seq + 1} to {stored.seq}, the last of the chain, are missing")
         elif not self.damage and stored != self.head:
-            changed = [name for name, one, other in zip(Head._fields, stored, self.head, strict=True) if one != other]
+            changed = [
+                name for name, one, other in zip(WorkflowRow._fields, stored, self.head, strict=True) if one != other
+            ]
             self.damage.append(f"its row in workflows does not follow from its entries ({', '.join(changed)})")
 
     def _broken_seals(self, erasure: Row) -> Iterator[str]:

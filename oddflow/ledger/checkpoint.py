@@ -12,7 +12,7 @@ from oddflow.ledger import scan
 from oddflow.ledger.chain import link
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import ERASABLE
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 _OPENING, _CLOSING = "oddflow checkpoint 1", "end"
 

@@ -15,7 +15,7 @@ from oddflow.errors import InvalidRequest, LedgerError, NotFound
 from oddflow.ledger import address, postgresql, sqlite
 from oddflow.ledger.forks import close_before_fork, no_fork
 from oddflow.ledger.schema import REVISION, metadata
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 Access = Literal["create", "write", "read"]
 """Only the first makes a ledger where there is none, and the last needs no right to write."""

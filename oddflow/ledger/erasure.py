@@ -29,7 +29,7 @@ from oddflow.ledger.schema import (
 from oddflow.ledger.selection import of_workflow
 from oddflow.ledger.words import document
 from oddflow.ledger.writer import Writer
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 _REACH = 200
 """How many entries later a verdict may still be quoted by one that is not about it, such as the audit of the next."""

@@ -20,7 +20,7 @@ from oddflow.ledger.records import Action
 from oddflow.ledger.schema import Query, actions, audits, canons, refusals, verdicts
 from oddflow.ledger.selection import within
 from oddflow.ledger.verify import Verification
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 Ground = Literal["proved", "said", "overridden", "unconditional"]
 """What a crossing rested on: at least one proof, words alone, a person's override, or nothing, since none is asked."""

@@ -10,7 +10,7 @@ from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from oddflow.ledger.address import LOCK_TIMEOUT
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 logger = logging.getLogger("oddflow")
 

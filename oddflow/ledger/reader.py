@@ -17,8 +17,8 @@ from oddflow.ledger.records import Action, Audit, Finding, Refusal, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, verdicts, workflows
 from oddflow.ledger.selection import newest_first, within
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
-from oddflow.workflow.head import Head, Row
-from oddflow.workflow.situation import Hold, Overridden, Situation
+from oddflow.workflow.row import Row, WorkflowRow
+from oddflow.workflow.state import Hold, Overridden, WorkflowState
 
 E = TypeVar("E", Action, Audit, Finding, Refusal)
 PAGE = 50
@@ -172,16 +172,16 @@ class Reader(ABC):
         """When a workflow with a pending audit last changed: a cheap way to tell that there is news."""
         return cast(str | None, self._value(unaudited.LAST_CHANGE))
 
-    def head(self, workflow: str) -> Head:
+    def head(self, workflow: str) -> WorkflowRow:
         rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
-        return Head(**rows[0]) if rows else Head(workflow)
+        return WorkflowRow(**rows[0]) if rows else WorkflowRow(workflow)
 
-    def situation(self, head: Head, canon: Canon, lineage: Lineage = ()) -> Situation:
+    def situation(self, head: WorkflowRow, canon: Canon, lineage: Lineage = ()) -> WorkflowState:
         """What the rules need to know of a workflow. Its head says what there is to read, which is mostly nothing."""
         name, by_minimal = head.name, canon.governance_source == "minimal"
         holds = self.holds(workflow=name, limit=head.holds) if head.holds else ()
         overridden = self._rows(_OVERRIDDEN.params(workflow=name)) if head.overrides else ()
-        return Situation(
+        return WorkflowState(
             canon,
             head,
             lineage,
@@ -208,11 +208,11 @@ class Reader(ABC):
             if self.has_gated(run, workflow):
                 yield workflow
 
-    def encumbered(self, run: Scope) -> list[Head]:
+    def encumbered(self, run: Scope) -> list[WorkflowRow]:
         """The workflows that are held or have an ask open, and were last moved within any attempt at this run."""
         names = sa.union(sa.select(schema.holds.c.workflow), sa.select(schema.open_asks.c.workflow))
         query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.moved_by.contains(run.id))
-        return [Head(**row) for row in self._rows(query)]
+        return [WorkflowRow(**row) for row in self._rows(query)]
 
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))

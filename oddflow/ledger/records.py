@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from oddflow.canon.model import Frozen
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger import schema
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 Severity = Literal["flag", "hold"]
 ActionKind = Literal["restart", "ruling", "override", "waiver", "erasure"]

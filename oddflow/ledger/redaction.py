@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from oddflow.ledger.records import LONGEST_EVIDENCE
 from oddflow.ledger.words import WORD_OR_LETTER
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 ERASED = "[erased]"
 

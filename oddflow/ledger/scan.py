@@ -9,7 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from oddflow.ledger.schema import ENTRY_TABLES, Query
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 _BATCH = 50  # a row can hold 2 MB
 _PLACE = itemgetter(0, 1)

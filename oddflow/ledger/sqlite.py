@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from oddflow.errors import ConfigurationError, LedgerError
 from oddflow.ledger.address import LOCK_TIMEOUT, default_file
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 _OLDEST = (3, 35)  # the first with RETURNING
 _LOG_LIMIT = 4_000_000

@@ -7,11 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from oddflow.ledger.schema import timestamp
-from oddflow.workflow.head import Head, Row
+from oddflow.workflow.row import Row, WorkflowRow
 
 _LOCK = (
     "INSERT INTO workflows (name) VALUES (?) ON CONFLICT (name) DO UPDATE SET seq = workflows.seq "
-    f"RETURNING {', '.join(Head._fields)}"
+    f"RETURNING {', '.join(WorkflowRow._fields)}"
 )
 
 
@@ -20,13 +20,13 @@ class Statements:
         self._cursor = connection.connection.cursor()
         self._is_sqlite = connection.dialect.name == "sqlite"
 
-    def lock(self, workflow: str) -> Head:
+    def lock(self, workflow: str) -> WorkflowRow:
         """Wait for the workflow's row, and hold it until the transaction ends."""
         (row,) = self._run(_LOCK, workflow).fetchall()
-        return Head._make([timestamp(value) if isinstance(value, datetime) else value for value in row])
+        return WorkflowRow._make([timestamp(value) if isinstance(value, datetime) else value for value in row])
 
-    def save(self, head: Head, found: Head) -> None:
-        changed = {name: new for name, new, old in zip(Head._fields, head, found, strict=True) if new != old}
+    def save(self, head: WorkflowRow, found: WorkflowRow) -> None:
+        changed = {name: new for name, new, old in zip(WorkflowRow._fields, head, found, strict=True) if new != old}
         self._run(f"UPDATE workflows SET {' = ?, '.join(changed)} = ? WHERE name = ?", *changed.values(), head.name)
 
     def next_id(self, table: str) -> int:

@@ -15,7 +15,7 @@ from oddflow.ledger import checkpoint, counts, scan
 from oddflow.ledger.chain import Chain
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import FACETS, HOUR_LENGTH, canons, verdict_counts, workflows
-from oddflow.workflow.head import Head
+from oddflow.workflow.row import WorkflowRow
 
 _facets = itemgetter(*FACETS)
 
@@ -50,7 +50,7 @@ class Verification:
         chain, stored, facts, against = Chain(workflow), None, None, []
         for _, seq, table, row in places:
             if table == "workflows":
-                stored = Head(**row)
+                stored = WorkflowRow(**row)
             elif table != "checkpoint":
                 self.entries += 1
                 chain.take(table, row)

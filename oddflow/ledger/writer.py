@@ -18,7 +18,7 @@ from oddflow.ledger.schema import actions, audits, canons, findings, refusals, t
 from oddflow.ledger.statements import Statements
 from oddflow.ledger.words import document
 from oddflow.workflow.attempts import Lineage, dump_lineage
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 from oddflow.workflow.rules import Restart
 
 # Built once: making a statement costs more than running it.

@@ -25,7 +25,7 @@ class Ticket(NamedTuple):
         return SECTIONS.index(self.section), -self.id if self.section == "blocks" else self.id
 
 
-class Item(NamedTuple):
+class InboxItem(NamedTuple):
     ticket: Ticket
     verdict: Verdict
     findings: list[Finding]
@@ -51,13 +51,13 @@ def waiting(ledger: Ledger, section: Section, wanted: int = 0) -> Waiting:
     return Waiting(list(islice(blocks, max(wanted, MOST_BLOCKS_COUNTED))), next(blocks, None) is not None)
 
 
-def item(ledger: Ledger, ticket: Ticket) -> Item:
+def item(ledger: Ledger, ticket: Ticket) -> InboxItem:
     if ticket.section == "holds":
         hold = ledger.finding(ticket.id)
-        return Item(ticket, ledger.verdict(hold.verdict_id), [hold])
+        return InboxItem(ticket, ledger.verdict(hold.verdict_id), [hold])
     verdict = ledger.verdict(ticket.id)
     flags = ledger.entries(Finding, verdict_id=ticket.id, severity="flag") if ticket.section == "flagged" else []
-    return Item(ticket, verdict, flags[::-1])
+    return InboxItem(ticket, verdict, flags[::-1])
 
 
 def decision(ledger: Ledger, ticket: Ticket) -> Action | Audit | None:

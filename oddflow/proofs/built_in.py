@@ -3,7 +3,7 @@
 import re
 
 from oddflow.audit.auditor import Auditor
-from oddflow.audit.checker import Gate
+from oddflow.audit.checklist import Gate
 from oddflow.audit.knowledge import MOST_LINKS, cited_links, configured_knowledge_base
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon

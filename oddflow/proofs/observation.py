@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from oddflow.audit.checker import Gate
+from oddflow.audit.checklist import Gate
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
-from oddflow.engine.hearing import Hearing
-from oddflow.engine.proving import demanded, with_proofs
+from oddflow.engine.proof import Proof
+from oddflow.engine.proof_results import demanded, with_proofs
 from oddflow.engine.request import Request
-from oddflow.engine.verdict import Assessment, Proof, Verdict
+from oddflow.engine.verdict import Assessment, Verdict
+from oddflow.engine.word_judge import WordJudge
 from oddflow.proofs import built_in
 from oddflow.proofs.record import recorded
 from oddflow.proofs.supplied import Supplied, none_supplied
 from oddflow.workflow import rules
-from oddflow.workflow.situation import Situation
+from oddflow.workflow.state import WorkflowState
 
 _LONG = 5_000
 _CHANGED = "The workflow changed while this request was being weighed, so no proof counts for it. Ask again."
@@ -24,7 +25,7 @@ class Observation:
     def __init__(self, gate: Gate, request: Request, canon: Canon, supplied: Supplied) -> None:
         self.request, self.canon = request, canon
         self._gate, self._supplied = gate, supplied
-        self._words = cache(Hearing(request, canon).verdict)
+        self._words = cache(WordJudge(request, canon).verdict)
         self._audit = built_in.Audit(gate, canon)
         self._provable = supplied.ids | {name for name, each in canon.prerequisites.items() if each.proof}
         self._proofs: list[Proof] = []
@@ -36,7 +37,7 @@ class Observation:
         texts = filter(None, (self.request.text, self.request.context))
         return bool(self._provable) or sum(len(text.source) for text in texts) > _LONG
 
-    def prove(self, situation: Situation) -> None:
+    def prove(self, situation: WorkflowState) -> None:
         """Weigh the words, and run the proofs of the crossing if it is on offer and nothing else stands in its way."""
         verdict = rules.decide(situation, self.request, self._words).verdict
         if not verdict or verdict.overridden_by or self._supplied.lost(situation.head, verdict):
@@ -47,7 +48,7 @@ class Observation:
         if all(proof.passed for proof in self._proofs):  # an audit may cost money, and looks at the other proofs
             self._proofs += self._run_audit(verdict)
 
-    def decide(self, situation: Situation) -> rules.Decision:
+    def decide(self, situation: WorkflowState) -> rules.Decision:
         """Pure: it runs nothing."""
         restart, verdict = rules.decide(situation, self.request, partial(self._judge, situation))
         is_unproved = verdict.not_run and not verdict.proofs and self._words(verdict.current)
@@ -59,7 +60,7 @@ class Observation:
         """The audit that a permitted crossing has had already."""
         return self._audit.report if verdict and any(proof.kind == "audit" for proof in verdict.proofs) else None
 
-    def _judge(self, situation: Situation, mode: str | None) -> Verdict:
+    def _judge(self, situation: WorkflowState, mode: str | None) -> Verdict:
         words = self._words(mode)
         if words and (lost := self._supplied.lost(situation.head, words)):
             return with_proofs(words, self.canon, lost)
@@ -94,6 +95,6 @@ class Observation:
         return [recorded(name, "audit", "audit", audit) for name in names]
 
 
-def _place(situation: Situation, verdict: Verdict) -> object:
+def _place(situation: WorkflowState, verdict: Verdict) -> object:
     """Results hold for one crossing from one stay in a mode. A ruling, too, makes them out of date."""
     return verdict.transition, verdict.current, situation.head.moved_seq, situation.head.asks

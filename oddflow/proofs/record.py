@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from oddflow.canon.model import ProofKind
-from oddflow.engine.verdict import Proof
+from oddflow.engine.proof import Proof
 from oddflow.language.masking import mask
 from oddflow.proofs.repository import Revision
 from oddflow.proofs.result import Answer

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from oddflow.canon.model import Canon
 from oddflow.config import FILE_NAME, Config
-from oddflow.engine.proving import by_id, unused
-from oddflow.engine.verdict import Proof, Verdict
+from oddflow.engine.proof import Proof
+from oddflow.engine.proof_results import by_id, unused
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.language.masking import mask
 from oddflow.proofs import commands, functions
@@ -16,7 +17,7 @@ from oddflow.proofs.environment import environment_without
 from oddflow.proofs.functions import Proofs
 from oddflow.proofs.record import Source, recorded
 from oddflow.proofs.repository import revision_of
-from oddflow.workflow.head import Head
+from oddflow.workflow.row import WorkflowRow
 
 logger = logging.getLogger("oddflow")
 
@@ -36,7 +37,7 @@ class Supplied:
         self.ids = config.proofs.keys() | passed.keys()
         self.configured = {name: mask(str(setting)) for name, setting in config.proofs.items()}
 
-    def lost(self, head: Head, verdict: Verdict) -> list[Proof]:
+    def lost(self, head: WorkflowRow, verdict: Verdict) -> list[Proof]:
         """A workflow's proofs do not vanish with the working folder, or with the file: each then counts as unmet."""
         if self._config.file or not head.provable:
             return []

@@ -32,7 +32,7 @@ class Erasure(NamedTuple):
     verdict_ids: list[int]
 
 
-class Revision(NamedTuple):
+class CanonChange(NamedTuple):
     canon: CanonInForce
     changes: list[str]
     """Lines of its text, each beginning with + or -."""
@@ -87,7 +87,7 @@ def _decisions(actions: Iterable[Action]) -> tuple[dict[str, list[Action]], list
     return decisions, list(erasures.values())
 
 
-def _revision(period: Period, canon: CanonInForce) -> Revision:
+def _revision(period: Period, canon: CanonInForce) -> CanonChange:
     changes, rules = [], None
     if canon.predecessor:
         before, after = (period.canon_text(digest).splitlines() for digest in (canon.predecessor, canon.digest))
@@ -96,7 +96,7 @@ def _revision(period: Period, canon: CanonInForce) -> Revision:
         ]
     with suppress(CanonError, NotFound):  # which the verification tells of
         rules = period.canon(canon.digest)
-    return Revision(canon, changes, rules)
+    return CanonChange(canon, changes, rules)
 
 
 def _ranges(ids: Iterable[int]) -> Iterator[str]:

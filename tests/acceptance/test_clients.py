@@ -8,7 +8,7 @@ import pytest
 from examples.coding_client import coding_client
 from oddflow import WrongMode
 from oddflow.agents.hooks.install import own_command
-from oddflow.workflow.turns import MOST_BLOCKS
+from oddflow.agents.turns import MOST_BLOCKS
 from tests.conftest import need
 from tests.support import clients
 from tests.support.clients import Claude, Codex, Gemini

@@ -9,7 +9,7 @@ import pytest
 
 from oddflow import Gatekeeper, engine
 from oddflow.audit.auditor import Auditor
-from oddflow.engine.decision import Hearing
+from oddflow.engine.decision import WordJudge
 from oddflow.people import captain
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
@@ -55,10 +55,10 @@ def test_each_permitted_crossing_is_audited_once_however_many_runs(gatekeeper, a
 
 @pytest.mark.parametrize(("version", "holds"), [(engine.VERSION, True), (engine.VERSION - 1, False)])
 def test_a_replay_that_disagrees_holds_unless_the_engine_changed(audit, monkeypatch, version, holds):
-    judge = Hearing.verdict
+    judge = WordJudge.verdict
     forged = {"status": "PASS", "outcome": "permitted", "missing": (), "engine_version": version}
     with monkeypatch.context() as patch:
-        patch.setattr(Hearing, "verdict", lambda *arguments: judge(*arguments).model_copy(update=forged))
+        patch.setattr(WordJudge, "verdict", lambda *arguments: judge(*arguments).model_copy(update=forged))
         Gatekeeper().request("Ready to plan the faster login page.", workflow="w")
     assert [finding["found_by"] for finding in audit()[1]] == ["check:replay"] * holds
     assert bool(Gatekeeper().request(BUILD, workflow="w")) is not holds

@@ -10,10 +10,10 @@ import pytest
 from oddflow import Gatekeeper
 from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks.protocol import Reply
+from oddflow.agents.turns import MOST_BLOCKS
 from oddflow.ledger.records import Action
 from oddflow.people import captain
 from oddflow.people.review import review, waive
-from oddflow.workflow.turns import MOST_BLOCKS
 from tests.support.projects import FAILURE, MENDED, PLAN, Hooks, refusals, set_for_agents
 from tests.support.texts import BUILD
 from tests.support.texts import PLAN as READY_TO_PLAN

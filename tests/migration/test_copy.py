@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from oddflow import Gatekeeper
-from oddflow.ledger.copying import copy
+from oddflow.ledger.copy import copy
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.schema import metadata

@@ -12,7 +12,7 @@ import psutil
 
 from oddflow import Gatekeeper
 from oddflow.agents.clients import CLIENTS
-from oddflow.agents.hooks.answering import Answerer
+from oddflow.agents.hooks.dispatch import Answerer
 from oddflow.agents.hooks.protocol import Reply
 from oddflow.cli import main
 from oddflow.ledger.records import Refusal

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddflow.workflow.reading import changing_part
-from oddflow.workflow.shell import parse
+from oddflow.tools.readonly_commands import changing_part
+from oddflow.tools.shell import parse
 
 READING = r"""
 ls

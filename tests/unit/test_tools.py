@@ -8,11 +8,11 @@ import pytest
 from oddflow import evaluate
 from oddflow.canon.model import Allowance
 from oddflow.canon.tiers import minimal_canon
-from oddflow.workflow.head import Head
-from oddflow.workflow.reserved import Target
-from oddflow.workflow.shell import parse
-from oddflow.workflow.situation import Hold, Situation
-from oddflow.workflow.tools import Project, ToolUse, objection, step_to_work
+from oddflow.tools.policy import Project, ToolUse, objection, step_to_work
+from oddflow.tools.reserved import Target
+from oddflow.tools.shell import parse
+from oddflow.workflow.row import WorkflowRow
+from oddflow.workflow.state import Hold, WorkflowState
 from tests.support.texts import BUILD, HANDOFF
 
 PROJECT = Project(PurePath("/p"), PurePath("/home"), reserved=("/p/canon",))
@@ -35,7 +35,7 @@ READING = "talk gate read ls"
 
 
 def situation(mode, **changes):
-    return Situation(minimal_canon().model_copy(update=changes), Head("w", mode=mode, moved_seq=1))
+    return WorkflowState(minimal_canon().model_copy(update=changes), WorkflowRow("w", mode=mode, moved_seq=1))
 
 
 def allowing(*tools, writable=()):

@@ -1,6 +1,6 @@
 import pytest
 
-from oddflow.workflow.turns import asks_a_question, mode_asked_for
+from oddflow.agents.turns import asks_a_question, mode_asked_for
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from oddflow.agents.clients import MOMENTS, Client, Moment
 from oddflow.agents.hooks.protocol import MOST_BYTES
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
-from oddflow.workflow.tools import ToolKind
+from oddflow.tools.policy import ToolKind
 
 _PLAN_FILES = ("planFilePath", "filePath", "plan_filename", "plan_path")
 _GATE_TOOL = re.compile(r"(mcp_.+_)?(oddkit_gate|oddflow_status|oddkit)")

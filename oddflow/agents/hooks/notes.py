@@ -10,7 +10,7 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from oddflow.agents.hooks.places import private_folder
-from oddflow.workflow.turns import Turn
+from oddflow.agents.turns import Turn
 
 _TURN = TypeAdapter(Turn)
 

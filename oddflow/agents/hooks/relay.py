@@ -30,7 +30,7 @@ def relay(client: str, workflow: str | None) -> int:
 
 
 def _from_here(client: str, workflow: str | None, payload: bytes) -> Reply:
-    from oddflow.agents.hooks.answering import Answerer
+    from oddflow.agents.hooks.dispatch import Answerer
 
     return Answerer().answer(CLIENTS[client], workflow, payload)
 

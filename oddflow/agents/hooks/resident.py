@@ -11,7 +11,7 @@ from pathlib import Path
 import oddflow
 from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks import places
-from oddflow.agents.hooks.answering import Answerer
+from oddflow.agents.hooks.dispatch import Answerer
 from oddflow.settings import read_settings
 
 MOST_RESIDENTS = 8

@@ -13,7 +13,7 @@ from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.install import own_command
 from oddflow.agents.hooks.notes import Notes, digest
 from oddflow.agents.hooks.protocol import REFUSED, Reply
-from oddflow.agents.uses import project_of, tool_use
+from oddflow.agents.tool_calls import project_of, tool_use
 from oddflow.engine.request import MAX_TEXT_BYTES, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.export import inert
@@ -22,8 +22,8 @@ from oddflow.language.masking import mask
 from oddflow.ledger.records import Refused
 from oddflow.people import captain
 from oddflow.proofs.repository import revision_of
-from oddflow.workflow import tools
-from oddflow.workflow.situation import Situation
+from oddflow.tools import policy
+from oddflow.workflow.state import WorkflowState
 
 QUESTION_KEY = "question-"
 """Begins the key of an ask that a turn's closing question opened."""
@@ -72,7 +72,7 @@ class Session:
         return Reply()
 
     @property
-    def situation(self) -> Situation:
+    def situation(self) -> WorkflowState:
         return self.gatekeeper.situation(self.workflow)
 
     @property
@@ -122,15 +122,15 @@ class Session:
         is_before = event.moment == "before_tool"
         if is_before and (reason := self.gatekeeper.refusal(situation, use, project, self.client.name)):
             return refuse(reason, self.how_to_ask + (_PLAN_ADVICE if plans and use.subject.endswith(".md") else ""))
-        if tools.is_work(situation, use, project):
+        if policy.is_work(situation, use, project):
             with self.notes.editing() as turn:
                 turn.wrote, turn.ran = turn.wrote or use.kind == "write", True
         return Reply()
 
     def _plan_offered(self, plan: str) -> Reply:
         """The crossings that lead up to the work are made now. The one that opens it waits for the person."""
-        while step := tools.step_to_work(situation := self.situation):
-            if step.to_mode in tools.working_modes(situation.canon) and self.gatekeeper.would_permit(
+        while step := policy.step_to_work(situation := self.situation):
+            if step.to_mode in policy.working_modes(situation.canon) and self.gatekeeper.would_permit(
                 _PLAN_REQUEST, workflow=self.workflow, to=step.key, context=plan
             ):
                 break
@@ -149,7 +149,7 @@ class Session:
         return Reply()
 
     def _plan_approved(self, event: Event) -> Reply:
-        while step := tools.step_to_work(self.situation):
+        while step := policy.step_to_work(self.situation):
             if not (verdict := self.request(_PLAN_REQUEST, step.key, context=event.plan(self.client))):
                 return Reply() if self.config.agents.observe_only else refuse(verdict.explain(), self.how_to_ask)
         return self._brief(event)

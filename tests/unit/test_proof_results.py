@@ -3,8 +3,8 @@ import pytest
 from oddflow import InvalidRequest, evaluate
 from oddflow.canon.parsing import parse_canon
 from oddflow.engine.decision import judge_again
-from oddflow.engine.proving import with_proofs
-from oddflow.engine.verdict import Proof
+from oddflow.engine.proof import Proof
+from oddflow.engine.proof_results import with_proofs
 from tests.support.proofs import DONE, PREREQUISITES, TRANSITIONS
 
 CANON = parse_canon(TRANSITIONS, PREREQUISITES)

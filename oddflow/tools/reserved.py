@@ -9,8 +9,8 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
-from oddflow.workflow.reading import changing_part, essential_words, reads
-from oddflow.workflow.shell import Command, Script, parse
+from oddflow.tools.readonly_commands import changing_part, essential_words, reads
+from oddflow.tools.shell import Command, Script, parse
 
 _PERSONS = ("audit", "captain", "checkpoint", "dashboard", "db", "erase", "hook", "init", "mcp", "people", "serve")
 _SHELL = re.compile(r"(ba|da|k|z)?sh")

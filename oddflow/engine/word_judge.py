@@ -4,9 +4,9 @@ from oddflow import engine
 from oddflow.canon.model import Canon, Prerequisite, Transition
 from oddflow.engine.detection import Signal
 from oddflow.engine.evidence import MOST_QUOTES, Evidence, Mention
-from oddflow.engine.force import Force
 from oddflow.engine.request import Request
 from oddflow.engine.rulebook import rulebook
+from oddflow.engine.strength import Strength
 from oddflow.engine.verdict import Assessment, Candidate, Quote, Verdict
 from oddflow.language.markdown import Message
 from oddflow.language.scope import Reading, read, read_pasted
@@ -15,7 +15,7 @@ _LONGEST_QUOTE = 200
 _CORROBORATING = 2
 
 
-class Hearing:
+class WordJudge:
     """A request before a canon. What is read for one verdict is kept, so a second, under a lock, costs little."""
 
     def __init__(self, request: Request, canon: Canon) -> None:
@@ -41,8 +41,8 @@ class Hearing:
         if row and not offered:
             reasons = (self._not_offered(row.to_mode, current),)
         elif row and row.kind == "forward":
-            reasons = tuple([self._waits(each) for each in signals if each.force is Force.WAIT])
-        second = next((other for other in signals if other.row != number and other.force > Force.MENTION), None)
+            reasons = tuple([self._waits(each) for each in signals if each.strength is Strength.WAIT])
+        second = next((other for other in signals if other.row != number and other.strength > Strength.MENTION), None)
         return Verdict(
             status="NOT_READY" if missing or reasons else "PASS",
             outcome="blocked" if missing or reasons else "permitted" if row else "no_crossing",
@@ -82,7 +82,7 @@ class Hearing:
         offered = [number for number in self._targets if self._row(number).is_offered_in(current)]
         rows = offered or self._targets
         matching = [signal for signal in signals if signal.row in rows]
-        if signal := max(matching, key=lambda signal: signal.force, default=None):
+        if signal := max(matching, key=lambda signal: signal.strength, default=None):
             return signal.row, signal, ()
         if len(rows) == 1:
             return rows[0], None, ()
@@ -94,14 +94,14 @@ class Hearing:
     def _ranked(self, current: str | None) -> list[Signal]:
         """Rows on offer first. Of several that are asked for, one whose prerequisites the text speaks to."""
         offered = [signal for signal in self._signals if self._row(signal.row).is_offered_in(current)]
-        if len(offered) > 1 and offered[0].force is not Force.WAIT:
+        if len(offered) > 1 and offered[0].strength is not Strength.WAIT:
             offered.sort(key=lambda signal: not self._is_borne_out(signal))
         return offered + [signal for signal in self._signals if signal not in offered]
 
     def _is_borne_out(self, signal: Signal) -> bool:
         if not self._row(signal.row).prerequisites:
-            return signal.force is Force.REQUEST
-        return signal.force in (Force.HINT, Force.REQUEST) and self._spoken_to(signal.row) >= _CORROBORATING
+            return signal.strength is Strength.REQUEST
+        return signal.strength in (Strength.HINT, Strength.REQUEST) and self._spoken_to(signal.row) >= _CORROBORATING
 
     def _spoken_to(self, number: int) -> int:
         return sum(bool(each.affirmed or each.denied) for each in self._examine(number))
@@ -110,9 +110,9 @@ class Hearing:
         """A mention, or words for a row not on offer, ask only if the text also speaks to the row's prerequisites."""
         row = self._row(signal.row)
         count, is_offered = len(row.prerequisites), row.is_offered_in(current)
-        if (signal.force > Force.MENTION and (is_offered or not count)) or (signal.is_bare and count):
+        if (signal.strength > Strength.MENTION and (is_offered or not count)) or (signal.is_bare and count):
             return True
-        needed = min(_CORROBORATING, count) if is_offered or signal.force > Force.MENTION else count
+        needed = min(_CORROBORATING, count) if is_offered or signal.strength > Strength.MENTION else count
         return 0 < needed <= self._spoken_to(signal.row)
 
     def _examine(self, number: int) -> list[Evidence]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from oddflow.audit import checks, heuristics
+from oddflow.audit import record_checks, wording_checks
 from oddflow.audit.knowledge import configured_knowledge_base
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
@@ -28,7 +28,7 @@ class Gate(Protocol):
     def canon(self, *, fresh: bool = False) -> Canon: ...
 
 
-class Checker:
+class Checklist:
     """It reads the real canon and the knowledge base as they are when it is made."""
 
     def __init__(self, gatekeeper: Gate, settings: Settings) -> None:
@@ -49,21 +49,21 @@ class Checker:
         faults = [result for result in results if isinstance(result, Fault)]
         return Report(faults, [result for result in results if isinstance(result, str)])
 
-    def _checks(self, verdict: Verdict, stored: Canon) -> Iterator[checks.Result]:
+    def _checks(self, verdict: Verdict, stored: Canon) -> Iterator[record_checks.Result]:
         ledger = self._ledger
-        yield from checks.citations(verdict, self.knowledge)
+        yield from record_checks.citations(verdict, self.knowledge)
         if verdict.overridden_by:
             yield f"{verdict.overridden_by} overrode the gate, so its prerequisites were not examined."
             return
         if verdict.kind == "forward" and verdict.workflow:
-            yield from checks.after_refusal(verdict, ledger.refusal_before(verdict))
-        yield from checks.changed_proofs(verdict, ledger.first_verdict(verdict.workflow))
+            yield from record_checks.after_refusal(verdict, ledger.refusal_before(verdict))
+        yield from record_checks.changed_proofs(verdict, ledger.first_verdict(verdict.workflow))
         if verdict.erased_at:
             return
-        yield from checks.replay(verdict, stored)
+        yield from record_checks.replay(verdict, stored)
         if self._lacked_real_canon(verdict) and (real := self._real_canon(verdict)):
-            yield from checks.under_real_canon(verdict, real)
-        yield from heuristics.flags(verdict, stored, _just_blocked(ledger, verdict))
+            yield from record_checks.under_real_canon(verdict, real)
+        yield from wording_checks.flags(verdict, stored, _just_blocked(ledger, verdict))
 
     def _lacked_real_canon(self, verdict: Verdict) -> bool:
         """Before a team had a canon, ``minimal`` was the real one."""

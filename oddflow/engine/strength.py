@@ -16,7 +16,7 @@ _BEFORE_AN_ASIDE = {",", "-", "already"}
 _NOUN_ENDINGS = ("s", "ment", "tion", "al")
 
 
-class Force(IntEnum):
+class Strength(IntEnum):
     """How plainly words ask for a row. From ``HINT`` on, these are the lists of canon's transitions."""
 
     REFUSAL = -1
@@ -29,8 +29,8 @@ class Force(IntEnum):
     WAIT = 4
 
 
-def force(reading: Reading, start: int, end: int, listed: Force, words: frozenset[str]) -> Force | None:
-    """``listed`` is the force that canon gives the term, and ``words`` its vocabulary."""
+def strength(reading: Reading, start: int, end: int, listed: Strength, words: frozenset[str]) -> Strength | None:
+    """``listed`` is the strength that canon gives the term, and ``words`` its vocabulary."""
     if reading.is_quoted(start):
         return None
     cues = reading.senses(start, end, words)
@@ -38,20 +38,20 @@ def force(reading: Reading, start: int, end: int, listed: Force, words: frozense
     if LISTED in cues and not is_addressed:
         return None
     if ABSENT in cues or UNDONE in cues:
-        return Force.REFUSAL if listed is Force.REQUEST and reading.text.forms[start] in words else None
+        return Strength.REFUSAL if listed is Strength.REQUEST and reading.text.forms[start] in words else None
     is_meant = MEANT in cues and cues[MEANT].start <= cues.get(SUPPOSED, cues[MEANT]).start
     is_told = PAST in cues or (ASKED in cues and not is_addressed and not is_meant)
-    if listed is not Force.REQUEST:
-        is_open = listed is not Force.WAIT and (SUPPOSED in cues or AT_WORK in cues)
+    if listed is not Strength.REQUEST:
+        is_open = listed is not Strength.WAIT and (SUPPOSED in cues or AT_WORK in cues)
         return None if is_told or is_open else listed
     if is_told or (not is_meant and (SUPPOSED in cues or _is_no_verb(reading, start, end, words))):
-        found = Force.MENTION
+        found = Strength.MENTION
     elif is_meant or is_bare(reading.text.forms, start, end):
-        found = Force.REQUEST
+        found = Strength.REQUEST
     else:
         found = _by_place(reading, start, end, is_addressed=is_addressed)
     if AT_WORK in cues and cues[AT_WORK].start >= end and not is_addressed:
-        return Force.MENTION if found > Force.MENTION else None
+        return Strength.MENTION if found > Strength.MENTION else None
     return found
 
 
@@ -75,10 +75,12 @@ def _is_no_verb(reading: Reading, start: int, end: int, words: frozenset[str]) -
     )
 
 
-def _by_place(reading: Reading, start: int, end: int, *, is_addressed: bool) -> Force:
+def _by_place(reading: Reading, start: int, end: int, *, is_addressed: bool) -> Strength:
     """With no cue to go by, a term asks if it opens its clause."""
     forms = reading.text.forms
     lead = next(filterfalse(en.ADVERBS.__contains__, reversed(forms[max(start - 4, 0) : start])), "")
     if lead in en.CLAUSE_ENDS or forms[start] in _ASKING or (forms[start] == "you" and lead in en.MODALS):
-        return Force.REQUEST
-    return Force.HINT if (is_addressed or end - start > 2) and forms[start] not in ("you", "on") else Force.MENTION
+        return Strength.REQUEST
+    return (
+        Strength.HINT if (is_addressed or end - start > 2) and forms[start] not in ("you", "on") else Strength.MENTION
+    )

@@ -16,9 +16,9 @@ from oddflow.config import FILE_NAME, Config
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
 from oddflow.gatekeeper import Gatekeeper
-from oddflow.workflow import reserved, shell
-from oddflow.workflow.reserved import Target
-from oddflow.workflow.tools import Project, ToolKind, ToolUse
+from oddflow.tools import reserved, shell
+from oddflow.tools.policy import Project, ToolKind, ToolUse
+from oddflow.tools.reserved import Target
 
 _PATH_ARGUMENT = re.compile(r"(\w*_)?(path|file|filename|destination|source|target)s?|\w*(Path|File)", re.ASCII)
 _PATCH_HEADER = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): *(.*\S)", re.MULTILINE)

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.accuracy import score
 from oddflow import evaluate
-from oddflow.audit.heuristics import flags
+from oddflow.audit.wording_checks import flags
 from oddflow.canon.tiers import minimal_canon
 from tests.support.canons import specified
 from tests.support.texts import PLAN, SHIP, cases

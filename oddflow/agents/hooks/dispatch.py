@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from oddflow.agents.clients import Client
-from oddflow.agents.hooks.ending import end_turn
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.protocol import REFUSED, Reply
 from oddflow.agents.hooks.session import Session, notice, workflow_named
-from oddflow.agents.uses import tool_use
+from oddflow.agents.hooks.stop import end_turn
+from oddflow.agents.tool_calls import tool_use
 from oddflow.config import Config, read_config
 from oddflow.errors import OddflowError
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.language.masking import mask
 from oddflow.ledger.records import Refused
-from oddflow.workflow.tools import Project, changes_things
+from oddflow.tools.policy import Project, changes_things
 
 # A client runs the tool if its hook times out, so we give up first. A plan may have to wait for proofs.
 _SECONDS, _SECONDS_FOR_A_PLAN, _SECONDS_TO_RECORD = 8, 45, 3

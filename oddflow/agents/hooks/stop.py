@@ -2,16 +2,16 @@
 
 import uuid
 
+from oddflow.agents import turns
 from oddflow.agents.hooks.notes import digest
 from oddflow.agents.hooks.protocol import Reply
 from oddflow.agents.hooks.session import QUESTION_KEY, Session, notice, refuse
+from oddflow.agents.turns import Turn
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.ledger.records import Refused
-from oddflow.workflow import turns
-from oddflow.workflow.turns import Turn
 
 _MOST_CHARACTERS = MAX_TEXT_BYTES // 4
 _MEND = (

@@ -13,7 +13,7 @@ from oddflow.ledger.database import Database
 from oddflow.ledger.schema import kept_counts, metadata, verdict_counts, verdict_words, verdicts, workflows
 from oddflow.ledger.verify import Verification
 from oddflow.ledger.words import document
-from oddflow.workflow.head import Row
+from oddflow.workflow.row import Row
 
 Progress = Callable[[int, int], object]
 """Is told how many rows are done, and how many there are."""

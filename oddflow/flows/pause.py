@@ -17,7 +17,7 @@ from oddflow.engine.verdict import Verdict
 from oddflow.errors import LedgerError
 from oddflow.flows.api import Api, at_best
 from oddflow.flows.caller import Caller
-from oddflow.flows.listening import listening
+from oddflow.flows.event_stream import listening
 from oddflow.flows.runs import ASK_PAUSE, RunView, waits_for_captain
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import Action

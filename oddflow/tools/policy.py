@@ -8,12 +8,12 @@ from pathlib import PurePath
 from typing import Literal
 
 from oddflow.canon.model import Allowance, Canon, Transition
+from oddflow.tools.readonly_commands import changing_part
+from oddflow.tools.reserved import Target, asks_the_gate, reserved_command, reserved_target
+from oddflow.tools.shell import Script
 from oddflow.workflow.order import next_step
-from oddflow.workflow.reading import changing_part
-from oddflow.workflow.reserved import Target, asks_the_gate, reserved_command, reserved_target
 from oddflow.workflow.rules import obstacle_to_work
-from oddflow.workflow.shell import Script
-from oddflow.workflow.situation import Situation
+from oddflow.workflow.state import WorkflowState
 
 ToolKind = Literal["talk", "read", "write", "run"]
 """A tool that only talks, to the person or to the gate, is allowed everywhere. Canon names the other three."""
@@ -71,12 +71,12 @@ def changes_things(use: ToolUse, project: Project) -> bool:
     return effect(use, project) in ("write", "run")
 
 
-def objection(situation: Situation, use: ToolUse, project: Project) -> str | None:
+def objection(state: WorkflowState, use: ToolUse, project: Project) -> str | None:
     """Why the workflow may not use the tool now and what would help, or ``None`` if it may."""
-    canon, mode = situation.canon, situation.mode
-    if reason := _reserved(use, situation.head.name, project):
+    canon, mode = state.canon, state.mode
+    if reason := _reserved(use, state.head.name, project):
         return f"{use.name} is refused in every mode: {reason}."
-    if changes_things(use, project) and (obstacle := _obstacle(situation)):
+    if changes_things(use, project) and (obstacle := _obstacle(state)):
         return f"{use.name} is refused, since nothing may be changed now. {obstacle}"
     if _allows(allowance(canon, mode), use, project):
         return None
@@ -99,10 +99,10 @@ def describe(allowed: Allowance) -> str:
     return f"{tools}, and writing to {', '.join(allowed.writable)}" if allowed.writable else tools
 
 
-def is_work(situation: Situation, use: ToolUse, project: Project) -> bool:
+def is_work(state: WorkflowState, use: ToolUse, project: Project) -> bool:
     """Whether it may change the project. A plan is no work, nor is what a mode without work allows by name."""
-    allowed = allowance(situation.canon, situation.mode)
-    is_aside = use.kind is None and _names(allowed, use) and situation.mode not in working_modes(situation.canon)
+    allowed = allowance(state.canon, state.mode)
+    is_aside = use.kind is None and _names(allowed, use) and state.mode not in working_modes(state.canon)
     return changes_things(use, project) and not is_aside and not _writes_only(allowed.writable, use, project)
 
 
@@ -113,10 +113,10 @@ def working_modes(canon: Canon) -> list[str]:
     return [mode for row in canon.transitions if canon.is_final(row.to_mode) for mode in row.from_modes]
 
 
-def step_to_work(situation: Situation) -> Transition | None:
+def step_to_work(state: WorkflowState) -> Transition | None:
     """The next crossing that a plan asks for, or ``None`` if the work may begin. After the end it starts over."""
-    canon, mode, working = situation.canon, situation.mode, working_modes(situation.canon)
-    if mode in working or situation.awaited:
+    canon, mode, working = state.canon, state.mode, working_modes(state.canon)
+    if mode in working or state.awaited:
         return None
     return next_step(canon, mode, [canon.start] if canon.is_final(mode) else working)
 
@@ -133,14 +133,14 @@ def _reserved(use: ToolUse, workflow: str, project: Project) -> str | None:
     return reserved_command(use.script, workflow, project.also_reading, in_project=in_project) if use.script else None
 
 
-def _obstacle(situation: Situation) -> str | None:
+def _obstacle(state: WorkflowState) -> str | None:
     """A retry that has retraced its way past an open ask may not do what the ask was about, either."""
-    canon = situation.canon
+    canon = state.canon
     if canon.warning and not (canon.stale and "://" in (canon.location or "")):  # a host may be down for a while
         return f"Canon cannot be used. Tell the person: {canon.warning}"
-    if situation.asks:
-        return f"Ask {situation.asks[0].id} awaits the captain's ruling. Tell the person so, and wait for it."
-    return obstacle_to_work(situation, [situation.mode])
+    if state.asks:
+        return f"Ask {state.asks[0].id} awaits the captain's ruling. Tell the person so, and wait for it."
+    return obstacle_to_work(state, [state.mode])
 
 
 def _allows(allowed: Allowance, use: ToolUse, project: Project) -> bool:

@@ -1,7 +1,7 @@
 """What a workflow's entries add up to.
 
-Writing and verifying both use ``Head.after``, so the stored state can always be checked against the record. A change
-to it must leave old entries adding up to what their migration stores, and it must read no text that can be erased.
+Writing and verifying both use ``WorkflowRow.after``, so the stored row can always be checked against the record. A
+change to it must leave old entries adding up to what their migration stores, and must read no text that can be erased.
 """
 
 import json
@@ -15,7 +15,7 @@ from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 Row = Mapping[Any, Any]
 
 
-class Head(NamedTuple):
+class WorkflowRow(NamedTuple):
     """A row of ``workflows``. Entries without a workflow share the head whose name is empty."""
 
     name: str
@@ -53,7 +53,7 @@ class Head(NamedTuple):
                 return scope, movers[scope.id][1]
         return None
 
-    def after(self, table: str, row: Row) -> "Head":
+    def after(self, table: str, row: Row) -> "WorkflowRow":
         if row.get("action") == "erasure":  # it is no sign of life in the workflow
             return self._replace(seq=row["seq"], hash=row["hash"])
         crossed = table == "verdicts" and row["outcome"] == "permitted"
@@ -70,7 +70,7 @@ class Head(NamedTuple):
             return head._replace(mode=row["mode"], entered_at=self.entered_at or head.updated_at)
         return head._replace(holds=self.holds + 1) if row.get("severity") == "hold" else head
 
-    def _after_verdict(self, row: Row) -> "Head":
+    def _after_verdict(self, row: Row) -> "WorkflowRow":
         is_news = row["canon_origin"] is not None and row["canon_digest"] != self.governed_by
         head = self._replace(governed_by=row["canon_digest"]) if is_news else self
         if row.get("provable"):
@@ -86,7 +86,7 @@ class Head(NamedTuple):
             return head._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
         return head
 
-    def _after_action(self, row: Row) -> "Head":
+    def _after_action(self, row: Row) -> "WorkflowRow":
         match row["action"]:
             case "restart":
                 return self._moved(row, row["mode"], row["mode"])
@@ -104,7 +104,7 @@ class Head(NamedTuple):
         known = json.loads(self.moved_by or "{}")
         return json.dumps({run.id: [run.attempt, known[run.id][1] if run.id in known else source] for run in lineage})
 
-    def _moved(self, row: Row, source: str, target: str) -> "Head":
+    def _moved(self, row: Row, source: str, target: str) -> "WorkflowRow":
         return self._replace(
             mode=target,
             entered_at=self.updated_at,

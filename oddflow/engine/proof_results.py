@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from oddflow.canon.model import Canon, ProofKind
-from oddflow.engine.verdict import Proof, Verdict
+from oddflow.engine.proof import Proof
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.language.masking import mask
 

@@ -15,7 +15,7 @@ _LEAD = r"""\n[ \t*+•\d.)`"#|{-]*+(?:\[x\][ `*]++)?"""
 _REST = r"""[`"*]*+ ?(?:[:=|]|[-–—] )[* \t]*+(?!<[^<>\n]*+>[. \t]*+$)(?:[^\n]++|\n\s*?(?:[ \t-]|```)[^\n]*+)?"""
 
 
-class Answer(NamedTuple):
+class LabelledAnswer(NamedTuple):
     """By the places of tokens."""
 
     prerequisite: int
@@ -33,14 +33,14 @@ class Ids:
         self._line = re.compile(f"{_LEAD}({_any(written)}){_REST}", re.IGNORECASE | re.MULTILINE)
         self._compound = re.compile(_any([name for name in written if "_" in name]), re.IGNORECASE)
 
-    def answers(self, reading: Reading) -> Iterator[Answer]:
+    def answers(self, reading: Reading) -> Iterator[LabelledAnswer]:
         text = reading.text
         for line in self._line.finditer("\n" + reading.message.visible):
             start, label_end, end = (text.index_at(offset - 1) for offset in (*line.span(1), line.end()))
             number = self._numbers.get(line[1].lower().replace("\\", ""))
             if number is not None and start < label_end and text.forms[start] != CODE:
                 word = next((at for at in range(label_end, end) if text.forms[at] not in _SAYS_NOTHING), None)
-                yield Answer(number, start, label_end, end, word)
+                yield LabelledAnswer(number, start, label_end, end, word)
 
     def holds(self, text: Text, start: int, end: int) -> bool:
         """Whether these words are part of an id such as ``dod_met``."""

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from oddflow.workflow.shell import Command, Script
+from oddflow.tools.shell import Command, Script
 
 
 class Unless(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.workflow.attempts import Lineage
-from oddflow.workflow.head import Head
+from oddflow.workflow.row import WorkflowRow
 
 
 class Hold(NamedTuple):
@@ -22,11 +22,11 @@ class Overridden(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Situation:
+class WorkflowState:
     """A workflow, as one caller finds it under one canon."""
 
     canon: Canon
-    head: Head
+    head: WorkflowRow
     lineage: Lineage = ()
     """The runs around the caller."""
     holds: tuple[Hold, ...] = ()

@@ -15,7 +15,7 @@ from oddflow.flows.caller import find_caller
 from oddflow.flows.mirror import Mirror
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.workflow.rules import obstacle_to_work
-from oddflow.workflow.situation import Situation
+from oddflow.workflow.state import WorkflowState
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -80,7 +80,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
     return decorate
 
 
-def look_around(workflow: str | None) -> tuple[Gatekeeper, Situation]:
+def look_around(workflow: str | None) -> tuple[Gatekeeper, WorkflowState]:
     """The caller's workflow, before work that it guards. A run that has ended, or was cancelled, raises."""
     caller = find_caller(workflow, sole=True)
     mirror = Mirror(caller)
