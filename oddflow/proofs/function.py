@@ -59,7 +59,8 @@ class FunctionProver:
             return proof("error", f"it raised {type(returned).__name__}", output=raised)
         detail = ""
         if isinstance(returned, ProofResult):
-            returned, detail = returned.passed, str(returned.detail or "")
+            detail = str(returned.detail or "")
+            returned = returned.passed
         if not isinstance(returned, bool):  # a message, a failed process and a future are all truthy
             return proof("error", f"it returned {type(returned).__name__}, not a bool or a ProofResult of one")
         return proof("passed" if returned else "failed", output=detail)
