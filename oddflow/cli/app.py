@@ -16,7 +16,7 @@ _EXIT_CODES = "Exit 0: crossing permitted, 1: blocked, 2: error, 3: not a crossi
 
 _COMMANDS = {
     "Gate": {
-        "init": ("requests:init", "Write a canon that you can edit."),
+        "init": ("init:init", "Write a canon that you can edit."),
         "check": ("requests:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
         "gate": ("requests:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
         "demo": ("services:demo", "Run a gated flow on a temporary Prefect server."),

@@ -1,21 +1,16 @@
-"""``init``, ``check`` and ``gate``."""
+"""``check`` and ``gate``."""
 
-import shlex
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from cyclopts import Parameter
 
-from oddflow import bundled
-from oddflow.authoring.starter import evident_commands, settings_text
-from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE
 from oddflow.canon.tiers import load_canon
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Json, read_text
 from oddflow.cli.output import explanation, say, say_json
-from oddflow.config import FILE_NAME, read_config
+from oddflow.config import read_config
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
@@ -54,40 +49,6 @@ class Input:
 
 
 _NO_INPUT = Input()
-
-
-def init(folder: Path = Path("canon"), /, *, starter: Literal["coding"] | None = None) -> None:
-    """Write a canon that you can edit. Files that are there already are never overwritten.
-
-    Args:
-        folder: Where to write it. Default: ./canon, which is also where the gate looks.
-        starter: A short canon for a software team, with ./oddflow.toml to run its tests.
-    """
-    files = [folder / name for name in (TRANSITIONS_FILE, PREREQUISITES_FILE)]
-    if taken := [file for file in files if file.exists()]:
-        raise InvalidRequest(f"{taken[0]} exists already, and was left as it is.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for file in files:
-        shutil.copyfile((bundled.STARTERS / starter if starter else bundled.CANON) / file.name, file)
-    say(f"Wrote {files[0]} and {files[1]}. After an edit, run 'oddflow canon lint'.")
-    if folder.resolve() != Path("canon").resolve():
-        say(f"To judge by them, set ODDFLOW_CANON to {folder}.")
-    if starter:
-        _write_settings(Path(FILE_NAME))
-
-
-def _write_settings(file: Path) -> None:
-    if file.exists():
-        say(f"{file} exists already, and was left as it is. Completion needs tests_pass under its [proofs].")
-        return
-    commands = evident_commands(file.parent)
-    file.write_text(settings_text(commands), encoding="utf-8")
-    found = " and ".join(f"'{shlex.join(command)}'" for command in commands)
-    if len(commands) == 1:
-        say(f"Wrote {file}. Your tests seem to run with {found}, so the gate will run that before completion.")
-    else:
-        seen = f"Your tests may run with {found}" if commands else "No test command is evident"
-        say(f"Wrote {file}. {seen}. Put yours there as tests_pass: until then, no agent can reach completion.")
 
 
 def check(
