@@ -44,6 +44,13 @@ class Transition(Frozen):
         return mode is None or mode in self.from_modes
 
 
+class Approvers(Frozen):
+    """How many people of which group must rule."""
+
+    count: int
+    group: str
+
+
 class Prerequisite(Frozen):
     id: str
     terms: tuple[str, ...]
@@ -65,6 +72,8 @@ class Prerequisite(Frozen):
     """Words that take back an earlier admission, such as "now pass"."""
     proof: ProofKind | None = None
     """With a proof and no terms, it asks for no words."""
+    approvers: Approvers | None = None
+    """Who gives the ruling. Without it, any one captain does."""
     line: int
 
 

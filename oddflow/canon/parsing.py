@@ -7,12 +7,14 @@ from typing import cast, get_args
 
 from oddflow import bundled
 from oddflow.canon import lists
+from oddflow.canon.approvers import approvers_of
 from oddflow.canon.cells import choice_of, name_of, patterns_of, terms_of
 from oddflow.canon.graph import Arrow, Graph
 from oddflow.canon.model import (
     PREREQUISITES_FILE,
     TRANSITIONS_FILE,
     Allowance,
+    Approvers,
     Canon,
     Kind,
     Prerequisite,
@@ -42,7 +44,7 @@ PREREQUISITES = Table(
         "terms": ("check",),
         "gap": ("gap message if missing", "gap message", "gap"),
     },
-    optional={"match": ("match",), "proof": ("proof",), **_OBJECTIONS},
+    optional={"match": ("match",), "proof": ("proof",), "approvers": ("approvers",), **_OBJECTIONS},
     lists={"terms": ("terms",), "topics": ("topics",), **_OBJECTIONS},
 )
 MODES = Table(
@@ -185,6 +187,7 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         gap=gap or f"The request does not address {name}.",
         strict=match == "strict",
         proof=cast(ProofKind | None, proof),
+        approvers=_approvers(row),
         none_is_an_answer=_NONE in map(words_of, nulls),
         to_do_is_an_answer=_TO_DO in map(words_of, nulls),
         nulls=tuple(null for null in nulls if words_of(null) not in (_NONE, _TO_DO)),
@@ -194,6 +197,14 @@ def _prerequisite(name: str, row: Row) -> Prerequisite:
         menders=terms_of(row["menders"]),
         line=row.line,
     )
+
+
+def _approvers(row: Row) -> Approvers | None:
+    """A ledger may hold a canon in which the column was the team's own. Read from its source, that one is refused."""
+    try:
+        return approvers_of(row)
+    except CanonMalformed:
+        return None
 
 
 def _allowances(text: str, transitions: tuple[Transition, ...]) -> dict[str, Allowance]:

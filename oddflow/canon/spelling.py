@@ -1,12 +1,14 @@
 """Refuse a column, a label or a front-matter key that is nearly one of ours. Ignoring it would drop a rule in silence.
 
-Only a canon that is read from its source is held to this. A copy in the ledger has served already, and must open.
+So would ignoring approvers that cannot be read. Only a canon that is read from its source is held to this. A copy in
+the ledger has served already, and must open.
 """
 
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 
 from oddflow.canon import lists, parsing
+from oddflow.canon.approvers import approvers_of
 from oddflow.canon.cells import name_of
 from oddflow.canon.model import PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
 from oddflow.canon.tables import Table, front_matter_keys, words_of
@@ -20,6 +22,8 @@ def refuse_near_misses(canon: Canon) -> None:
         tables = [table, parsing.MODES] if file == TRANSITIONS_FILE else [table]
         for line, cause in (*_keys(text, canon), *_columns(tables, file, text), *_lists(table, ids, text)):
             raise CanonMalformed(file, line, cause)
+    for row in parsing.PREREQUISITES.rows(PREREQUISITES_FILE, canon.prerequisites_text):
+        approvers_of(row)
 
 
 def stray_lists(canon: Canon) -> Iterator[tuple[str, lists.Item]]:
