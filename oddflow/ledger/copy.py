@@ -10,17 +10,16 @@ import sqlalchemy as sa
 from oddflow.errors import LedgerError
 from oddflow.ledger import scan
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import kept_counts, metadata, verdict_counts, verdict_words, verdicts, workflows
+from oddflow.ledger.schema import metadata, verdict_counts, verdict_words, verdicts, workflows
 from oddflow.ledger.verify import Verification
-from oddflow.ledger.words import document
+from oddflow.ledger.words import document, index_row
 from oddflow.workflow.row import Row
 
 Progress = Callable[[int, int], object]
 """Is told how many rows are done, and how many there are."""
 
 _BATCH = 100
-_FILLED_BY_TRIGGERS = (verdict_counts, kept_counts)
-_TABLES = [table for table in metadata.sorted_tables if table not in _FILLED_BY_TRIGGERS]
+_TABLES = [table for table in metadata.sorted_tables if table is not verdict_counts]  # a trigger fills that one
 
 
 class Copied(NamedTuple):
@@ -51,10 +50,12 @@ def load(target: Database, connection: sa.Connection, table: sa.Table, rows: lis
     """Insert rows as they are, and index the verdicts among them."""
     target.load(connection, table, rows)
     if table is verdicts:
-        words = {row["id"]: "" if row["erased_at"] else document(row["request"], row["context"]) for row in rows}
-        indexed: list[Row] = [
-            {"rowid": id, "words": text if target.file else text.split()} for id, text in words.items()
-        ]
+        indexed: list[Row] = []
+        for row in rows:
+            words = ""
+            if not row["erased_at"]:
+                words = document(row["request"], row["context"])
+            indexed.append(index_row(connection, row["id"], words))
         target.load(connection, verdict_words, indexed)
 
 

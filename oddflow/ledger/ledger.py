@@ -1,6 +1,5 @@
 """The door to the record, and the lists for people, which nothing reads under a lock."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -10,7 +9,6 @@ import sqlalchemy as sa
 
 from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
-from oddflow.ledger import counts
 from oddflow.ledger.accounts import Accounts
 from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
@@ -105,14 +103,13 @@ class Ledger(Reader):
         ]
 
     def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
-        if stuck and not (mode or since):
-            return self._blocked(finished=False).total()
         return int(self._value(self._chosen(mode, since, stuck).with_only_columns(sa.func.count(workflows.c.mode))))
 
     def modes(self, *, since: datetime | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""
-        with self._connect() as connection:
-            return counts.MODES.read(connection, since)
+        mode = workflows.c.mode
+        query = self._chosen(None, since, stuck=False).with_only_columns(mode, sa.func.count().label("number"))
+        return {row["mode"]: row["number"] for row in self._rows(query.group_by(mode))}
 
     def _chosen(self, mode: str | None, since: datetime | None, stuck: bool) -> Query:
         w = workflows.c
@@ -120,16 +117,17 @@ class Ledger(Reader):
         if since:
             query = query.where(w.updated_at >= timestamp(since))
         if stuck:
-            query = query.where(w.blocked_since.is_not(None), counts.STUCK.facet.not_in(self._blocked(finished=True)))
+            query = query.where(w.blocked_since.is_not(None), *self._unfinished())
         return query
 
-    def _blocked(self, *, finished: bool) -> Counter[str]:
-        """Workflows with a block since they last moved. In 0.1.0, those of finished workflows were counted too."""
-        with self._connect() as connection:
-            found = counts.STUCK.read(connection)
-        return Counter(
-            {key: number for key, number in found.items() if self._is_finished(*key.split(" ", 1)) == finished}
-        )
+    def _unfinished(self) -> Iterator[sa.ColumnElement[bool]]:
+        """Conditions that leave out finished workflows, whose blocks release 0.1.0 counted too."""
+        w = workflows.c
+        places = sa.select(w.governed_by, w.mode).where(w.blocked_since.is_not(None), w.mode.is_not(None))
+        for place in self._rows(places.distinct()):
+            digest, mode = place["governed_by"], place["mode"]
+            if self._is_finished(digest, mode):
+                yield sa.or_(w.mode != mode, w.governed_by.is_distinct_from(digest))
 
     def _is_finished(self, digest: str | None, mode: str) -> bool:
         if (digest, mode) not in self._finals:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import sqlalchemy as sa
 
-from oddflow.ledger import counts, stats
+from oddflow.ledger import stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Refusal
@@ -41,10 +41,17 @@ class Listing:
 
     def refusal_groups(self, wanted: Filter) -> Counter[str]:
         """How many were only ``observed``, and how many of the rest are of each kind."""
+        r = refusals.c
+        query = sa.select(r.kind, r.observed, sa.func.count()).group_by(r.kind, r.observed)
+        query = query.where(*within(refusals, wanted))
+        groups: Counter[str] = Counter()
         with self._database.reading() as connection:
-            if wanted.workflow or wanted.until:
-                return counts.REFUSALS.recount(connection, *within(refusals, wanted))
-            return counts.REFUSALS.read(connection, wanted.since)
+            for kind, observed, number in connection.execute(query):
+                if observed:
+                    groups["observed"] += number
+                else:
+                    groups[kind] += number
+        return groups
 
     def count_refusals(self, wanted: Filter, **equal: object) -> int:
         with self._database.reading() as connection:

@@ -11,7 +11,7 @@ from oddflow.canon.model import Canon, Frozen
 from oddflow.canon.parsing import parse_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import NotFound
-from oddflow.ledger import counts, schema, stats, unaudited
+from oddflow.ledger import schema, stats, unaudited
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import Action, Audit, Finding, Refusal, verdict_from
 from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, verdicts, workflows
@@ -156,9 +156,11 @@ class Reader(ABC):
         return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.review_queue, None, limit))]
 
     def backlog(self) -> Backlog:
-        with self._connect() as connection:
-            queues = (counts.ASKS, counts.HOLDS, counts.FLAGGED)
-            return Backlog(**{queue.what: queue.read(connection).total() for queue in queues})
+        return Backlog(
+            asks=self._value(sa.select(sa.func.count(schema.open_asks.c.id))),
+            holds=self._value(sa.select(sa.func.count(schema.holds.c.id))),
+            flagged=self._value(sa.select(sa.func.count(schema.review_queue.c.verdict_id.distinct()))),
+        )
 
     def pending_audits(self) -> list[int]:
         """Permitted verdicts whose automatic audit is not finished, the oldest first."""

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 from sqlalchemy.types import TypeEngine
 
-REVISION = "0008"
+REVISION = "0009"
 HOUR_LENGTH = len("2026-12-31T14")
 
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
@@ -133,6 +133,7 @@ audits = _entries(
     sa.Column("authenticated_by", _NAME),
     sa.Column("retry_at", Moment),
     sa.Index("audits_by_verdict", "verdict_id", "judged_by"),
+    _partial("audits_by_person", "verdict_id", where="judged_by = 'person'"),
 )
 
 findings = _entries(
@@ -160,6 +161,7 @@ refusals = _entries(
     sa.Column("observed", sa.Boolean, nullable=False),
     sa.Column("verdict_id", _ID),
     sa.Index("refusals_by_time", "recorded_at", "id"),
+    sa.Index("refusals_by_group", "kind", "observed", "recorded_at"),
 )
 
 ENTRY_TABLES = (verdicts, actions, audits, findings, refusals)
@@ -222,16 +224,6 @@ verdict_counts = sa.Table(  # a trigger keeps it; the same facets may have sever
     sa.Column("degraded", sa.Boolean, nullable=False),
     sa.Column("verdicts", sa.BigInteger, nullable=False),
     sa.Index("verdict_counts_by_period", "hourly", "period", "outcome", "missing"),
-)
-
-kept_counts = sa.Table(  # likewise; ``counts`` says what they are of
-    "kept_counts",
-    metadata,
-    sa.Column("what", _NAME, nullable=False),
-    sa.Column("hour", _NAME, nullable=False),
-    sa.Column("facet", _NAME, nullable=False),
-    sa.Column("number", sa.BigInteger, nullable=False),
-    sa.Index("kept_counts_by_hour", "what", "hour", "facet"),
 )
 
 people = sa.Table(

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from oddflow.canon.parsing import digest_of
 from oddflow.errors import LedgerError
-from oddflow.ledger import checkpoint, counts, scan
+from oddflow.ledger import checkpoint, scan
 from oddflow.ledger.chain import Chain
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import FACETS, HOUR_LENGTH, canons, verdict_counts, workflows
@@ -43,7 +43,7 @@ class Verification:
                 whole = False
                 yield f"{f'workflow {workflow!r}' if workflow else 'no workflow'}: {damage}"
         yield from self._canons(connection)
-        if whole and not (self._counts_agree(connection) and all(count.is_right(connection) for count in counts.ALL)):
+        if whole and not self._counts_agree(connection):
             yield "the counts from which statistics are drawn do not follow from the entries"
 
     def _chain(self, workflow: str, places: Iterable[scan.Place]) -> list[str]:

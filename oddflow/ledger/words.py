@@ -5,6 +5,7 @@ import unicodedata
 from itertools import pairwise
 
 import regex
+import sqlalchemy as sa
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 """Scripts in which no space shows where a word ends. Korean has spaces, but joins its particles to the word."""
@@ -46,3 +47,10 @@ def _words(text: str) -> list[list[str]]:
 def _letters_and_pairs(run: str) -> list[str]:
     """ABC gives A, AB, B, BC, C. So any part of a run is a phrase in it, and the pairs keep the search narrow."""
     return [run[0], *(term for one, other in pairwise(run) for term in (one + other, other))]
+
+
+def index_row(connection: sa.Connection, verdict_id: int, words: str) -> dict[str, object]:
+    """A ``document`` as ``verdict_words`` takes it: a text in SQLite, and an array in PostgreSQL."""
+    if connection.dialect.name == "sqlite":
+        return {"rowid": verdict_id, "words": words}
+    return {"rowid": verdict_id, "words": words.split()}

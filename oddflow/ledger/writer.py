@@ -14,14 +14,30 @@ from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.records import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, verdict_columns
 from oddflow.ledger.redaction import ERASED
-from oddflow.ledger.schema import actions, audits, canons, findings, refusals, timestamp, verdicts
-from oddflow.ledger.statements import Statements
-from oddflow.ledger.words import document
+from oddflow.ledger.schema import (
+    ENTRY_TABLES,
+    actions,
+    audits,
+    canons,
+    findings,
+    refusals,
+    timestamp,
+    verdict_words,
+    verdicts,
+    workflows,
+)
+from oddflow.ledger.words import document, index_row
 from oddflow.workflow.attempts import Lineage, dump_lineage
-from oddflow.workflow.row import Row
+from oddflow.workflow.row import Row, WorkflowRow
 from oddflow.workflow.rules import Restart
 
 # Built once: making a statement costs more than running it.
+_LOCK_WORKFLOW = sa.text(  # it waits for the workflow's row, and holds it until the transaction ends
+    "INSERT INTO workflows (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET seq = workflows.seq "
+    f"RETURNING {', '.join(WorkflowRow._fields)}"
+).columns(*workflows.c[WorkflowRow._fields])
+_SAVE_WORKFLOW = workflows.update().where(workflows.c.name == sa.bindparam("locked"))
+_INSERT = {table.name: table.insert() for table in (*ENTRY_TABLES, verdict_words)}
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
 _ERASED_AT = sa.select(verdicts.c.erased_at).where(verdicts.c.id == sa.bindparam("id"))
 _REFUSAL_TEXTS = ("tool", "subject", "reason")
@@ -32,15 +48,17 @@ class Writer(Reader):
     def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
         self._connection = connection
         self._clock = clock
-        self._statements = Statements(connection)
-        self.state = self._found = self._statements.lock(workflow or "")
+        locked = connection.execute(_LOCK_WORKFLOW, {"name": workflow or ""}).one()
+        self.state = self._found = WorkflowRow._make(locked)
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return nullcontext(self._connection)
 
     def commit(self) -> None:
         if self.state is not self._found:
-            self._statements.save(self.state, self._found)
+            columns = zip(WorkflowRow._fields, self.state, self._found, strict=True)
+            changed = {name: new for name, new, old in columns if new != old}
+            self._connection.execute(_SAVE_WORKFLOW, changed | {"locked": self.state.name})
             self._connection.commit()
 
     def add_verdict(
@@ -52,10 +70,11 @@ class Writer(Reader):
         """
         if canon:
             self._keep(canon)
-        id, moment = (
-            self._statements.index(document(verdict.request, verdict.context) if words is None else words),
-            self._clock(),
-        )
+        if words is None:
+            words = document(verdict.request, verdict.context)
+        id = self._next_id(verdicts)
+        moment = self._clock()
+        self._connection.execute(_INSERT["verdict_words"], index_row(self._connection, id, words))
         verdict = verdict.model_copy(
             update={
                 "id": id,
@@ -119,13 +138,22 @@ class Writer(Reader):
         return Refusal.model_validate(self._add(refusals, dict(refused) | texts))
 
     def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
-        return self._append(table, self._statements.next_id(table.name), self._clock(), columns)
+        return self._append(table, self._next_id(table), self._clock(), columns)
+
+    def _next_id(self, table: sa.Table) -> int:
+        """Ids are drawn before the insert, so that the hash covers them."""
+        if self._connection.dialect.name == "sqlite":
+            query = f"SELECT coalesce(max(id), 0) + 1 FROM {table.name}"
+        else:
+            query = f"SELECT nextval('{table.name}_id_seq')"
+        return int(self._connection.exec_driver_sql(query).scalar_one())
 
     def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
         place = {"id": id, "workflow": self.state.name or None, "seq": self.state.seq + 1}
         row = columns | place | {"recorded_at": timestamp(moment)}
         row["hash"] = link(self.state.hash, table.name, row)
-        self._statements.insert(table.name, row)
+        given = {name: value for name, value in row.items() if value is not None}
+        self._connection.execute(_INSERT[table.name], given)
         self.state = self.state.after(table.name, row)
         return row
 

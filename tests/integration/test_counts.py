@@ -1,4 +1,4 @@
-"""The kept counts say what the rows say."""
+"""The counts of workflows, open items and refusals."""
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta

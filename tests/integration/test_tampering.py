@@ -57,8 +57,6 @@ def test_the_database_refuses_to_change_the_record(url, sql, table):
         ("UPDATE canons SET prerequisites = ''", "was altered"),
         ("DELETE FROM canons", "is missing"),
         ("UPDATE verdict_counts SET outcome = 'permitted'", "counts from which statistics are drawn"),
-        ("DELETE FROM kept_counts WHERE what = 'holds'", "counts from which statistics are drawn"),
-        ("UPDATE kept_counts SET hour = '2020-01-01T00' WHERE what = 'modes'", "counts from which statistics"),
     ],
 )
 def test_verify_names_what_was_altered(tamper, cli, statement, named):
@@ -81,7 +79,6 @@ def uncount(sql, *outcomes):
 def delete_workflow(sql):
     sql("DELETE FROM verdicts WHERE workflow = 'b'")
     sql("DELETE FROM workflows WHERE name = 'b'")
-    sql("DELETE FROM kept_counts WHERE what = 'modes' AND facet = 'planning'")
     uncount(sql, "no_crossing", "permitted")
 
 
