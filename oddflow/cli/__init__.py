@@ -1,7 +1,5 @@
 """The ``oddflow`` command. ``app`` lists its subcommands."""
 
-import atexit
-import gc
 import sys
 from collections.abc import Sequence
 
@@ -18,17 +16,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         case ["hook", client, option] if client in CLIENTS and option.startswith("--workflow="):
             workflow = option.partition("=")[2]
         case others:
-            if arguments is None and others[:1] == ["check"]:
-                _collect_no_garbage()
             from oddflow.cli.app import run
 
             return run(others)
     from oddflow.agents.hooks.relay import relay
 
     return relay(client, workflow)
-
-
-def _collect_no_garbage() -> None:
-    """For a process that ends soon and has nothing to close. Collecting, above all at exit, is a fifth of its time."""
-    gc.disable()
-    atexit.register(gc.freeze)

@@ -13,6 +13,7 @@ import httpx
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.context import SettingsContext, SyncClientContext, get_settings_context
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, Settings
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_before_delay, wait_exponential
 
 from oddflow.canon.web import retry_after
 from oddflow.errors import PrefectUnreachable
@@ -37,26 +38,24 @@ class Api:
 
     def call(self, request: Callable[[SyncPrefectClient], T]) -> T:
         """Make one request, and repeat it while the trouble may pass in time. Raises ``PrefectUnreachable``."""
+        if self._left <= 0:
+            raise PrefectUnreachable("Prefect's API failed (no answer in time).")
         context = get_settings_context()
         own, settings = _client(os.getpid(), context.settings.api.url)
-        deadline, pause, cause = time.monotonic() + self._left, _FIRST_PAUSE, "no answer in time"
+        retrying = Retrying(
+            retry=retry_if_exception(_may_pass), wait=_pause, stop=stop_before_delay(self._left), reraise=True
+        )
+        deadline = time.monotonic() + self._left
         token = _deadline.set(deadline)
         try:
-            while time.monotonic() < deadline:
-                try:
-                    with SettingsContext(profile=context.profile, settings=settings):
-                        return request(own.client)
-                except httpx.HTTPError as error:
-                    cause, wait = _trouble(error, pause)
-                if wait is None or time.monotonic() + wait >= deadline:
-                    deadline = 0  # the next call would fare no better
-                    break
-                time.sleep(wait)
-                pause *= 2
+            with SettingsContext(profile=context.profile, settings=settings):
+                return retrying(request, own.client)
+        except httpx.HTTPError as error:
+            deadline = 0  # the next call would fare no better
+            raise PrefectUnreachable(f"Prefect's API failed ({_cause(error)}).") from None
         finally:
             _deadline.reset(token)
             self._left = deadline - time.monotonic()
-        raise PrefectUnreachable(f"Prefect's API failed ({cause}).")
 
 
 @contextmanager
@@ -78,12 +77,25 @@ def client_context() -> SyncClientContext:
     return _client(os.getpid(), get_settings_context().settings.api.url)[0]
 
 
-def _trouble(error: httpx.HTTPError, pause: float) -> tuple[str, float | None]:
-    """What went wrong, and how long to wait before trying again, if that is worth it."""
-    if not isinstance(error, httpx.HTTPStatusError):
-        return type(error).__name__, pause if isinstance(error, _PASSING_ERRORS) else None
-    status = error.response.status_code
-    return f"HTTP {status}", max(pause, retry_after(error.response)) if status in _PASSING_STATUSES else None
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, httpx.HTTPStatusError):
+        return error.response.status_code in _PASSING_STATUSES
+    return isinstance(error, _PASSING_ERRORS)
+
+
+def _pause(attempt: RetryCallState) -> float:
+    """It doubles each time, unless the server asks for longer."""
+    pause = wait_exponential(_FIRST_PAUSE)(attempt)
+    error = attempt.outcome and attempt.outcome.exception()
+    if isinstance(error, httpx.HTTPStatusError):
+        return max(pause, retry_after(error.response))
+    return pause
+
+
+def _cause(error: httpx.HTTPError) -> str:
+    if isinstance(error, httpx.HTTPStatusError):
+        return f"HTTP {error.response.status_code}"
+    return type(error).__name__
 
 
 @lru_cache(maxsize=8)

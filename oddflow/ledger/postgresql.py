@@ -1,12 +1,9 @@
 """A ledger in PostgreSQL: durable commits, connections that outlast a restart, and nothing that a pooler breaks."""
 
 import logging
-import selectors
-import time
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DisconnectionError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from oddflow.ledger.address import LOCK_TIMEOUT
@@ -15,9 +12,9 @@ from oddflow.workflow.row import Row
 logger = logging.getLogger("oddflow")
 
 _MIGRATION_LOCK = 0x6F6464666C6F77  # "oddflow"
-_IDLE = 1.0
 # Settings go with each transaction: behind a pooler, the next may run on another of the server's connections.
 _PATIENCE = f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT}s'"
+_DURABLE = "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
 
 
 class Server:
@@ -27,9 +24,9 @@ class Server:
             url.set(query={**timeouts, **url.query, "client_encoding": "utf8"}),
             isolation_level="AUTOCOMMIT",  # we begin transactions ourselves
             hide_parameters=True,
+            pool_pre_ping=True,
         )
-        sa.event.listen(self.engine, "connect", _meet_server, insert=True)
-        sa.event.listen(self.engine, "checkout", self._replace_if_dead)
+        sa.event.listen(self.engine, "connect", _prepare_nothing_behind_a_pooler, insert=True)
 
     def identity(self) -> int | None:
         return 0
@@ -44,7 +41,7 @@ class Server:
         _driver(connection).commit()  # at a rollback, the driver forgets its prepared statements
 
     def begin_writing(self, connection: sa.Connection) -> None:
-        _driver(connection).execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PATIENCE}; {connection.info['durable']}")
+        _driver(connection).execute(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_PATIENCE}; {_DURABLE}")
 
     def begin_migrating(self, connection: sa.Connection) -> None:
         self.begin_writing(connection)
@@ -73,28 +70,17 @@ class Server:
         if "WARNING" in severities:  # it skips the tables of another owner, and still succeeds
             logger.warning("Erased texts may still show in pg_stats. Have the tables' owner run: %s", statement)
 
-    def _replace_if_dead(self, connection: Any, record: ConnectionPoolEntry, proxy: object) -> None:
-        """A ping costs a round trip, so it is sent only after a pause, or if the server has hung up unasked."""
-        used, record.info["used"] = record.info.get("used", time.monotonic()), time.monotonic()
-        doubtful = record.info["socket"].select(0) or record.info["used"] - used > _IDLE
-        try:
-            if doubtful:
-                self.engine.dialect.do_ping(connection)
-        except self.engine.dialect.loaded_dbapi.Error:
-            raise DisconnectionError from None
-
 
 def _driver(connection: sa.Connection) -> Any:
     return connection.connection.driver_connection
 
 
-def _meet_server(connection: Any, record: ConnectionPoolEntry) -> None:
-    question = "SELECT pg_backend_pid(), current_setting('synchronous_commit')"
-    process, durability = connection.execute(question).fetchone()
+def _prepare_nothing_behind_a_pooler(connection: Any, record: ConnectionPoolEntry) -> None:
+    """Prepared statements collide there, and elsewhere they save an eighth of a verdict's time.
+
+    A pooler greets its client with a process id of its own making.
+    """
+    (process,) = connection.execute("SELECT pg_backend_pid()").fetchone()
     connection.commit()
-    # A pooler, behind which prepared statements collide, greets its client with a process id of its own making.
     if process != connection.info.backend_pid:
         connection.prepare_threshold = None
-    record.info["durable"] = f"SET LOCAL synchronous_commit = {'on' if durability == 'off' else durability}"
-    record.info["socket"] = selectors.DefaultSelector()
-    record.info["socket"].register(connection.fileno(), selectors.EVENT_READ)

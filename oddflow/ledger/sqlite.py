@@ -1,7 +1,6 @@
 """A ledger in a SQLite file: writers that take turns, a log that is safe to reset, and readers that leave no trace."""
 
 import os
-import random
 import sqlite3
 import time
 from contextlib import closing, suppress
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 import sqlalchemy as sa
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from oddflow.errors import ConfigurationError, LedgerError
 from oddflow.ledger.address import LOCK_TIMEOUT, default_file
@@ -123,12 +123,16 @@ class File:
 class Borrowed(File):
     """A file that is not ours to write. An ordinary reader would create its log, in a name that locks the owner out.
 
-    So we read through the owner's log while there is one, and else take the file for unchanging, and check that it was.
+    No one setting serves: ``mode=ro`` creates that log, or fails where it cannot, and ``immutable`` misses the rows in
+    it. So we read through the owner's log while there is one, and else take the file for unchanging, and check that it
+    was.
     """
 
     def begin_reading(self, connection: sa.Connection) -> None:
         logged = _driver(connection).execute("PRAGMA journal_mode").fetchone() == ("wal",)
-        connection.info["changed"] = None if logged else self.path.stat().st_mtime_ns
+        connection.info["changed"] = None
+        if not logged:
+            connection.info["changed"] = self.path.stat().st_mtime_ns
         super().begin_reading(connection)
 
     def end_reading(self, connection: sa.Connection) -> None:
@@ -189,16 +193,18 @@ def _driver(connection: sa.Connection) -> sqlite3.Connection:
 def _take_turn(connection: sa.Connection, statement: str) -> None:
     """Wait for SQLite's write lock. Its own waiting backs off until a writer starves, and skips a change to WAL."""
     driver = _driver(connection)
-    deadline = time.monotonic() + LOCK_TIMEOUT
+    retrying = Retrying(
+        retry=retry_if_exception(_is_busy),
+        wait=wait_random(0.005, 0.03),
+        stop=stop_after_delay(LOCK_TIMEOUT),
+        reraise=True,
+    )
     driver.execute("PRAGMA busy_timeout = 0")
     try:
-        while True:
-            try:
-                driver.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
-                    raise
-            time.sleep(random.SystemRandom().uniform(0.005, 0.03))
+        retrying(driver.execute, statement)
     finally:
         driver.execute(f"PRAGMA busy_timeout = {LOCK_TIMEOUT * 1000}")
+
+
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorname.startswith("SQLITE_BUSY")

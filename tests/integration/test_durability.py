@@ -157,3 +157,10 @@ def test_pgbouncer_in_transaction_mode_needs_no_setting(postgres, cli, sql, monk
         assert sql("SHOW lock_timeout") == [("0",)]  # nothing of ours is left on the shared connections
         with Gatekeeper().ledger.database.writing() as connection:
             assert connection.exec_driver_sql("SHOW lock_timeout").scalar() != "0"
+
+
+@pytest.mark.parametrize(("configured", "used"), [("off", "on"), ("remote_apply", "remote_apply")])
+def test_a_commit_is_durable_whatever_the_server_is_set_to(postgres, configured, used):
+    url = f"{postgres.new_database()}?options=-csynchronous_commit%3D{configured}"
+    with Gatekeeper(url).ledger.database.writing() as connection:
+        assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == used
