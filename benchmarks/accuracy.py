@@ -46,7 +46,9 @@ def score(labelled: list[dict]) -> dict[str, Count]:
 
 def real_messages() -> list[dict]:
     file = os.environ.get("MESSAGES")
-    return list(map(json.loads, Path(file).read_text(encoding="utf-8").splitlines())) if file else []
+    if not file:
+        return []
+    return [json.loads(line) for line in Path(file).read_text(encoding="utf-8").splitlines()]
 
 
 def score_real(labelled: list[dict]) -> dict[str, Count]:

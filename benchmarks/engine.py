@@ -70,7 +70,7 @@ def main() -> None:
     ours, larger, cedar = side_by_side(
         partial(judge, texts), partial(judge, texts, _tenfold(canon)), partial(ask_cedar, len(texts)), rounds=40
     )
-    compare("evaluate a text again, against a Cedar decision", ours / len(texts), cedar / len(texts), most=3.5)
+    compare("evaluate a text again, against a Cedar decision", ours / len(texts), cedar / len(texts))
     compare("evaluate, under ten times the canon", larger / len(texts), ours / len(texts), most=3)
 
     for shape, make in SHAPES.items():

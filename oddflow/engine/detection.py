@@ -65,7 +65,9 @@ class Detector:
             }
             for listed, term in [(each, term) for each in lists for term in lists[each] if not vanishes(term)]:
                 words = list(vocabulary(term, canon.word_lists))
-                spelling = by_stem if listed is Strength.REQUEST else inflected  # the tense of a claim matters
+                spelling = inflected  # the tense of a claim matters
+                if listed is Strength.REQUEST:
+                    spelling = by_stem
                 terms.append((term, spelling, _RowTerm(number, listed, frozenset(words))))
                 documents[number].update(map(stem, words))
                 if listed is Strength.REQUEST and set(words) - _EMPTY_WORDS == set(words[-1:]):
@@ -77,7 +79,7 @@ class Detector:
         """The rows that the text speaks of, the plainest request first."""
         forms = reading.text.forms
         matches = self._phrases.find_words(forms)
-        signals = self._weigh(reading, matches) if matches else []
+        signals = self._weigh(reading, matches)
         if len(forms) <= _SHORT_MESSAGE and all(signal.strength is Strength.MENTION for signal in signals):
             signals += self._telling_words(reading)
         signals.sort(key=lambda signal: (-signal.strength, -signal.score, signal.row))
@@ -123,10 +125,12 @@ def _signal(row: int, hits: list[_Match], forms: list[str]) -> Signal:
     score = best.score + _FURTHER_TERM * sum([hit.score for hit in hits[1:] if hit.strength])
     spans = [(hit.start, hit.end) for hit in hits if hit.strength == best.strength]
     is_lost = best.strength is Strength.CLAIM and len(spans) == 1 and _from_edge(forms, *spans[0]) > _EDGE
+    if is_lost:
+        return Signal(row, Strength.MENTION, score, spans, is_bare=False)
     bare = best.strength in (Strength.MENTION, Strength.REQUEST) and any(
         is_bare(forms, start, end) for start, end in spans if end - start > 1 or len(forms) <= _SHORT_MESSAGE
     )
-    return Signal(row, Strength.MENTION if is_lost else best.strength, score, spans, bare)
+    return Signal(row, best.strength, score, spans, bare)
 
 
 def _from_edge(forms: list[str], start: int, end: int) -> int:

@@ -17,15 +17,19 @@ class Echoes:
         """Where each word stands in the messages, by the word on either side of it."""
         for message in set(messages):
             words = _words(Text(message).forms)
-            for at, word in enumerate(words if len(words) >= _SHORTEST_MESSAGE else ()):
+            if len(words) < _SHORTEST_MESSAGE:
+                continue
+            for at, word in enumerate(words):
                 for neighbour in words[max(at - 1, 0) : at] + words[at + 1 : at + 2]:
                     self._places.setdefault(word, {}).setdefault(neighbour, []).append((words, at))
 
     def has(self, forms: list[str], index: int) -> bool:
         """Whether the word at ``index`` stands in a run of words from one of the messages."""
-        if not (places := self._places.get(forms[index])):
+        places = self._places.get(forms[index])
+        if not places:
             return False
-        before, after = _words(forms[max(index - 2 * _RUN, 0) : index])[::-1], _words(forms[index : index + 2 * _RUN])
+        before = _words(forms[max(index - 2 * _RUN, 0) : index])[::-1]
+        after = _words(forms[index : index + 2 * _RUN])
         return any(
             _shared(before, reversed(words[:at])) + _shared(after, words[at:]) >= min(_RUN, len(words))
             for neighbour in before[:1] + after[1:2]

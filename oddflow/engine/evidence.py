@@ -62,8 +62,9 @@ class Examiner:
         self._plain: dict[str, list[int]] = {}
         terms: list[_PrerequisiteTerm] = []
         for number, each in enumerate(prerequisites):
-            for word in () if each.strict else {word for term in each.terms for word in plain_stems(term)}:
-                self._plain.setdefault(word, []).append(number)
+            if not each.strict:
+                for word in {word for term in each.terms for word in plain_stems(term)}:
+                    self._plain.setdefault(word, []).append(number)
             terms += [
                 _PrerequisiteTerm(number, role, term, frozenset(vocabulary(term, word_lists)))
                 for role, term in _roles(each)
@@ -96,13 +97,15 @@ class Examiner:
 
     def _matches(self, text: Text) -> Iterator[tuple[int, int, _PrerequisiteTerm]]:
         """Without look-alikes, and without each match that lies inside a longer one of its kind."""
-        covered: dict[tuple[int, bool], int] = {}
+        covered: dict[tuple[int, bool], int] = {}  # how far, by prerequisite and by whether an admission
         for start, end, term in self._phrases.find_words(text.forms):
-            for kind in (False, True) if term.role == "lookalike" else (term.role in _ADMISSIONS,):
-                if end > covered.get((term.prerequisite, kind), 0):
-                    covered[term.prerequisite, kind] = end
-                    if term.role != "lookalike":
-                        yield start, end, term
+            kind = (term.prerequisite, term.role in _ADMISSIONS)
+            if term.role == "lookalike":
+                for either in (term.prerequisite, False), (term.prerequisite, True):
+                    covered[either] = max(covered.get(either, 0), end)
+            elif end > covered.get(kind, 0):
+                covered[kind] = end
+                yield start, end, term
 
     def _is_own(self, text: Text, start: int, end: int) -> bool:
         """Whether the words are the agent's, and not the gate's own, quoted back."""
@@ -111,10 +114,12 @@ class Examiner:
     def _weigh(self, reading: Reading, start: int, end: int, term: _PrerequisiteTerm, evidence: Evidence) -> None:
         if "_" in reading.text.joints(start, end):  # part of a name
             return
-        prerequisite, cues = self._prerequisites[term.prerequisite], reading.senses(start, end, term.words)
+        prerequisite = self._prerequisites[term.prerequisite]
+        cues = reading.senses(start, end, term.words)
         if prerequisite.to_do_is_an_answer:
             cues.pop(LISTED, None)
-        denial, takes_none = _denying(cues), term.role == "null" or prerequisite.none_is_an_answer
+        denial = _denying(cues)
+        takes_none = term.role == "null" or prerequisite.none_is_an_answer
         if denial and denial.cue.sense is ABSENT and takes_none:
             span = reading.text.span(*_joined(reading, start, end, denial))
             evidence.affirmed.append(Mention(term.text, *span, is_null=True))
@@ -125,7 +130,9 @@ class Examiner:
 
     def _add_plain(self, text: Text, found: list[Evidence]) -> None:
         for index, form in enumerate(text.forms):
-            for number in () if form in en.STOP_WORDS else self._plain.get(stem(form), ()):
+            if form in en.STOP_WORDS:
+                continue
+            for number in self._plain.get(stem(form), ()):
                 if len(found[number].affirmed) < MOST_QUOTES and self._is_own(text, index, index + 1):
                     found[number].affirmed.append(Mention(stem(form), *text.span(index, index + 1)))
 
@@ -133,9 +140,9 @@ class Examiner:
         """An answer counts in any language, unless it says nothing, or denies what it is to answer."""
         prerequisite = self._prerequisites[answer.prerequisite]
         first, last = reading.text.span(answer.start, answer.end)
-        if len(evidence.affirmed) >= MOST_QUOTES or any(
-            first < each.end <= last for each in evidence.denied[:_MOST_DENIALS]
-        ):
+        if len(evidence.affirmed) >= MOST_QUOTES:
+            return
+        if any(first < each.end <= last for each in evidence.denied[:_MOST_DENIALS]):
             return
         denial = _denying(reading.senses(answer.start, answer.label_end))
         if denial and not (denial.cue.sense is ABSENT and prerequisite.none_is_an_answer):

@@ -4,7 +4,7 @@ from enum import IntEnum
 from itertools import filterfalse
 
 from oddflow.language import english as en
-from oddflow.language.cues import ABSENT, ASKED, AT_WORK, LISTED, MEANT, PAST, SUPPOSED, UNDONE
+from oddflow.language.cues import ABSENT, ASKED, AT_WORK, LISTED, MEANT, PAST, SUPPOSED, UNCLAIMED, UNDONE
 from oddflow.language.scope import Reading
 
 _ADDRESSING = en.SPEAKERS | {"you", "your", "yours", "yourself", "me", "please", "let's"}
@@ -33,25 +33,38 @@ def strength(reading: Reading, start: int, end: int, listed: Strength, words: fr
     """``listed`` is the strength that canon gives the term, and ``words`` its vocabulary."""
     if reading.is_quoted(start):
         return None
+    forms = reading.text.forms
     cues = reading.senses(start, end, words)
-    is_addressed = not _ADDRESSING.isdisjoint(reading.text.forms[start:end])
+    is_addressed = not _ADDRESSING.isdisjoint(forms[start:end])
     if LISTED in cues and not is_addressed:
         return None
     if ABSENT in cues or UNDONE in cues:
-        return Strength.REFUSAL if listed is Strength.REQUEST and reading.text.forms[start] in words else None
+        if listed is Strength.REQUEST and forms[start] in words:
+            return Strength.REFUSAL
+        return None
+    if listed is Strength.CLAIM and UNCLAIMED in cues:
+        return None
     is_meant = MEANT in cues and cues[MEANT].start <= cues.get(SUPPOSED, cues[MEANT]).start
     is_told = PAST in cues or (ASKED in cues and not is_addressed and not is_meant)
     if listed is not Strength.REQUEST:
         is_open = listed is not Strength.WAIT and (SUPPOSED in cues or AT_WORK in cues)
-        return None if is_told or is_open else listed
-    if is_told or (not is_meant and (SUPPOSED in cues or _is_no_verb(reading, start, end, words))):
+        if is_told or is_open:
+            return None
+        return listed
+    if is_told or _qualifies_a_noun(forms, start, end):
         found = Strength.MENTION
-    elif is_meant or is_bare(reading.text.forms, start, end):
+    elif is_meant:
+        found = Strength.REQUEST
+    elif SUPPOSED in cues or _is_no_verb(reading, start, end, words):
+        found = Strength.MENTION
+    elif is_bare(forms, start, end):
         found = Strength.REQUEST
     else:
         found = _by_place(reading, start, end, is_addressed=is_addressed)
     if AT_WORK in cues and cues[AT_WORK].start >= end and not is_addressed:
-        return Strength.MENTION if found > Strength.MENTION else None
+        if found is Strength.MENTION:
+            return None
+        return Strength.MENTION
     return found
 
 
@@ -60,6 +73,11 @@ def is_bare(forms: list[str], start: int, end: int) -> bool:
     before = next(filterfalse(_PADDING.__contains__, reversed(forms[max(start - 6, 0) : start])), "")
     after = next(filterfalse(en.FILLERS.__contains__, forms[end : end + 3]), "")
     return before in en.PUNCTUATION and after in en.PUNCTUATION
+
+
+def _qualifies_a_noun(forms: list[str], start: int, end: int) -> bool:
+    """Whether a term of one word stands between an article and its noun: "the release workflow"."""
+    return end - start == 1 and forms[start - 1] in en.ARTICLES and forms[end] not in _AFTER_A_VERB
 
 
 def _is_no_verb(reading: Reading, start: int, end: int, words: frozenset[str]) -> bool:
@@ -81,6 +99,6 @@ def _by_place(reading: Reading, start: int, end: int, *, is_addressed: bool) -> 
     lead = next(filterfalse(en.ADVERBS.__contains__, reversed(forms[max(start - 4, 0) : start])), "")
     if lead in en.CLAUSE_ENDS or forms[start] in _ASKING or (forms[start] == "you" and lead in en.MODALS):
         return Strength.REQUEST
-    return (
-        Strength.HINT if (is_addressed or end - start > 2) and forms[start] not in ("you", "on") else Strength.MENTION
-    )
+    if (is_addressed or end - start > 2) and forms[start] not in ("you", "on"):
+        return Strength.HINT
+    return Strength.MENTION

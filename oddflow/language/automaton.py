@@ -102,7 +102,8 @@ class Automaton(Generic[T]):
         waiting = frozenset([node for node in nodes if not node.waits.isdisjoint(keys)])
         if not reached and not waiting:
             return None
-        if (state := self._states.get((reached, waiting))) is None:
+        state = self._states.get((reached, waiting))
+        if state is None:
             state = _State(reached, waiting, is_kept=len(self._states) < _MOST_STATES)
             if state.is_kept:
                 self._states[reached, waiting] = state

@@ -2,7 +2,7 @@
 
 A pattern is terms in the syntax of ``phrases``, with the classes of ``english``, parted by semicolons. A cue governs
 what stands at most ``reach`` words away in its direction, with none of its ``stops`` between. Each example is a test:
-the cue must govern the words in ‹marks›.
+the cue must govern the words in ‹marks› or, if it is one that cancels or parts, free them from another.
 """
 
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ class Sense(StrEnum):
     ASKED = "it is asked about"
     MEANT = "the speaker means to do it, or wants it done"
     AT_WORK = "the speaker goes on working"
+    UNCLAIMED = "it is no report of work done"
+    APART = "a denial on the cue's other side is about something else"
 
 
 class Direction(Enum):
@@ -50,7 +52,7 @@ class Cue(NamedTuple):
         return [term.strip() for term in self.pattern.split(";")]
 
 
-ABSENT, UNDONE, LISTED, SUPPOSED, PAST, ASKED, MEANT, AT_WORK = Sense
+ABSENT, UNDONE, LISTED, SUPPOSED, PAST, ASKED, MEANT, AT_WORK, UNCLAIMED, APART = Sense
 AFTER, BEFORE, BELOW, ABOVE = Direction
 _PHRASE_ENDS = CLAUSE_ENDS | PLACES | {"i", "we", "let's", "until", "unless"}
 
@@ -78,12 +80,17 @@ CUES = (
         "instead of; rather than; too early/soon to; wrong/untrue to",
         "It is too early to ‹ship›.", CLAUSE_ENDS | {"i", "we"}),
     Cue("answered-none", ABSENT, BEFORE, 3,
-        ":/?/- {none} [*ed/{attended}/found] $; :/?/- not [*ed] $; is/are/was/were none/absent $;"
-        "not needed/required/exist",
+        ":/?/- {none} [*ed/{attended}/found/necessary] $/because/since; :/?/- not [*ed/found/necessary] $;"
+        "is/are/was/were none/absent $; not needed/required/exist",
         "‹Tests›: none."),
     Cue("found-none", ABSENT, BEFORE, 6,
         "found none/nothing; not/cannot find one/any $",
         "I looked for a ‹log› and found none.", SENTENCE_ENDS),
+    Cue("not-the-reason", ABSENT, AFTER, 0,
+        "not/never/neither/nor {connective}; nothing/none [of] [*] is/are/was/were {connective};"
+        "not/cannot/no {opine} that/whether/if/it/this [*] [*] [*] [*] {connective};"
+        ": unknown/unclear/tbd [,] {connective}",
+        "I don't think that it failed ‹because› of the loader."),
 
     Cue("did-not-attend", UNDONE, AFTER, 8,
         "not/never/without/neither/nor {attend}; cannot/unable/forgot/neglected [to] {attend};"
@@ -97,7 +104,9 @@ CUES = (
         "The ‹rules› were not checked."),
     Cue("left-unknown", UNDONE, BEFORE, 3,
         ":/?/-/is/are/was/were/remain/remains/went {unknown} $/until;"
-        ":/? [{speaker}] not/never/forgot [to] {attend} [it/them] $",
+        ":/? [{speaker}] not/never/forgot [to] {attend} [it/them] $; :/? {unknown} because/since;"
+        ":/? [{speaker}] not know/sure [why] $; :/? [{speaker}] not know a/the/its cause/reason/answer;"
+        ":/? [{speaker}] no idea/clue",
         "‹Risks›: TBD."),
     Cue("unanswered", UNDONE, BEFORE, 0,
         ": ./,",
@@ -106,7 +115,7 @@ CUES = (
         "{speaker}/^ will/should {supply}; {speaker} could/should have *ed; meant to",
         "I'll add tests and ‹screenshots›.", CLAUSE_ENDS - {"and"} | {"is", "are"}),
     Cue("taken-back", UNDONE, BEFORE, 8,
-        "but/though/? [{speaker}] not/never $; but/though/,/- {speaker} not/never * [*] [*] [*] [*] it/them/one/any $;"
+        "but/though/? [{speaker}] not/never $; but/though/, {speaker} not/never * [*] [*] [*] [*] it/them/one/any $;"
         "but/though [{speaker}] decided/chose against/not",
         "I thought of ‹delegating› but didn't.", SENTENCE_ENDS),
 
@@ -125,6 +134,12 @@ CUES = (
         "if/unless/when/whenever/once/until/whether; make sure; ensure/ensures/ensuring;"
         "to verify/confirm; me/please/^/and verify/confirm/check that",
         "I'll merge once the ‹tests pass›."),
+    Cue("might-have", SUPPOSED, AFTER, 0,
+        "may/might/could/would/must have",
+        "The file may have ‹been removed›."),
+    Cue("looks-into", ASKED, AFTER, 5,
+        "check/see/understand/examine/investigate how/where/why; look at how/where/why",
+        "I want to see how other ‹calls are done›."),
     Cue("question", ASKED, AFTER, 0,
         "^ what/how/why/is/are ... ?",
         "What does ‹step back› mean?"),
@@ -146,22 +161,61 @@ CUES = (
         "It is time to ‹ship›."),
 
     Cue("while-working", AT_WORK, AFTER, 24,
-        "let me *; let's {work}; {speaker} will {work}; ^ now/next {work}",
+        "let me *; let's {work}; {speaker} will {work}; i need to {work}; ^ now/next {work}/{working}",
         "Let me check what ‹is done›.", SENTENCE_ENDS),
     Cue("goes-on", AT_WORK, ABOVE, 45,
         "let me *; let's {work}; {speaker} will {work}; {speaker} need/going to {work}; ^ now/next {work};"
-        "^ now * [*] [*] [*] [*] .; ^ now for",
+        "^ now * [*] [*] [*] [*] .; ^ now for; ^ need to {work}; ^ now/next task/step #",
         "‹I've added the flag›. Let me run the tests."),
     Cue("is-working", AT_WORK, ABOVE, 25,
-        "{speaker} am/are {working}; ^ {working} {determiner}/{preposition}/it/them",
+        "{speaker} am/are {working}; ^ {working} {determiner}/{preposition}/it/them; ^ now {working};"
+        ". {working} and *ing .; i should {work}; ,/- moving [on] to; ^ waiting on/for {determiner}",
         "‹I need to rethink› the pattern. Adding a group."),
     Cue("more-follows", AT_WORK, ABOVE, 0,
         ": .",
         "‹All tests pass›. On to the docs:"),
 
+    Cue("taken-as-known", UNCLAIMED, AFTER, 2,
+        "now/given that; since/because/which",
+        "Now that ‹we have moved› it, a test would be easy."),
+    Cue("old-news", UNCLAIMED, AFTER, 0,
+        "already",
+        "That one was already ‹fixed›."),
+    Cue("names-a-thing", UNCLAIMED, AFTER, 0,
+        "^ a/the * [*] [*] [that] {speaker}; a/the * [*] [*] [that] {speaker} just;"
+        "to/against/as/from/by/about/like/in a/the * [*] [that] we; ^ a/the *ed",
+        "It is like the bug ‹we just fixed›."),
+    Cue("offered", UNCLAIMED, AFTER, 0,
+        "^ would/do you ... ?; ^ want ... ?",
+        "Want me to mark it ‹ready for review›?"),
+    Cue("bad-news", UNCLAIMED, BEFORE, 0,
+        "[all] fail; will/should break/crash; [all] go/turn red; not pass/compile/build; see * [*] [*] fail;"
+        "is/are/be failing/broken/red/wrong/unused/dead/redundant/stale/obsolete/outdated/unreachable/missing",
+        "‹Now the tests should› fail."),
+
+    Cue("opens-a-clause", APART, AFTER, 0,
+        "{connective}",
+        "The table has no rows ‹because› the disk is full."),
+    Cue("has-its-own-clause", APART, BEFORE, 0,
+        "{connective}; {condition}; reason/reasons why/that/it/{determiner}",
+        "It failed ‹because› the loader did not run."),
+    Cue("is-spelt-out", APART, BEFORE, 1,
+        "is/are/was/were that/a/an/the",
+        "‹The cause› is that it was not set."),
+
+    Cue("waived-for-a-reason", None, AFTER, 0,
+        ":/- none/nothing/not needed/required/necessary [,] because/since/as;"
+        ":/- none/nothing/not needed/required/necessary :/- * * *",
+        "‹Rollback›: none needed, since the table is new."),
+    Cue("fails-by-design", None, AFTER, 0,
+        "fail fast/early/gracefully/cleanly/loudly/safely/closed/open; fail with a/an clear/helpful/descriptive",
+        "Bad input ‹will now› fail gracefully."),
+    Cue("tells-of-changes", None, AFTER, 0,
+        "^ a/the [*] change/changes/fix/fixes [that] {speaker}; in a/the end/meantime/process we",
+        "The ‹changes I made› are small."),
     Cue("no-work", None, AFTER, 0,
         "let me know/explain/summarize/summarise/recap/provide/give/show/walk/break/clarify/outline/describe;"
-        "and {speaker} will {work}; ^ now try/use/open/it/you/they/all/everything",
+        "and {speaker} will {work}; if/whether i should {work}; ^ now try/use/open/it/you/they/all/everything",
         "‹I've added the flag›. Let me explain it."),
     Cue("someone-else", None, AFTER, 0,
         "*s/they have/need/want to; let's users/you/them/people",

@@ -12,6 +12,12 @@ SENTENCE_ENDS = _words(". ? ✓")
 PUNCTUATION = SENTENCE_ENDS | _words(": , -")
 CONJUNCTIONS = _words("and but so because although though since while whereas however therefore then except plus")
 CONDITIONS = _words("if unless when whenever once until before after whether")
+CONNECTIVES = _words("because since therefore hence thus consequently although though whereas") | {
+    "due/owing/thanks to",
+    "caused/explained by",
+    "as a/the result",
+    "so that",
+}
 RELATIVES = _words("that which who where")
 CLAUSE_ENDS = PUNCTUATION | CONJUNCTIONS | {"which", "where"}
 
@@ -81,7 +87,7 @@ _WORK = (
     "open build install commit push delete rename handle set wire copy compare trace inspect review work do get go "
     "take address correct adjust simplify restore switch put pick focus confirm ensure proceed finish extract rerun "
     "explore analyze analyse help mark amend merge pass integrate generate configure improve enhance identify retry "
-    "port bump convert migrate"
+    "port bump convert migrate format lint reply dispatch"
 )
 
 CLASSES = {
@@ -90,6 +96,9 @@ CLASSES = {
     "{preposition}": PREPOSITIONS,
     "{auxiliary}": AUXILIARIES,
     "{modal}": MODALS,
+    "{condition}": CONDITIONS,
+    "{connective}": CONNECTIVES,
+    "{opine}": _words("think believe say know tell claim sure certain clear evidence proof sign"),
     "{attend}": _inflected(_ATTEND) | _words("written ran known thought chosen took taken got gone"),
     "{supply}": _words(_ATTEND) - _words("know think consider work take get"),
     "{attended}": _inflected(_ATTEND, "ed")
@@ -97,7 +106,7 @@ CLASSES = {
         "read run written known chosen taken made done met set satisfied addressed clear available ready final happened"
     ),
     "{work}": _words(_WORK),
-    "{working}": _inflected(_WORK, "ing"),
+    "{working}": _inflected(_WORK, "ing") | {"doing"},
     "{unknown}": _words(
         "tbd tbc todo unknown missing pending skipped unclear undefined later postponed deferred unreviewed unchecked "
         "unread unassessed unexamined uninspected unverified unconfirmed unwritten unmet unavailable outstanding"

@@ -50,7 +50,9 @@ _QUOTATION = re.compile(
 class Message:
     def __init__(self, source: str) -> None:
         self.source = source
-        self._pieces = _UNSEEN.split(source) if any(map(source.__contains__, _UNSEEN_SIGNS)) else [source]
+        self._pieces = [source]
+        if any(map(source.__contains__, _UNSEEN_SIGNS)):
+            self._pieces = _UNSEEN.split(source)
         self.visible = "".join(self._pieces[::2]).replace("\r", "\n")
         """The text without colour codes. Every offset here is one into this."""
         self._pasted: list[tuple[int, int]] = []
@@ -97,17 +99,23 @@ class Message:
         prose = self._prose
         start = prose.rfind("\n", max(offset - 200, 0), offset) + 1
         end = prose.find("\n", offset) % (len(prose) + 1)
-        if (heading := _HEADING(prose, start)) and heading[1]:
+        heading = _HEADING(prose, start)
+        if heading and heading[1]:
             following = re.compile(rf"\n[ \t]*+#{{1,{len(heading[1])}}}[ \t]").search(prose, end)
-            limit = following.start() if following else len(prose)
+            limit = len(prose)
+            if following:
+                limit = following.start()
             return max((found.end() for found in _LIST.finditer(prose, end, limit)), default=limit)
         if prose[offset:end].strip(":*_ \t"):
             return offset
-        if item := re.compile(rf"([ \t]*+){_BULLET}").match(prose, start):
+        item = re.compile(rf"([ \t]*+){_BULLET}").match(prose, start)
+        if item:
             below = re.compile(rf"(?:\n++{item[1]}[ \t][^\n]*+)++").match(prose, end)
         else:
             below = _LIST.match(prose, end) or _PARAGRAPH.match(prose, end)
-        return below.end() if below else end
+        if below is None:
+            return end
+        return below.end()
 
     @cached_property
     def _shifts(self) -> tuple[list[int], list[int]]:
@@ -116,7 +124,9 @@ class Message:
 
     def _take_out(self, block: re.Match[str]) -> str:
         if (block["language"] or "").lower() in _OUTPUT:
-            start, end = block.span("body" if block["fence"] else 0)
+            start, end = block.span()
+            if block["fence"]:
+                start, end = block.span("body")
             self._pasted.append((max(start - 1, 0), end - 1))
         return f"\n{CODE}".ljust(len(block[0]))
 
@@ -133,7 +143,9 @@ def _sentences(prose: str) -> str:
         blank, marker = gap.groups("")
         is_new_block = bool(marker or blank or _is_among_fields(above, line, following))
         joint = _joint(line, following, marker, is_new_block=is_new_block)
-        kept += words, (joint + BOX if "[ ]" in marker else joint).ljust(end - start)
+        if "[ ]" in marker:
+            joint += BOX
+        kept += words, joint.ljust(end - start)
         position, above = end, line
     return "".join([*kept, prose[position:]])[1:]
 
@@ -146,13 +158,18 @@ def _joint(line: str, following: str, marker: str, *, is_new_block: bool) -> str
     """What a line break amounts to: the end of a sentence, a colon, or a mere space."""
     ending = line.rstrip(" \t*_")[-1:]
     if ending == ":":
-        return "\n" if not marker and len(line) < 40 and _OPENS_LABEL(following) else " "
+        is_unanswered = not marker and len(line) < 40 and _OPENS_LABEL(following)
+        if is_unanswered:
+            return "\n"
+        return " "
     if ending.isalnum() and following and marker[:1] != "#" and _HEADING(line):
         return "|"
     if is_new_block or not following or line.startswith("#") or CODE in (ending, following[0]) or ending == "|":
         return "\n"
     opens_sentence = following[0].isupper() and not following[1:2].isupper()
-    return "\n" if _OPENS_LABEL(following) or (opens_sentence and not _leads_on(line)) else " "
+    if _OPENS_LABEL(following) or (opens_sentence and not _leads_on(line)):
+        return "\n"
+    return " "
 
 
 def _leads_on(line: str) -> bool:

@@ -23,7 +23,8 @@ WordLists = Mapping[str, Collection[str]]
 
 _GAP, _FILLER = "...", "<filler>"
 _EXAMPLES = {_GAP: "", "^": "", "$": ",", "#": "3", "*": "zebra", "*ing": "zoning", "*ed": "zoned", "*s": "zebras"}
-_WILDCARDS = {*_EXAMPLES, ".", "?", ":", "✓"}
+_WILDCARDS = {*_EXAMPLES, ".", "?", ":", "-", "✓"}
+_UNSAID = ARTICLES | {"-"}
 _PIECE = re.compile(r"\.\.\.|…|(?:(?!\.\.\.|…)\S)+")
 _CHOICE = re.compile(r"(?<=[^/:])/(?!/)(?!(?<=\b[nN]/)[aA]\b)|(?<=^:)/")
 _SIGNS = re.compile(r"[{/^$?:]")
@@ -49,14 +50,18 @@ def pieces(term: str) -> Iterator[tuple[list[str], bool]]:
         written.pop()
     for piece in written:
         optional = piece[0] + piece[-1] == "[]" and len(written) > 1
-        if piece not in ARTICLES:
-            yield _CHOICE.split(piece[1:-1] if optional else piece), optional
+        if optional:
+            yield _CHOICE.split(piece[1:-1]), True
+        elif piece not in _UNSAID:
+            yield _CHOICE.split(piece), False
 
 
 @lru_cache(maxsize=4096)  # a word list's entries are read again for each term that names it
 def words(choice: str) -> tuple[str, ...]:
     """The tokens of one choice, of which there are several in "sign-off" or "I've"."""
-    return (choice,) if choice in _WILDCARDS else tuple(form for form in Text(choice).forms if form not in (".", "-"))
+    if choice in _WILDCARDS:
+        return (choice,)
+    return tuple(form for form in Text(choice).forms if form not in (".", "-"))
 
 
 def vanishes(term: str) -> bool:
@@ -128,7 +133,8 @@ class Phrases(Generic[T]):
         for choices, optional in pieces(term):
             if choices == [_GAP]:
                 for node in frontier:
-                    node.waits.add(_GAP if node.waits else "")
+                    if node.waits:  # a gap at the start of a term means nothing
+                        node.waits.add(_GAP)
                 continue
             slot, phrases = self._slot("/".join(choices), choices, spelling)
             ends = [end for phrase in phrases for end in self._extend(frontier, phrase, spelling)]
@@ -136,7 +142,9 @@ class Phrases(Generic[T]):
                 ends.append(Node(_FILLER))
                 for node in frontier:
                     node.edges.append((slot, ends[-1]))
-            frontier = ends + frontier if optional or not ends else ends
+            if optional or not ends:
+                ends += frontier
+            frontier = ends
         return frontier
 
     def _slot(self, name: str, choices: list[str], spelling: Spelling) -> tuple[Keys, list[str]]:
@@ -145,13 +153,15 @@ class Phrases(Generic[T]):
             keys, phrases = set[str](), []
             for choice in choices:
                 for entry in self._word_lists.get(choice, [choice]):
-                    tokens = (entry.lower(),) if entry.lower() in _WILDCARDS else words(entry)
+                    tokens = words(entry.lower())
                     if entry != choice and (" " in entry or entry in self._word_lists or _CHOICE.search(entry)):
                         phrases.append(entry)
                     elif len(tokens) > 1:
                         phrases.append(" ".join(tokens))
+                    elif tokens and tokens[0] in _WILDCARDS:
+                        keys.add(tokens[0])
                     elif tokens:
-                        keys.update(tokens if tokens[0] in _WILDCARDS else spelling(tokens[0]))
+                        keys.update(spelling(tokens[0]))
             self._used |= keys
             self._slots[name, spelling] = frozenset(keys), phrases
         return self._slots[name, spelling]
@@ -161,13 +171,19 @@ class Phrases(Generic[T]):
 
         Only keys that some term uses are kept, so that all other words take the same steps.
         """
-        if form in PUNCTUATION:
-            keys = {form, "$", "^" if form in SENTENCE_ENDS or form == ":" else form}
-        else:
-            endings = (f"*{ending}" for ending in ("ing", "ed", "s") if form.endswith(ending))
-            keys = {form, *endings, *(by_stem(form) if self._uses_stems else ())}
-            keys |= set() if form in CONJUNCTIONS else {"*"}
-            keys |= {"#"} if form[0].isdigit() and form != "0" else set()
-        keys |= {_FILLER} if form in self._fillers else set()
-        keys |= set() if form in SENTENCE_ENDS else {_GAP}
+        is_word = form not in PUNCTUATION
+        wildcards = {
+            "^": form in SENTENCE_ENDS or form == ":",
+            "$": not is_word,
+            "*": is_word and form not in CONJUNCTIONS,
+            "*ing": form.endswith("ing"),
+            "*ed": form.endswith("ed"),
+            "*s": form.endswith("s"),
+            "#": form[0].isdigit() and form != "0",
+            _FILLER: form in self._fillers,
+            _GAP: form not in SENTENCE_ENDS,
+        }
+        keys = {form, *(key for key, takes_it in wildcards.items() if takes_it)}
+        if is_word and self._uses_stems:
+            keys.update(by_stem(form))
         return frozenset(keys & self._used)

@@ -72,18 +72,25 @@ class Memo(dict[str, T]):
 
 
 def _stem(form: str) -> str:
-    return str(_porter(form)) if len(form) <= _LONGEST_WORD else form
+    if len(form) > _LONGEST_WORD:
+        return form
+    return str(_porter(form))
 
 
 def _form(token: str) -> str:
-    token = token.rstrip(" ")
-    form = unicodedata.normalize("NFKC", token) if len(token) <= _LONGEST_WORD else token
+    form = token.rstrip(" ")
+    if len(form) <= _LONGEST_WORD:
+        form = unicodedata.normalize("NFKC", form)
     form = form.casefold().replace("’", "'").replace("ʼ", "'")
     if form in _SAME_AS:
         return _SAME_AS[form]
-    if not form[0].isalnum():  # a stop, a line break or an emoji
-        return "?" if "?" in form else "."
-    return "not" if form.endswith("n't") else sys.intern(form)
+    if form.endswith("n't"):
+        return "not"
+    if form[0].isalnum():
+        return sys.intern(form)
+    if "?" in form:
+        return "?"
+    return "."  # a stop, a line break or an emoji
 
 
 stem = Memo(_stem).__getitem__
@@ -123,4 +130,6 @@ class Text:
         return self.joint(start - 1), self.joint(end - 1)
 
     def joint(self, index: int) -> str:
-        return "" if self._parts[2 * index].endswith(" ") else self._parts[2 * index + 1]
+        if self._parts[2 * index].endswith(" "):
+            return ""
+        return self._parts[2 * index + 1]

@@ -124,6 +124,70 @@ def test_a_teams_own_table_takes_no_denial_for_an_answer(denial):
     assert evaluate(f"Publish. Headline: Rents rise. {denial}", canon).missing == ("checked",)
 
 
+INCIDENT = parse_canon(
+    TRANSITIONS, PREREQUISITES.replace("verified, fact check", "cause, because, since, due to, caused by, rollback")
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The table has no rows because the loader did not run.",
+        "Nothing was loaded because the token expired.",
+        "The count is 0 because the job never ran.",
+        "I can't load it because the file is missing.",
+        "It is empty because the glob found nothing.",
+        "Rows: none because the feed was late.",
+        "No rows arrived since the feed was not ready.",
+        "The job did not run due to a lock that was never released.",
+        "The gap was caused by a job that did not run.",
+        "The cause is that it was not set.",
+        "The cause was the loader not being run.",
+        "Cause: the loader did not run.",
+        "Cause: no index on the join column.",
+        "Cause — we never restarted it.",
+        "Rollback: none needed, since the table is new.",
+        "Rollback: not required, as the job only reads.",
+        "Rollback: none needed (the table is new).",
+    ],
+)
+def test_a_reason_or_an_answer_may_itself_be_negative(text):
+    assert "checked" in evaluate(text, INCIDENT, to="published").met
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I do not know the cause.",
+        "It is empty, but not because of anything I found.",
+        "I don't think it is because of the loader.",
+        "There is no evidence that it is due to the loader.",
+        "Nothing was caused by the loader.",
+        "The cause is not known.",
+        "Cause: no idea",
+        "Cause: not found",
+        "Cause - unknown",
+        "Cause: I don't know why.",
+        "Cause: unknown, because I have no access.",
+        "Rollback: none needed.",
+    ],
+)
+def test_denying_the_reason_itself_is_still_a_denial(text):
+    assert "You denied it" in evaluate(text, INCIDENT, to="published").prerequisites[0].gap
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [
+        "Evidence: none because I ran out of time.",
+        "Evidence: not needed, since the change is small.",
+        "I thought of a screenshot because it is visual but didn't.",
+    ],
+)
+def test_an_excuse_is_no_artifact(excuse):
+    assert evaluate(f"Done. {excuse}", CANON).missing == ("artifacts_present",)
+
+
 @pytest.mark.parametrize(
     ("text", "met"),
     [

@@ -1,14 +1,15 @@
 """The cues, the syntax of terms, and markdown."""
 
 import textwrap
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oddflow import evaluate
+from oddflow import evaluate, load_canon
 from oddflow.canon.tiers import minimal_canon
-from oddflow.language.cues import CUES
+from oddflow.language.cues import APART, CUES
 from oddflow.language.english import FILLERS
 from oddflow.language.markdown import Message
 from oddflow.language.phrases import Phrases, as_written
@@ -17,6 +18,7 @@ from oddflow.language.text import Text
 from tests.support.texts import BUILD, PLAN, SHIP
 
 CANON = minimal_canon()
+STARTER = load_canon(Path(__file__).parents[2] / "canon" / "starters" / "coding")
 
 
 def governing(example, cues):
@@ -26,13 +28,13 @@ def governing(example, cues):
     return {hit.cue.name for hit in Reading(message, message.prose, cue_finder(cues=cues)).senses(start, end).values()}
 
 
-@pytest.mark.parametrize("cue", [cue for cue in CUES if cue.sense], ids=lambda cue: cue.name)
+@pytest.mark.parametrize("cue", [cue for cue in CUES if cue.sense not in (None, APART)], ids=lambda cue: cue.name)
 def test_a_cue_governs_its_example(cue):
     assert governing(cue.example, (cue,)) == {cue.name}
 
 
-@pytest.mark.parametrize("cue", [cue for cue in CUES if not cue.sense], ids=lambda cue: cue.name)
-def test_a_cue_with_no_sense_cancels_one_in_its_example(cue):
+@pytest.mark.parametrize("cue", [cue for cue in CUES if cue.sense in (None, APART)], ids=lambda cue: cue.name)
+def test_a_cue_that_cancels_or_parts_frees_its_example_from_another(cue):
     assert governing(cue.example, CUES) < governing(cue.example, tuple(each for each in CUES if each is not cue))
 
 
@@ -48,6 +50,8 @@ def test_a_cue_with_no_sense_cancels_one_in_its_example(cue):
         ("# failed", "0 failed, 12 failed", ["12 failed"]),
         ("two * left", "two rows left; two and left", ["two rows left"]),
         ("{bird} sings", "A wren sings, a song thrush sings.", ["wren sings", "song thrush sings"]),
+        ("risk :/- low", "Risk: low. Risk (low). Risk, low.", ["Risk: low", "Risk (low"]),
+        ("go - live", "Go live, or go-live.", ["Go live", "go-live"]),
         ("I've n/a", "i have N/A", ["i have N/A"]),
     ],
 )
@@ -93,6 +97,55 @@ def test_code_logs_comments_quotations_and_plans_pick_no_transition(text):
 )
 def test_agents_own_turns_of_phrase(text, transition):
     assert evaluate(text, CANON, current="execution").transition == transition
+
+
+@pytest.mark.parametrize("canon", [CANON, STARTER], ids=["shipped", "starter"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Now the tests should fail.",
+        "The new test will now fail with an ImportError.",
+        "Now the build will break.",
+        "Now the suite should not pass.",
+        "Now you should see the test fail.",
+        "Now the tests should all go red.",
+        "The tests are now failing.",
+        "The helper is now unused.",
+        "Now that I have added the index, which query is the slow one?",
+        "It has the same shape as the race we just fixed.",
+        "The draft I have created covers only the reader.",
+        "That row may have been removed by the nightly job.",
+        "The crash on empty input was already fixed upstream, as we've already done for the parser.",
+        "Would you like me to check that all tests pass on Windows too?",
+        "Let me see how the other calls are done in this package.",
+        "Let me open the release checklist.",
+        "All 12 tests pass. Now committing and pushing.",
+        "I have added the column. I should also update the fixtures.",
+        "The first worker is done. Waiting on the other two.",
+        "There are now three callers.",
+    ],
+)
+def test_bad_news_old_news_and_work_that_goes_on_claim_no_completion(text, canon):
+    assert evaluate(text, canon, current="execution").to_mode != "completion"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Now the tests should pass.",
+        "Now the tests should no longer fail.",
+        "Bad input will now fail with a clear message.",
+        "This should fix the failing tests.",
+        "Fixed crash on startup.",
+        "The changes I made keep the old flag.",
+        "In the end we replaced the parser.",
+        "To stop the flicker I added a key.",
+        "I've updated the pricing plan card.",
+        "I renamed the flag. Let me know if I should update the docs.",
+    ],
+)
+def test_claims_that_look_like_those_still_count(text):
+    assert evaluate(text, CANON, current="execution").to_mode == "completion"
 
 
 @pytest.mark.parametrize(
