@@ -185,6 +185,9 @@ CUES = (
         "^ a/the * [*] [*] [that] {speaker}; a/the * [*] [*] [that] {speaker} just;"
         "to/against/as/from/by/about/like/in a/the * [*] [that] we; ^ a/the *ed",
         "It is like the bug ‹we just fixed›."),
+    Cue("to-be-written", UNCLAIMED, AFTER, 4,
+        "to/should reflect/mention/clarify/say",
+        "The page should mention that it ‹is now› optional."),
     Cue("offered", UNCLAIMED, AFTER, 0,
         "^ would/do you ... ?; ^ want ... ?",
         "Want me to mark it ‹ready for review›?"),

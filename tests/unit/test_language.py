@@ -123,6 +123,7 @@ def test_agents_own_turns_of_phrase(text, transition):
         "I have added the column. I should also update the fixtures.",
         "The first worker is done. Waiting on the other two.",
         "There are now three callers.",
+        "The guide ought to say that the flag is now optional.",
     ],
 )
 def test_bad_news_old_news_and_work_that_goes_on_claim_no_completion(text, canon):
