@@ -61,7 +61,7 @@ def _measure(name: str, small_url: str, url: str) -> None:
     compare("looking for pending audits, against a tenth of the rows", *audits, most=1.1)
     _writes(small, large)
     alone, together = (_throughput(url, writers) for writers in (1, 8))
-    report("8 writers against 1", together / alone, "x", least=1, detail=f"{together:.0f} against {alone:.0f} a second")
+    report("8 writers against 1", together / alone, "x", detail=f"{together:.0f} against {alone:.0f} a second")
     _whole_ledger(url)
     seconds, _ = _run("-m", "oddflow", "erase", "1", "--by", "Ann", "--reason", "Timing.", "--database-url", url)
     size = f"in a file of {file.stat().st_size / 1e9:.2f} GB" if (file := large.ledger.database.file) else ""

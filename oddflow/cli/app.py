@@ -31,7 +31,8 @@ _COMMANDS = {
         "verify": ("upkeep:verify", "Check that the record has not been altered."),
         "checkpoint": ("upkeep:checkpoint", "Write a file against which to verify later."),
         "report": ("report:report", "Write an auditor's report on a period."),
-        "erase": ("upkeep:erase", "Remove the texts of verdicts for good."),
+        "erase": ("upkeep:erase", "Remove texts for good."),
+        "find": ("upkeep:find", "List every text that holds some words."),
         "db": ("upkeep:db", "Create, upgrade or copy the ledger."),
     },
     "People": {

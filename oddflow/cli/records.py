@@ -26,6 +26,8 @@ def history(
         row=_row,
         empty="No verdicts yet. Try 'oddflow demo'." if filters == NO_FILTERS else "No verdict matches.",
     )
+    if filters.search and format == "table":
+        say("Only requests and their context were searched. 'oddflow find' also reads refusals, reasons and the rest.")
 
 
 def _row(verdict: Verdict) -> tuple[object, ...]:

@@ -1,4 +1,4 @@
-"""``verify``, ``checkpoint``, ``erase`` and ``db``."""
+"""``verify``, ``checkpoint``, ``erase``, ``find`` and ``db``."""
 
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from oddflow.errors import InvalidRequest
 from oddflow.ledger.copy import copy as copy_ledger
 from oddflow.ledger.database import Database
 from oddflow.ledger.ledger import Ledger
+from oddflow.ledger.mentions import mentions
 from oddflow.ledger.schema import REVISION
 from oddflow.ledger.verify import Verification, write_checkpoint
 from oddflow.people import erasure
@@ -42,24 +43,58 @@ def checkpoint(file: Path, /, *, database_url: DatabaseUrl = None) -> None:
 
 def erase(
     *ids: int,
+    refusal: tuple[int, ...] = (),
+    action: tuple[int, ...] = (),
     workflow: str | None = None,
     older_than: str | None = None,
     by: By,
     reason: Reason,
     database_url: DatabaseUrl = None,
 ) -> None:
-    """Remove the texts of verdicts for good. Their outcomes stay, and who erased them and why goes on record.
+    """Remove texts for good, with those that repeat them. Outcomes stay, and who erased and why goes on record.
 
     Args:
         ids: The verdicts.
+        refusal: A refusal's id. Repeat it for several.
+        action: The id of a ruling, override, waiver or erasure, whose reason is to go.
         workflow: Every verdict and refusal of this workflow.
         older_than: Every verdict and refusal older than this: 12h, 90d, 52w, a date or a time (UTC).
     """
     ledger, console = Ledger(database_url, "write"), Console(stderr=True)
     shown = partial(track, description="Erasing", console=console, transient=True, disable=not console.is_terminal)
-    say(
-        erasure.erase(ledger, ids, workflow=workflow, older_than=older_than, by=by, reason=reason, track=shown).sentence
+    erased = erasure.erase(
+        ledger,
+        ids,
+        refusals=refusal,
+        actions=action,
+        workflow=workflow,
+        older_than=older_than,
+        by=by,
+        reason=reason,
+        track=shown,
     )
+    say(*erased.sentence.splitlines())
+
+
+def find(words: str, /, *, database_url: DatabaseUrl = None) -> int:
+    """List every text that holds some words, as before and after an erasure. Exit 1 if none does.
+
+    Args:
+        words: As for 'history --search'.
+    """
+    is_found = False
+    for mention in mentions(Database(database_url, "read"), words):
+        is_found = True
+        place = [f"{mention.entry}: {mention.column}"]
+        if mention.entry.startswith(("audit", "finding")):
+            place.append(f"about verdict {mention.verdict_id}")
+        if mention.workflow:
+            place.append(f"in workflow {mention.workflow!r}")
+        say(", ".join(place))
+    if not is_found:
+        say("No text holds those words.")
+        return 1
+    return 0
 
 
 @db.command

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -20,6 +20,7 @@ from oddflow.workflow.row import Row
 Access = Literal["create", "write", "read"]
 """Only the first makes a ledger where there is none, and the last needs no right to write."""
 
+_LONGEST_WORK = 3600  # seconds
 _opening = threading.Lock()  # Alembic keeps its context in a global
 
 
@@ -84,8 +85,23 @@ class Database:
 
     def scrub(self, tables: list[str]) -> None:
         """Remove what the database still keeps of rows that were changed or deleted."""
-        with self._connection() as connection:
+        with self.keeping_writers_waiting(), self._connection() as connection:
             self._store.scrub(connection, tables)
+
+    @contextmanager
+    def keeping_writers_waiting(self) -> Iterator[None]:
+        """For work that holds SQLite's one write lock for long. Meanwhile other writers wait, and do not give up."""
+        self._ask_for_patience(_LONGEST_WORK)
+        try:
+            yield
+        finally:
+            with suppress(LedgerError):  # as on a full disk. The request then lapses by itself.
+                self._ask_for_patience(address.LOCK_TIMEOUT)  # those who waited have yet to take their turns
+
+    def _ask_for_patience(self, seconds: int) -> None:
+        if self.file:
+            with self._connection() as connection:
+                sqlite.ask_for_patience(connection, seconds)
 
     def close(self) -> None:
         """Let go of the connections that are not in use. The next use opens another."""

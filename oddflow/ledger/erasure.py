@@ -1,20 +1,21 @@
-"""Remove the texts of verdicts, on the record. It is the only change that is ever made to an entry."""
+"""Remove texts, on the record. It is the only change that is ever made to an entry."""
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cache, lru_cache, partial
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from oddflow.language.english import STOP_WORDS
 from oddflow.ledger import redaction, scan
-from oddflow.ledger.chain import MALFORMED, Chain, entry_name, seal
+from oddflow.ledger.chain import Chain, entry_name, seal
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import LARGEST_ID
-from oddflow.ledger.redaction import ERASED, Wording
+from oddflow.ledger.redaction import ERASED, Redaction, Texts
+from oddflow.ledger.repeats import Marks, words_of
 from oddflow.ledger.schema import (
     ENTRY_TABLES,
     actions,
@@ -27,30 +28,38 @@ from oddflow.ledger.schema import (
     verdicts,
 )
 from oddflow.ledger.selection import of_workflow
-from oddflow.ledger.words import document
+from oddflow.ledger.words import index_row
 from oddflow.ledger.writer import Writer
 from oddflow.workflow.row import Row
 
-_REACH = 200
-"""How many entries later a verdict may still be quoted by one that is not about it, such as the audit of the next."""
+_CHOOSABLE = (verdicts, refusals, actions)
+_MOST_LISTED = 20
+_BY_PEOPLE = actions.c.action.not_in(("erasure", "restart"))
 
 
 class Choice(NamedTuple):
-    """What to erase. Each part that is given narrows it."""
+    """What to erase: entries by their ids, or else the verdicts and refusals of a workflow, of an age, or of both."""
 
-    ids: tuple[int, ...] = ()
+    ids: Mapping[str, Sequence[int]]
+    """By the name of the table. It is empty, or names an entry."""
     workflow: str | None = None
     before: datetime | None = None
 
-    def picks(self, table: sa.FromClause) -> sa.ColumnElement[bool]:
-        """Of verdicts or refusals. An erased verdict is taken up again for what was written about it since."""
-        is_verdicts = "request" in table.c
-        conditions = [of_workflow(table, self.workflow)] if self.workflow else []
+    def picks(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        """An erased verdict is taken up again for what was written about it since."""
         if self.ids:
-            conditions.append(table.c.id.in_(self.ids) if is_verdicts else sa.false())
+            return table.c.id.in_(self.ids.get(table.name, ()))
+        if table is actions:
+            return sa.false()
+        conditions = []
+        if self.workflow:
+            conditions.append(of_workflow(table, self.workflow))
         if self.before:
             conditions.append(table.c.recorded_at < timestamp(self.before))
-            conditions.append(_has_texts(table, self.before) if is_verdicts else table.c.reason != ERASED)
+            if table is verdicts:
+                conditions.append(_has_texts(table, self.before))
+            else:
+                conditions.append(sa.or_(table.c.reason != ERASED, table.c.subject.not_in(("", ERASED))))
         return sa.and_(*conditions)
 
 
@@ -61,31 +70,65 @@ def _has_texts(verdict: sa.FromClause, before: datetime) -> sa.ColumnElement[boo
     return sa.or_(verdict.c.erased_at.is_(None), audited)
 
 
-class Erased(NamedTuple):
+@dataclass
+class Erased:
+    """What went."""
+
     verdicts: int = 0
     refusals: int = 0
+    repeats: list[str] = field(default_factory=list)
+    """The entries that were not chosen, and lost a text that repeated or was about one that was."""
+    related: list[str] = field(default_factory=list)
+    """The verdicts that stay, though they share a name or a few words with an erased text."""
+
+    def add(self, other: "Erased") -> None:
+        self.verdicts += other.verdicts
+        self.refusals += other.refusals
+        self.repeats += other.repeats
+        self.related += other.related
 
     @property
     def sentence(self) -> str:
-        return f"Verdicts erased: {self.verdicts}. Refusals erased: {self.refusals}."
+        lines = [f"Verdicts erased: {self.verdicts}. Refusals erased: {self.refusals}."]
+        if self.repeats:
+            lines.append(f"Besides those chosen, these texts went: {_listed(self.repeats)}.")
+        if self.related:
+            lines.append(f"Kept, though they share a name or a few words with what went: {_listed(self.related)}.")
+        return "\n".join(lines)
+
+
+def _listed(names: list[str]) -> str:
+    listed = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        return f"{listed} and {len(names) - _MOST_LISTED} more"
+    return listed
 
 
 class _Change(NamedTuple):
     table: str
     id: int
-    texts: dict[str, Any]
+    texts: Texts
     seal: str
 
+    @property
+    def name(self) -> str:
+        return entry_name(self.table, {"id": self.id})
 
-def unknown(ledger: Ledger, ids: Sequence[int]) -> list[int]:
-    """Those that no verdict has. None is read, since it may be damaged."""
-    known = sa.select(verdicts.c.id).where(verdicts.c.id.in_([id for id in ids if 0 < id <= LARGEST_ID]))
+
+def unknown(ledger: Ledger, choice: Choice) -> list[str]:
+    """The chosen entries that there are not. None is read, since it may be damaged."""
+    missing = []
     with ledger.database.reading() as connection:
-        return sorted(set(ids).difference(connection.scalars(known)))
+        for name, ids in choice.ids.items():
+            column = metadata.tables[name].c.id
+            possible = [id for id in ids if 0 < id <= LARGEST_ID]
+            known = set(connection.scalars(sa.select(column).where(column.in_(possible))))
+            missing += [entry_name(name, {"id": id}) for id in ids if id not in known]
+    return missing
 
 
 def workflows_in(ledger: Ledger, choice: Choice) -> list[str | None]:
-    names = sa.union(*(sa.select(table.c.workflow).where(choice.picks(table)) for table in (verdicts, refusals)))
+    names = sa.union(*(sa.select(table.c.workflow).where(choice.picks(table)) for table in _CHOOSABLE))
     with ledger.database.reading() as connection:
         return list(connection.scalars(names))
 
@@ -94,32 +137,20 @@ def erase(ledger: Ledger, workflow: str | None, choice: Choice, *, by: str, reas
     """All that is chosen in one workflow, in one transaction. ``None`` if that would hide damage to its chain."""
     with ledger.database.writing() as connection:
         writer = Writer(connection, workflow, ledger.clock)
-        sweep, chain = _Sweep(connection, workflow, choice, timestamp(ledger.clock())), Chain(workflow or "")
-        failure: Exception | None = None
-        for _, _, table, row in scan.one_chain(connection, workflow):
-            previous = chain.head.hash
-            chain.take(table, row)
-            try:
-                if not (chain.damage or failure):
-                    sweep.visit(table, row, previous)
-            except MALFORMED as error:  # damage to an entry that was erased before shows only further along the chain
-                failure = error
+        chain = Chain(workflow or "")
+        for place in scan.one_chain(connection, workflow):
+            chain.take(place.table, place.row)
         chain.end(writer.state)
         if chain.damage:
             return None
-        if failure:
-            raise failure
-        for verdict_id, changes in sweep.changes.items():
-            seals = json.dumps({entry_name(change.table, change._asdict()): change.seal for change in changes})
+        sweep = _Sweep(connection, workflow, choice, timestamp(ledger.clock()))
+        for verdict_id, changes in sweep.changes().items():
+            seals = json.dumps({change.name: change.seal for change in changes})
             erasure = writer.add_action("erasure", actor=by, reason=reason, verdict_id=verdict_id, seals=seals)
             for change in changes:
                 _apply(connection, change, erasure.id)
         writer.commit()
-    emptied = [change for changes in sweep.changes.values() for change in changes]
-    return Erased(
-        sum("erased_at" in change.texts for change in emptied),
-        sum(change.table == "refusals" and change.texts["reason"] == ERASED for change in emptied),
-    )
+    return sweep.erased
 
 
 def scrub(ledger: Ledger) -> None:
@@ -131,79 +162,131 @@ def _apply(connection: sa.Connection, change: _Change, erasure_id: int) -> None:
     table = metadata.tables[change.table]
     connection.execute(table.update().where(table.c.id == change.id), change.texts | {"erasure_id": erasure_id})
     if "erased_at" in change.texts:  # the row stays: PostgreSQL would keep its old samples of a table that is empty
-        no_words = "" if connection.dialect.name == "sqlite" else "{}"
+        no_words = index_row(connection, change.id, "")["words"]
         connection.execute(verdict_words.update().where(verdict_words.c.rowid == change.id), {"words": no_words})
 
 
 class _Sweep:
-    """Goes along a chain, and gathers the changes under the verdict that each is made for, or none for a refusal."""
+    """Finds what goes in one workflow: the chosen entries, and the texts that repeat them.
+
+    An erasure by age leaves newer texts to their own time, all but people's reasons, which have none.
+    """
 
     def __init__(self, connection: sa.Connection, workflow: str | None, choice: Choice, now: str) -> None:
-        self.changes: defaultdict[int | None, list[_Change]] = defaultdict(list)
-        self._connection, self._now = connection, now
+        self.erased = Erased()
+        self._connection, self._workflow, self._choice, self._now = connection, workflow, choice, now
+        self._canon_words = cache(self._read_canon_words)
+        self._chosen = {table.name: self._ids(table, choice.picks(table)) for table in _CHOOSABLE}
         self._verdicts = set(connection.scalars(_with_copies(workflow, choice)))
-        refused = sa.select(refusals.c.id).where(refusals.c.workflow == workflow, choice.picks(refusals))
-        self._refusals = set(connection.scalars(refused))
-        self._within_reach: dict[int, int] = {}
-        self._evidence: dict[int, str] = {}
-        """What is left of it, for each finding that loses any."""
-        self._evidence_lost_for: dict[int, int] = {}
-        self._wording = lru_cache(2 * _REACH)(self._read_wording)
-        self._common_words = cache(self._read_common_words)
+        """Those that lose all their texts."""
+        self._changed_verdicts: set[int] = set()
+        self._marks = self._marks_of_chosen()
+        if choice.ids:
+            self._take_repeating_requests()
+            self._redaction = Redaction(self._marks)
+        else:
+            self._redaction = Redaction(Marks())
 
-    def visit(self, table: str, row: Row, previous: str | None) -> None:
-        self._within_reach = {id: seq for id, seq in self._within_reach.items() if row["seq"] - seq <= _REACH}
-        cause, texts = self._new_texts(table, row)
-        if cause and "evidence" in texts and (texts["evidence"] != row["evidence"] or row["evidence"] == ERASED):
-            self._evidence[row["id"]], self._evidence_lost_for[row["id"]] = texts["evidence"], cause
-        if any(row[name] != text for name, text in texts.items()):
-            self.changes[cause].append(_Change(table, row["id"], texts, seal(previous, table, {**row, **texts})))
+    def changes(self) -> dict[int | None, list[_Change]]:
+        """Under the erased verdict that each is about, or else under the first, if there is one."""
+        changes: defaultdict[int | None, list[_Change]] = defaultdict(list)
+        first = min(self._verdicts, default=None)
+        previous = None
+        for _, _, table, row in scan.one_chain(self._connection, self._workflow):
+            about = row.get("verdict_id", row["id"])
+            texts = {name: text for name, text in self._new_texts(table, row, about).items() if text != row[name]}
+            if table == "findings" and ERASED in (texts.get("evidence"), row["evidence"]):
+                self._redaction.lost_evidence.add(row["id"])
+            if texts:
+                change = _Change(table, row["id"], texts, seal(previous, table, {**row, **texts}))
+                self._note(change)
+                if about in self._verdicts:
+                    changes[about].append(change)
+                elif row["id"] in self._chosen.get(table, ()):
+                    changes[None].append(change)
+                else:
+                    changes[first].append(change)
+            previous = row["hash"]
+        return changes
 
-    def _new_texts(self, table: str, row: Row) -> tuple[int | None, dict[str, Any]]:
-        about = row["id"] if table == "verdicts" else row["verdict_id"]
+    def _new_texts(self, table: str, row: Row, about: int | None) -> Texts:
+        if table == "verdicts" and about in self._verdicts:
+            return redaction.emptied(table, row) | {"erased_at": row["erased_at"] or self._now}
+        if row["id"] in self._chosen.get(table, ()):
+            return redaction.emptied(table, row)
         if row.get("action") in ("erasure", "restart"):
-            return None, {}
-        if about in self._verdicts and table == "verdicts":
-            self._within_reach[about] = row["seq"]
-            return about, {} if row["erased_at"] else redaction.emptied(table, row) | {"erased_at": self._now}
-        if about in self._verdicts and table != "actions":
-            return about, redaction.emptied(table, row)
-        if table == "refusals" and row["id"] in self._refusals:
-            return None, redaction.emptied(table, row)
-        quoted = [about] if about in self._verdicts else []
-        texts = redaction.reworded(table, row, partial(self._cut, about, quoted), partial(self._renew, quoted))
-        return (quoted[0], texts) if quoted else (None, {})
+            return {}
+        if table == "actions":
+            return Redaction(self._marks).of(table, row)
+        if about in self._verdicts:
+            return redaction.emptied(table, row)
+        if table == "refusals" and about in self._changed_verdicts:  # up to release 0.2.0, it held the whole verdict
+            return self._redaction.of(table, row) | {"reason": ERASED}
+        return self._redaction.of(table, row)
 
-    def _cut(self, about: int | None, quoted: list[int], text: str) -> str:
-        """Notes in ``quoted`` the verdicts whose words it removes.
+    def _note(self, change: _Change) -> None:
+        is_chosen = change.id in self._chosen.get(change.table, ())
+        if change.table == "verdicts":
+            self._changed_verdicts.add(change.id)
+        if "erased_at" in change.texts:
+            self.erased.verdicts += 1
+        if change.table == "refusals" and (is_chosen or ERASED in change.texts.values()):
+            self.erased.refusals += 1
+        if is_chosen and change.table != "actions":
+            return
+        if "erased_at" in change.texts:
+            self.erased.repeats.append(change.name)
+        else:
+            self.erased.repeats.append(f"{change.name} ({' and '.join(change.texts)})")
 
-        A text keeps what it may have from the verdict that it is about. If that is erased, it loses even plain words.
-        """
-        if not (self._within_reach or about in self._verdicts):
-            return text
-        wording, own = Wording(text), self._wording(about) if about else Wording("")
-        terms = set(own.distinctive & wording.distinctive) if about in self._verdicts else set()
-        foreign = wording.distinctive - own.distinctive
-        for id in self._within_reach:
-            if shared := foreign & self._wording(id).distinctive:
-                terms |= shared
-                quoted.append(id)
-        return wording.without(terms, own.words if about in self._verdicts else frozenset())
+    def _marks_of_chosen(self) -> Marks:
+        if self._choice.ids:
+            marks = Marks()
+        else:  # there may be a million, and only people's reasons are compared with them
+            reasons = (row["reason"] for row in self._rows(actions, _BY_PEOPLE))
+            marks = Marks(among={word for reason in reasons for word in words_of(reason)})
+        for verdict in self._rows(verdicts, self._choice.picks(verdicts)):
+            self._add_marks(marks, verdict)
+        for table, column in ((refusals, "subject"), (actions, "reason")):
+            for row in self._rows(table, self._choice.picks(table)):
+                marks.add(row[column], self._canon_words(None))
+        return marks
 
-    def _renew(self, quoted: list[int], text: str) -> str:
-        text, findings = redaction.with_evidence(text, self._evidence)
-        quoted += map(self._evidence_lost_for.__getitem__, findings)
-        return text
+    def _take_repeating_requests(self) -> None:
+        """What repeats one of these in turn goes too, unless it is a further request."""
+        repeating = set()
+        for verdict in self._rows(verdicts, verdicts.c.erased_at.is_(None)):
+            if verdict["id"] in self._verdicts:
+                continue
+            text = redaction.said(verdict)
+            if self._marks.is_repeated_in(text):
+                repeating.add(verdict["id"])
+            elif self._marks.traces_in(text):
+                self.erased.related.append(entry_name("verdicts", verdict))
+        for verdict in self._rows(verdicts, verdicts.c.erased_at.is_(None)):
+            if verdict["id"] in repeating:
+                self._add_marks(self._marks, verdict)
+        self._verdicts |= repeating
 
-    def _read_wording(self, id: int) -> Wording:
-        verdict = self._connection.execute(sa.select(verdicts).where(verdicts.c.id == id)).mappings().one()
-        return Wording.of(verdict, self._common_words(verdict["canon_digest"]))
+    def _add_marks(self, marks: Marks, verdict: Row) -> None:
+        for text in (redaction.said(verdict), *redaction.outputs(verdict)):
+            marks.add(text, self._canon_words(verdict["canon_digest"]))
 
-    def _read_common_words(self, digest: str) -> set[str]:
-        """Those of the canon that judged a verdict, and those of any English text."""
-        tables = sa.select(canons.c.transitions, canons.c.prerequisites).where(canons.c.digest == digest)
-        canon = " ".join(map(str, self._connection.execute(tables).first() or ()))
-        return {*document(canon, ERASED).split(), *STOP_WORDS}
+    def _read_canon_words(self, digest: str | None) -> set[str]:
+        """Of one canon, or of all that judged this workflow."""
+        if digest:
+            which = canons.c.digest == digest
+        else:
+            which = canons.c.digest.in_(sa.select(verdicts.c.canon_digest).where(verdicts.c.workflow == self._workflow))
+        tables = self._connection.execute(sa.select(canons.c.transitions, canons.c.prerequisites).where(which))
+        return set(words_of(" ".join([ERASED, *(text for canon in tables for text in canon)])))
+
+    def _ids(self, table: sa.Table, which: sa.ColumnElement[bool]) -> set[int]:
+        return set(self._connection.scalars(sa.select(table.c.id).where(table.c.workflow == self._workflow, which)))
+
+    def _rows(self, table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Row]:
+        query = sa.select(table).where(table.c.workflow == self._workflow, which)
+        return scan.rows(self._connection, query.order_by(table.c.id))
 
 
 def _with_copies(workflow: str | None, choice: Choice) -> sa.Select[int]:
@@ -217,7 +300,7 @@ def _with_copies(workflow: str | None, choice: Choice) -> sa.Select[int]:
     def texts(table: sa.FromClause) -> tuple[sa.ColumnElement[str], ...]:
         return table.c.request, sa.func.coalesce(table.c.context, "")
 
-    is_chosen = sa.and_(chosen.c.workflow == workflow, choice.picks(chosen))
+    is_chosen = chosen.c.id.in_(sa.select(v.id).where(v.workflow == workflow, choice.picks(verdicts)).correlate(None))
     overridden = sa.select(*texts(chosen)).where(is_chosen, has_part_in_override(chosen), chosen.c.erased_at.is_(None))
     asks = sa.select(chosen.c.ask_id).where(is_chosen, chosen.c.ask_id.is_not(None))
     repeats = sa.and_(has_part_in_override(verdicts), sa.tuple_(*texts(verdicts)).in_(overridden))

@@ -1,140 +1,170 @@
-"""What an erasure leaves of an entry. No SQL here."""
+"""What an erasure leaves of an entry. A text goes whole or stays whole. No SQL here."""
 
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Set
-from itertools import groupby
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any
 
-from oddflow.ledger.records import LONGEST_EVIDENCE
-from oddflow.ledger.words import WORD_OR_LETTER
+from oddflow.ledger.repeats import Marks
 from oddflow.workflow.row import Row
 
 ERASED = "[erased]"
 
-_RUN = 3
-_SHORTEST_WORD = 4
+_SAID = ("request", "context")
+"""The columns of a verdict that the agent wrote."""
+_EMPTY: dict[str, Row] = {
+    "verdicts": {"request": ERASED, "context": None},
+    "actions": {"reason": ERASED},
+    "audits": {"note": ERASED},
+    "findings": {"claim": ERASED, "evidence": ERASED, "fix": ERASED},
+    "refusals": {"subject": ERASED, "reason": ERASED},
+}
+_EMPTY_PROOF = {"output": ERASED, "tests": None}
+
+# Up to release 0.2.0, a block and a refusal repeated the evidence of each hold, between these words.
 _HOLD = re.compile(r"(Held by finding (\d+) on verdict \d+: )")
+_AFTER_EVIDENCE = "\nOnly a person can waive it."
 
-Term = str | tuple[str, ...]
-"""A word, or a run of them."""
-
-
-def emptied(table: str, row: Row) -> dict[str, Any]:
-    """The new texts of a chosen verdict or refusal, or of an audit, finding or refusal that is about one."""
-    match table:
-        case "verdicts":
-            return {"request": ERASED, "context": None, "detail": _with_detail(row, _empty_detail)}
-        case "audits":
-            return {"note": ERASED}
-        case "findings":
-            return dict.fromkeys(("claim", "evidence", "fix"), ERASED)
-        case _:
-            return {"subject": row["subject"] and ERASED, "reason": ERASED}
+Texts = dict[str, Any]
+"""The new values of an entry's columns."""
 
 
-def reworded(table: str, row: Row, cut: Callable[[str], str], renew: Callable[[str], str]) -> dict[str, Any]:
-    """The new texts of an entry that stays. ``cut`` removes quotations, and ``renew`` the evidence that a hold repeats.
-
-    The gate's own words around that evidence are never cut: a later erasure finds it by them.
-    """
-    match table:
-        case "verdicts":
-            return {"detail": _with_detail(row, lambda detail: _reworded_detail(detail, cut, renew))}
-        case "actions":
-            return {"reason": cut(row["reason"])}
-        case "audits":
-            return {"note": cut(renew(row["note"]))}
-        case "findings":
-            return {name: cut(renew(row[name])) for name in ("claim", "evidence", "fix")}
-        case _:
-            return {"reason": (renew if _HOLD.search(row["reason"]) else cut)(row["reason"])}
+def said(verdict: Row) -> str:
+    return "\n".join(verdict[name] or "" for name in _SAID)
 
 
-def with_evidence(reason: str, evidence: Mapping[int, str]) -> tuple[str, list[int]]:
-    """A hold's reason, as ``Finding.hold_reason`` words it, with its finding's new evidence; and which those were."""
-    text, *parts = _HOLD.split(reason)
-    renewed = []
-    for lead, id, rest in zip(parts[::3], map(int, parts[1::3]), parts[2::3], strict=True):
-        text += lead + (f"{evidence[id][:LONGEST_EVIDENCE]} " if id in evidence else rest)
-        renewed += [id] if id in evidence else []
-    return (text.rstrip() if renewed else reason), renewed
+def outputs(verdict: Row) -> Iterator[str]:
+    """What its proofs printed. An audit that served as one is left out, since it may quote other verdicts."""
+    for proof in json.loads(verdict["detail"]).get("proofs", ()):
+        if proof["kind"] != "audit":
+            yield proof["output"]
 
 
-class Wording:
-    """The words of a text, by which a quotation of it is known. Those that are ``common`` say nothing about anyone."""
+def emptied(table: str, row: Row) -> Texts:
+    """An entry that loses all its texts."""
+    texts = _emptying(row, _EMPTY[table])
+    if table == "verdicts":
+        texts["detail"] = _with_detail(row, _empty_detail(json.loads(row["detail"])))
+    return texts
 
-    def __init__(self, text: str, common: Set[str] = frozenset()) -> None:
-        self._text, found = text, list(WORD_OR_LETTER.finditer(text))
-        telling = {word[0] for word in found if word[0].casefold() not in common}
-        names = set(filter(_may_be_a_name, telling))
-        self.distinctive: set[Term] = {*names, *(run for _, run in _runs(found))}
-        """What another text is unlikely to share with it by chance."""
-        self.words = {word.casefold() for word in telling if len(word) >= _SHORTEST_WORD or word in names}
 
-    @classmethod
-    def of(cls, verdict: Row, common: Set[str]) -> Self:
-        """What an audit said as a proof is no word of the verdict's own: it may quote earlier ones."""
-        proofs = json.loads(verdict["detail"]).get("proofs", ())
-        outputs = (proof["output"] for proof in proofs if proof["kind"] != "audit")
-        return cls("\n".join([verdict["request"], verdict["context"] or "", *outputs]).replace(ERASED, ""), common)
+class Redaction:
+    """Takes the entries that stay, in the order of their chain, and removes the texts that repeat what is erased."""
 
-    def without(self, terms: Set[Term], words: Set[str] = frozenset()) -> str:
-        """The text with these terms cut out, and these words in any letter case."""
-        text, found = self._text, list(WORD_OR_LETTER.finditer(self._text))
-        cut = {at for at, word in enumerate(found) if word[0] in terms or word[0].casefold() in words}
-        cut.update(at + step for at, run in _runs(found) if run in terms for step in range(len(run)))
-        stretches = [list(places) for is_cut, places in groupby(range(len(found)), cut.__contains__) if is_cut]
-        for places in reversed(stretches):
-            text = text[: found[places[0]].start()] + ERASED + text[found[places[-1]].end() :]
+    def __init__(self, marks: Marks) -> None:
+        self._marks = marks
+        self.lost_evidence: set[int] = set()
+        """The findings whose evidence is gone, so that its copies go too."""
+
+    def of(self, table: str, row: Row) -> Texts:
+        match table:
+            case "verdicts":
+                return {"detail": _with_detail(row, self._detail(json.loads(row["detail"])))}
+            case "actions":
+                return {"reason": self._free_text(row["reason"])}
+            case "audits" if row["judged_by"] == "checks":
+                return {"note": self._gates_text(row["note"])}
+            case "audits":
+                return {"note": self._free_text(self._without_evidence(row["note"]))}
+            case "findings":
+                return self._finding(row)
+            case _:
+                return self._refusal(row)
+
+    def _free_text(self, text: str) -> str:
+        """One that an agent, a person, a model or a proof wrote."""
+        if self._marks.traces_in(text):
+            return ERASED
         return text
 
+    def _gates_text(self, text: str) -> str:
+        """It may share any word with an erased text, by chance or because the agent quoted it."""
+        lines = self._without_evidence(text).split("\n")
+        for at, line in enumerate(lines):
+            if self._marks.is_named_in(line):
+                lines[at] = ERASED
+        return "\n".join(lines)
 
-def _may_be_a_name(word: str) -> bool:
-    if len(word) < _SHORTEST_WORD:
-        return len(word) > 1 and word[0].isupper()
-    return not (word.islower() and word.isalpha())
+    def _without_evidence(self, text: str) -> str:
+        text, *holds = _HOLD.split(text)
+        for lead, id, rest in zip(holds[::3], holds[1::3], holds[2::3], strict=True):
+            if int(id) not in self.lost_evidence:
+                text += lead + rest
+            elif _AFTER_EVIDENCE in rest:
+                text += lead + ERASED + rest[rest.rindex(_AFTER_EVIDENCE) :]
+            else:
+                text += lead + ERASED
+        return text
+
+    def _finding(self, row: Row) -> Texts:
+        finder = row["found_by"].partition(":")[0]
+        gates = {"check": ("evidence", "fix"), "person": ("fix",)}.get(finder, ())
+        texts = {}
+        for name in _EMPTY["findings"]:
+            if name in gates:
+                texts[name] = self._gates_text(row[name])
+            else:
+                texts[name] = self._free_text(self._without_evidence(row[name]))
+        return texts
+
+    def _refusal(self, row: Row) -> Texts:
+        """Its reason may quote the command, or a part of it, at the end of a line."""
+        command, reason = row["subject"], self._gates_text(row["reason"])
+        traces = self._marks.traces_in(command)
+        if not traces:
+            return {"reason": reason}
+        lines = reason.split("\n")
+        for at, line in enumerate(lines):
+            quoted = line.partition(": ")[2].strip()
+            is_quotation = any(part and part in command for part in (quoted, line.strip()))
+            if is_quotation or traces & self._marks.traces_in(quoted):
+                lines[at] = ERASED
+        return {"subject": ERASED, "reason": "\n".join(lines)}
+
+    def _detail(self, detail: dict[str, Any]) -> dict[str, Any]:
+        """Up to release 0.2.0, a gap repeated the output of its proof."""
+        detail["reasons"] = list(map(self._without_evidence, detail["reasons"]))
+        for proof in detail.get("proofs", ()):
+            output = proof["output"].strip()
+            if not self._marks.traces_in("\n".join(strings_in([proof.get(name) for name in _EMPTY_PROOF]))):
+                continue
+            proof.update(_emptying(proof, _EMPTY_PROOF))
+            for assessment in detail["prerequisites"]:
+                if output and assessment["gap"] and assessment["id"] == proof["prerequisite"]:
+                    assessment["gap"] = self._gates_text(assessment["gap"].replace(output, ERASED))
+        return detail
 
 
-def _runs(found: list[Any]) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Three words in a row, or two letters of a script without spaces, where that may be a name."""
-    words = [word[0].casefold() for word in found]
-    for at, word in enumerate(found):
-        length = 2 if word["letter"] else _RUN
-        if at + length <= len(words):
-            yield at, tuple(words[at : at + length])
+def strings_in(value: object) -> Iterator[str]:
+    """The texts within a value that was read from JSON."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from strings_in(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from strings_in(item)
 
 
-def _with_detail(row: Row, changes: Callable[[dict[str, Any]], dict[str, Any]]) -> str:
-    detail = json.loads(row["detail"])
-    changed = detail | changes(detail)
-    return str(row["detail"]) if changed == detail else json.dumps(changed, ensure_ascii=False, separators=(",", ":"))
+def _emptying(old: Row, empty: Row) -> Texts:
+    """What held no text is left as it is."""
+    return {name: value for name, value in empty.items() if old.get(name)}
 
 
-def _reworded_detail(detail: dict[str, Any], cut: Callable[[str], str], renew: Callable[[str], str]) -> dict[str, Any]:
-    """A verdict quotes another only through a hold, or through an audit that served as a proof."""
-    changes: dict[str, Any] = {"reasons": list(map(renew, detail["reasons"]))}
-    if audited := {proof["prerequisite"] for proof in detail.get("proofs", ()) if proof["kind"] == "audit"}:
-        changes["proofs"] = [
-            proof | {"output": cut(proof["output"])} if proof["kind"] == "audit" else proof
-            for proof in detail["proofs"]
-        ]
-        changes["prerequisites"] = [
-            each | {"gap": cut(each["gap"])} if each["gap"] and each["id"] in audited else each
-            for each in detail["prerequisites"]
-        ]
-    return changes
+def _with_detail(row: Row, detail: dict[str, Any]) -> str:
+    if detail == json.loads(row["detail"]):
+        return str(row["detail"])
+    return json.dumps(detail, ensure_ascii=False, separators=(",", ":"))
 
 
 def _empty_detail(detail: dict[str, Any]) -> dict[str, Any]:
     """It is changed as stored, and not through ``Verdict``, which would add what later releases know."""
-    assessments = [
-        assessment | {"words": [], "denial": None, "rule": None, "gap": assessment["gap"] and ERASED}
-        for assessment in detail["prerequisites"]
-    ]
-    return {
-        "prerequisites": assessments,
-        "reasons": [ERASED] * len(detail["reasons"]),
-        "proofs": [proof | {"output": proof["output"] and ERASED} for proof in detail.get("proofs", ())],
-        **{name: detail[name] and detail[name] | {"words": []} for name in ("detected", "runner_up")},
-    }
+    detail["reasons"] = [ERASED] * len(detail["reasons"])
+    for assessment in detail["prerequisites"]:
+        assessment.update(_emptying(assessment, {"words": [], "denial": None, "rule": None, "gap": ERASED}))
+    for proof in detail.get("proofs", ()):
+        proof.update(_emptying(proof, _EMPTY_PROOF))
+    for candidate in (detail["detected"], detail["runner_up"]):
+        if candidate:
+            candidate["words"] = []
+    return detail

@@ -1,5 +1,6 @@
 """A ledger in a SQLite file: writers that take turns, a log that is safe to reset, and readers that leave no trace."""
 
+import math
 import os
 import sqlite3
 import time
@@ -9,7 +10,16 @@ from tempfile import TemporaryDirectory
 from typing import cast
 
 import sqlalchemy as sa
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+from tenacity import (
+    RetryCallState,
+    RetryError,
+    Retrying,
+    retry_if_exception,
+    retry_if_not_result,
+    stop_after_delay,
+    wait_fixed,
+    wait_random,
+)
 
 from oddflow.errors import ConfigurationError, LedgerError
 from oddflow.ledger.address import LOCK_TIMEOUT, default_file
@@ -65,23 +75,30 @@ class File:
 
     def scrub(self, connection: sa.Connection, tables: list[str]) -> None:
         """Leave no old bytes. Pages keep stale copies even under ``secure_delete``, so the file is written anew."""
+        try:
+            _take_turn(connection, "INSERT INTO verdict_words (verdict_words) VALUES ('optimize')")
+            _take_turn(connection, "VACUUM")
+        except sqlite3.OperationalError as error:
+            self._empty_log(connection)  # or what was written so far keeps the disk full
+            raise LedgerError(
+                f"{self.path} cannot be written anew, which needs free disk of twice its size: {error}"
+            ) from None
+        self._checkpoint(connection)  # the long one, which is not to use up the time for trying
+        retrying = Retrying(retry=retry_if_not_result(bool), wait=wait_fixed(0.1), stop=stop_after_delay(LOCK_TIMEOUT))
+        try:
+            retrying(self._empty_log, connection)
+        except RetryError:
+            raise LedgerError(f"Another program keeps a transaction open in {self.path}") from None
+
+    def _empty_log(self, connection: sa.Connection) -> bool:
+        """Returns whether it did. A reader that is under way keeps the log as it is."""
         driver = _driver(connection)
-        _take_turn(connection, "INSERT INTO verdict_words (verdict_words) VALUES ('optimize')")
-        _take_turn(connection, "VACUUM")
-        one_page = _LOG_HEADERS + driver.execute("PRAGMA page_size").fetchone()[0]
-        deadline = time.monotonic() + LOCK_TIMEOUT
-        while time.monotonic() < deadline:
-            self._checkpoint(connection)
-            driver.execute("PRAGMA journal_size_limit = 0")
-            _take_turn(connection, "PRAGMA user_version = 0")  # a write of one page, which resets the log and cuts it
-            driver.execute(f"PRAGMA journal_size_limit = {_LOG_LIMIT}")
-            if _size(self.log) <= one_page:
-                return
-            time.sleep(0.1)
-        raise LedgerError(
-            f"The texts are erased, but their bytes stay in {self.path} while another program keeps a transaction "
-            "open there. End that, and run the same command again."
-        )
+        self._checkpoint(connection)
+        driver.execute("PRAGMA journal_size_limit = 0")
+        # A write of one page, which changes nothing but resets the log and cuts it.
+        _take_turn(connection, f"PRAGMA user_version = {_pragma(driver, 'user_version')}")
+        driver.execute(f"PRAGMA journal_size_limit = {_LOG_LIMIT}")
+        return _size(self.log) <= _LOG_HEADERS + _pragma(driver, "page_size")
 
     def _checkpoint(self, connection: sa.Connection) -> None:
         """Copy the log into the file, from a second connection while this one keeps every writer out.
@@ -174,6 +191,11 @@ class _Copy(File):
             original.end_reading(source)
 
 
+def ask_for_patience(connection: sa.Connection, seconds: int) -> None:
+    """Have other writers wait that long for the lock. The file's header says until which minute since 1970."""
+    _take_turn(connection, f"PRAGMA user_version = {math.ceil((time.time() + seconds) / 60)}")
+
+
 def is_ours(path: Path) -> bool:
     """Whether a log that we create will serve the file's owner too. As root, SQLite hands it over."""
     writable = os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
@@ -190,14 +212,19 @@ def _driver(connection: sa.Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
+def _pragma(driver: sqlite3.Connection, name: str) -> int:
+    return int(driver.execute(f"PRAGMA {name}").fetchone()[0])
+
+
 def _take_turn(connection: sa.Connection, statement: str) -> None:
     """Wait for SQLite's write lock. Its own waiting backs off until a writer starves, and skips a change to WAL."""
     driver = _driver(connection)
+
+    def is_out_of_patience(attempt: RetryCallState) -> bool:
+        return stop_after_delay(LOCK_TIMEOUT)(attempt) and time.time() > 60 * _pragma(driver, "user_version")
+
     retrying = Retrying(
-        retry=retry_if_exception(_is_busy),
-        wait=wait_random(0.005, 0.03),
-        stop=stop_after_delay(LOCK_TIMEOUT),
-        reraise=True,
+        retry=retry_if_exception(_is_busy), wait=wait_random(0.005, 0.03), stop=is_out_of_patience, reraise=True
     )
     driver.execute("PRAGMA busy_timeout = 0")
     try:

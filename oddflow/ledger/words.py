@@ -39,8 +39,13 @@ def _terms(text: str) -> list[str]:
     return [term for word in _words(text) for term in word]
 
 
+def normalised(text: str) -> str:
+    """One spelling for all that looks the same, but for letter case."""
+    return unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", _INVISIBLE.sub("", text)))
+
+
 def _words(text: str) -> list[list[str]]:
-    plain = unicodedata.normalize("NFKC", _MANY_MARKS.sub(r"\g<0> ", _INVISIBLE.sub("", text))).casefold()
+    plain = normalised(text).casefold()
     return [[word] if word else _letters_and_pairs(run) for word, run in _WORD_OR_RUN.findall(plain)]
 
 

@@ -15,40 +15,70 @@ def erase(
     ledger: Ledger,
     ids: Sequence[int] = (),
     *,
+    refusals: Sequence[int] = (),
+    actions: Sequence[int] = (),
     workflow: str | None = None,
     older_than: str | None = None,
     by: str,
     reason: str,
     track: Callable[[list[str | None]], Iterable[str | None]] = iter,
 ) -> Erased:
-    """Erase these verdicts, or all of a workflow, or all older than an age, or those of a workflow that are.
+    """Erase these entries, or all of a workflow, or all older than an age, or those of a workflow that are.
 
     Each workflow is erased whole or not at all, so an erasure that was cut short is finished by asking again.
     ``track`` is given the workflows, and can show the progress through them.
     """
     by, reason = clean_name("name", by), clean_text("reason", reason)
-    choice = _choice(ledger, ids, workflow, older_than)
+    named = {"verdicts": ids, "refusals": refusals, "actions": actions}
+    choice = _choice(ledger, {table: chosen for table, chosen in named.items() if chosen}, workflow, older_than)
     workflows = erasure.workflows_in(ledger, choice)
-    done = {name: erasure.erase(ledger, name, choice, by=by, reason=reason) for name in track(workflows)}
-    erasure.scrub(ledger)
-    if damaged := [name or "(none)" for name, erased in done.items() if erased is None]:
+    erased, damaged = Erased(), []
+    try:
+        with ledger.database.keeping_writers_waiting():
+            for name in track(workflows):
+                done = erasure.erase(ledger, name, choice, by=by, reason=reason)
+                if done is None:
+                    damaged.append(name or "(none)")
+                else:
+                    erased.add(done)
+    except LedgerError as error:
+        raise LedgerError(f"{_so_far(erased)} {error}. Mend that, and run the same command again.") from None
+    try:
+        erasure.scrub(ledger)
+    except LedgerError as error:
+        raise LedgerError(
+            f"{erased.sentence}\nNobody is shown those texts now, but their bytes are still in the database's files. "
+            f"{error}. Mend that, and run the same command again."
+        ) from None
+    if damaged:
         raise LedgerError(
             f"Nothing was erased in these workflows, since it would hide that their record is damaged: "
             f"{', '.join(damaged[:10])}. 'oddflow verify' says how. Any other workflow was erased as asked."
         )
-    return Erased(*map(sum, zip(*filter(None, done.values()), strict=True)))
+    return erased
 
 
-def _choice(ledger: Ledger, ids: Sequence[int], workflow: str | None, older_than: str | None) -> Choice:
+def _so_far(erased: Erased) -> str:
+    if erased == Erased():
+        return "Nothing was erased."
+    return f"{erased.sentence}\nThe rest was not erased, and all the bytes are still in the database's files."
+
+
+def _choice(ledger: Ledger, ids: dict[str, Sequence[int]], workflow: str | None, older_than: str | None) -> Choice:
     if bool(ids) == (workflow is not None or older_than is not None):
-        raise InvalidRequest("Name the verdicts by their ids, or else give --workflow, --older-than or both.")
-    if unknown := erasure.unknown(ledger, ids):
-        raise NotFound(f"The ledger has no verdict {unknown[0]}. Nothing was erased.")
+        raise InvalidRequest("Name verdicts, refusals or actions by id, or else give --workflow, --older-than or both.")
+    choice = Choice(ids)
+    unknown = erasure.unknown(ledger, choice)
+    if unknown:
+        raise NotFound(f"The ledger has no {unknown[0]}. Nothing was erased.")
     if workflow is not None:
-        name, workflow = clean_name("workflow", workflow), workflow.strip()
-        if not erasure.workflows_in(ledger, Choice(workflow=workflow)):
+        name = clean_name("workflow", workflow)
+        choice = choice._replace(workflow=workflow.strip())
+        if not erasure.workflows_in(ledger, choice):
             raise InvalidRequest(f"The ledger has no workflow {name!r}. Nothing was erased.")
-    return Choice(tuple(ids), workflow, None if older_than is None else _cutoff(older_than))
+    if older_than is not None:
+        choice = choice._replace(before=_cutoff(older_than))
+    return choice
 
 
 def _cutoff(age: str) -> datetime:

@@ -1,8 +1,12 @@
 """What an erasure removes, what it keeps, and that nothing else passes for one."""
 
 import json
+import resource
 import sqlite3
+import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -12,12 +16,12 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from sqlalchemy.exc import DBAPIError
 
-from oddflow import Gatekeeper, InvalidRequest
+from oddflow import Gatekeeper, InvalidRequest, LedgerError
 from oddflow.audit.auditor import Auditor
-from oddflow.ledger import schema
+from oddflow.ledger import erasure, schema
 from oddflow.ledger.chain import seal
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Fault, Refused
+from oddflow.ledger.records import Action, Fault, Refusal, Refused
 from oddflow.people import captain
 from tests.support.ledgers import everything, take_guards_off
 from tests.support.proofs import start
@@ -62,24 +66,99 @@ def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql
     assert (ledger.verdict(other.id), ledger.verdict(held.id).request) == (other, BUILD)
     assert (cli("stats", "--json").out, ledger.workflows()) == before
     assert ledger.page(Filter(search="quokka")) == ledger.page(Filter(search="erased")) == []
-    assert ledger.entries(Action, action="override")[0].reason == "I phoned [erased] about the problem."
+    assert ledger.entries(Action, action="override")[0].reason == "[erased]"
     assert "Dee erased the texts of verdict 1. Request 4711 under the law." in cli("show", blocked.id).out
     assert not gatekeeper.request(BUILD, workflow="w")
     assert cli("verify", "--against", "kept").code == 0
 
 
-def test_a_persons_reason_loses_the_names_from_any_erased_verdict(gatekeeper, cli):
+def refuse(ledger, command, workflow="w"):
+    reason = f"Bash is refused in planning, which allows these tools: read.\nThis is not known only to read: {command}"
+    with ledger.write(workflow) as writer:
+        refused = Refused(kind="tool", agent="claude", mode="planning", tool="Bash", subject=command, reason=reason)
+        return writer.add_refusal(refused)
+
+
+PRIVATE = "Use Bash to mail Jane Doe, 12 Elm Street, at jdoe42@example.org: she was billed twice last winter. 王小明"
+
+
+@pytest.mark.parametrize(
+    ("text", "goes", "goes_as_request"),
+    [
+        ("mail -s hello 'Jane Doe'", True, True),
+        ("grep -i 'jane doe' customers.csv", True, True),
+        ("echo '12 ELM' >> letters", True, True),
+        ("sendmail jdoe42@example.org", True, True),
+        ("As I said, she was billed twice last spring.", True, True),
+        ("rm exports/jane.csv", True, False),
+        ("王小明に電話する", True, False),
+        ("rm -r build", False, False),
+        ("The problem is in the plan, and she was right.", False, False),
+    ],
+)
+def test_a_text_that_repeats_an_erased_one_goes_whole(oddflow_sandbox, cli, text, goes, goes_as_request):
+    gatekeeper = Gatekeeper()
     ledger = gatekeeper.ledger
-    first = gatekeeper.request(f"{PLAN} It is for Ms Wu, or jdoe42.", workflow="w")
-    *_, ask = (gatekeeper.request(text, workflow="w") for text in (BUILD, f"{HANDOFF} Zoe has it."))
-    captain.rule(ledger, ask.id, approved=True, by="Ann", reason="It is fine: jdoe42 agreed, as did Wu and Zoe.")
-    for verdict, left in ((first, "[erased] and Zoe."), (ask, "[erased] and [erased].")):
-        cli("erase", verdict.id, *WHO)
-        assert ledger.ruling(ask.id).reason == f"It is fine: [erased] agreed, as did {left}"
+    refuse(ledger, text)
+    private, other = (gatekeeper.request(each, workflow="w") for each in (PRIVATE, text))
+    captain.override(ledger, gatekeeper.request("Ready to plan.", workflow="w").id, by="Ann", reason=text)
+    elsewhere = refuse(ledger, text, "elsewhere")
+
+    said = cli("erase", private.id, *WHO).out
+
+    left = "[erased]" if goes else text
+    (refusal,) = ledger.entries(Refusal, workflow="w")
+    assert (refusal.subject, ledger.entries(Action, action="override")[0].reason) == (left, left)
+    assert refusal.reason.startswith("Bash is refused in planning, which allows these tools: read.\n")
+    assert (text in refusal.reason) != goes
+    assert ledger.verdict(other.id).request == ("[erased]" if goes_as_request else text)
+    assert ledger.entries(Refusal, workflow="elsewhere") == [elsewhere]
+    assert ("refusal 1 (subject and reason)" in said, "action 1 (reason)" in said) == (goes, goes)
+    assert ("verdict 2" in said, "Kept" in said) == (goes, goes and not goes_as_request)
     assert cli("verify").code == 0
 
 
-def test_only_the_copies_that_an_override_made_go_with_a_verdict(gatekeeper, cli):
+def test_a_refusal_or_a_reason_is_erased_by_its_id(gatekeeper, cli, sql):
+    ledger = gatekeeper.ledger
+    *_, kept = (refuse(ledger, command) for command in ("mail quokka@zoo.org", "echo quokka@zoo.org", "rm x"))
+    blocked = gatekeeper.request("Ready to plan.", workflow="w")
+    captain.override(ledger, blocked.id, by="Ann", reason="Wombat agreed.")
+    assert cli("erase", "--refusal", 1, "--action", 1, *WHO).out.startswith("Verdicts erased: 0. Refusals erased: 2.")
+    assert [word for word in (b"quokka", b"wombat") if word in everything(ledger, sql)] == []
+    assert (ledger.entries(Refusal)[0], ledger.verdict(blocked.id)) == (kept, blocked)
+    assert cli("verify").code == 0
+
+
+def test_find_reads_what_search_does_not(gatekeeper, cli):
+    def tests():
+        raise RuntimeError("No mail for:\nJane Doe")
+
+    gatekeeper.request(PLAN, workflow="a", proofs={"problem_defined": tests})
+    refuse(gatekeeper.ledger, "mail 'JANE DOE'", "b")
+    assert "'oddflow find'" in cli("history", "--search", "jane").out
+    assert cli("find", '"jane doe"').out.splitlines() == [
+        "verdict 1: detail, in workflow 'a'",
+        "refusal 1: subject, in workflow 'b'",
+        "refusal 1: reason, in workflow 'b'",
+    ]
+    cli("erase", 1, "--refusal", 1, *WHO)
+    assert cli("find", "jane").code == 1
+
+
+def test_a_proof_that_printed_it_loses_its_output_and_the_gap_stays_readable(gatekeeper, cli, sql):
+    def tests():
+        raise RuntimeError("No mail for Jane Doe")
+
+    private = gatekeeper.request(PRIVATE, workflow="w")
+    blocked = gatekeeper.request(PLAN, workflow="w", proofs={"problem_defined": tests})
+    cli("erase", private.id, *WHO)
+    now = gatekeeper.ledger.verdict(blocked.id)
+    assert (now.request, now.proofs[0].output) == (PLAN, "[erased]")
+    assert now.proofs[0].summary in now.explain()
+    assert b"jane" not in everything(gatekeeper.ledger, sql)
+
+
+def test_the_same_request_with_another_context_is_no_repeat(gatekeeper, cli):
     def blocked(context):
         return gatekeeper.request("Ready to plan.", workflow="w", context=context)
 
@@ -87,23 +166,19 @@ def test_only_the_copies_that_an_override_made_go_with_a_verdict(gatekeeper, cli
     captain.override(gatekeeper.ledger, lifted.id, by="Ann", reason="Known work.")
     gatekeeper.request(BACK, workflow="w")
     captain.override(gatekeeper.ledger, blocked("Numbat.").id, by="Ann", reason="Known work.")
-    for id, erased in ((1, [1]), (4, [1, 3, 4]), (6, [1, 3, 4, 6, 7])):
+    for id, erased in ((1, [1]), (4, [1, 2, 3, 4]), (6, [1, 2, 3, 4, 6, 7])):
         cli("erase", id, *WHO)
         assert sorted(verdict.id for verdict in gatekeeper.ledger.verdicts() if verdict.erased_at) == erased
 
 
-def test_a_hold_repeats_only_what_is_left_of_its_evidence(gatekeeper, cli, sql):
+def test_a_hold_loses_evidence_that_repeats_an_erased_text_and_still_holds(gatekeeper, cli, sql):
     first = gatekeeper.request("Held up by Quokka.", workflow="w")
-    second = gatekeeper.request(PLAN, workflow="w")
-    hold(cli, second, "Quokka saw a wombat.")
-    with gatekeeper.ledger.write("w") as writer:
-        for _ in range(201):
-            writer.add_refusal(Refused(kind="tool", agent="codex", mode="planning", reason="No."))
+    hold(cli, gatekeeper.request(PLAN, workflow="w"), "Quokka saw a wombat.")
     late = gatekeeper.request(BUILD, workflow="w")
-    for verdict, left, gone in ((first, "[erased] saw a wombat.", b"quokka"), (second, "[erased]", b"wombat")):
-        cli("erase", verdict.id, *WHO)
-        assert gatekeeper.ledger.verdict(late.id).reasons == (f"Held by finding 1 on verdict 2: {left}",)
-        assert gone not in everything(gatekeeper.ledger, sql)
+    cli("erase", first.id, *WHO)
+    assert gatekeeper.ledger.verdict(late.id).reasons[0].startswith("Held by finding 1 on verdict 2")
+    assert b"wombat" not in everything(gatekeeper.ledger, sql)
+    assert not gatekeeper.request(BUILD, workflow="w")
     assert cli("verify").code == 0
 
 
@@ -168,6 +243,7 @@ def test_a_workflow_or_an_age_chooses_verdicts_and_refusals(gatekeeper, cli):
     [
         *[(), (1, 9), (1, 2**70), (1, "--workflow", "w"), ("--workflow", "x"), ("--workflow", "")],
         ("--workflow", "x", "--older-than", "1d"),
+        (1, "--refusal", 1),
         *[("--older-than", age) for age in ("soon", "6m", "6M", "2962-01-01")],
     ],
 )
@@ -298,6 +374,49 @@ def test_a_repeat_under_its_key_is_told_of_the_erasure(gatekeeper, cli):
     cli("erase", gatekeeper.request(PLAN, workflow="w", key="k").id, *WHO)
     with pytest.raises(InvalidRequest, match="whose text is erased"):
         gatekeeper.request(PLAN, workflow="w", key="k")
+
+
+def test_a_gate_waits_for_an_erasure_however_long_it_holds_the_file(oddflow_sandbox, cli, monkeypatch):
+    monkeypatch.setattr("oddflow.ledger.sqlite.LOCK_TIMEOUT", 0.05)
+    gatekeeper, apply, waiting = Gatekeeper(), erasure._apply, []
+    gatekeeper.request(PLAN, workflow="w")
+    with closing(sqlite3.connect(gatekeeper.ledger.database.file)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(LedgerError, match="locked"):
+            gatekeeper.request(PLAN)
+
+    def slowly(*arguments):
+        waiting.append(pool.submit(gatekeeper.request, PLAN))
+        time.sleep(0.3)
+        apply(*arguments)
+
+    monkeypatch.setattr(erasure, "_apply", slowly)
+    with ThreadPoolExecutor(1) as pool:
+        assert cli("erase", 1, *WHO).code == 0
+    assert waiting[0].result()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("room", "is_erased"), [(40_000, False), (1_000_000, True)])
+def test_on_a_full_disk_it_says_whether_it_happened(oddflow_sandbox, cli, sql, room, is_erased):
+    gatekeeper = Gatekeeper()
+    gatekeeper.request(f"Quokka. {PLAN}", workflow="w", context="quokka " * 9000)
+    for _ in range(4):
+        gatekeeper.request(CHATTER, context="." * 500_000)
+    with closing(sqlite3.connect(gatekeeper.ledger.database.file)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    error = subprocess.run(
+        [sys.executable, "-m", "oddflow", "erase", "1", *WHO],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    ).stderr
+    assert bool(gatekeeper.ledger.verdict(1).erased_at) == is_erased
+    assert ("Verdicts erased: 1." in error, "bytes are still" in error) == (is_erased, is_erased), error
+    assert ("Nothing was erased" in error) != is_erased
+    assert gatekeeper.request(PLAN)
+    assert cli("erase", 1, *WHO).code == cli("verify").code == 0
+    assert b"quokka" not in everything(gatekeeper.ledger, sql)
 
 
 def test_gates_go_on_beside_an_erasure(gatekeeper, cli, sql):
