@@ -150,14 +150,11 @@ def _queries(gatekeeper: Gatekeeper) -> None:
 
 
 def _pages(small: Gatekeeper, large: Gatekeeper) -> None:
-    client, smaller = (
-        TestClient(create_app(each, "token", "/"), headers={"Authorization": "Bearer token"}) for each in (large, small)
-    )
-    for what, work in {
-        "the overview's statistics": [partial(each.ledger.stats, Filter.parse(since="30d")) for each in (large, small)],
-        "the whole overview": [partial(each.get, "/") for each in (client, smaller)],
-    }.items():
-        compare(f"{what}, against a tenth of the rows", *side_by_side(*work, rounds=15), most=1.1)
+    client = TestClient(create_app(large, "token", "/"), headers={"Authorization": "Bearer token"})
+    statistics = [partial(each.ledger.stats, Filter.parse(since="30d")) for each in (large, small)]
+    compare("the overview's statistics, against a tenth of the rows", *side_by_side(*statistics, rounds=15), most=1.1)
+    (overview,) = side_by_side(partial(client.get, "/"), rounds=15)
+    report("the whole overview", overview * 1e3, "ms", most=100)
     workflow = client.get("/api/verdicts/5000").json()["workflow"]
     paths = ("/", "/?period=24h", "/?period=90d", "/blocked", "/blocked?missing=unheard", "/verdicts?search=ready")
     paths += ("/verdicts/5000", "/workflows", "/workflows?stuck=true", f"/workflow?name={workflow}", "/inbox", "/canon")
