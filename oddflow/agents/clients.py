@@ -78,9 +78,10 @@ _CLIENTS = (
         tools={
             "talk": """AskUserQuestion EnterPlanMode ExitPlanMode TodoWrite TaskCreate TaskGet TaskList TaskUpdate
                 TaskOutput TaskStop Agent Task ListAgents SendMessage ReportFindings ToolSearch Skill
-                StructuredOutput""",
+                StructuredOutput TodoRead KillShell KillBash PushNotification ProposeGoal ScheduleWakeup
+                RefreshMcpTools""",
             "read": """Read Glob Grep LS LSP NotebookRead WebFetch WebSearch BashOutput CronList ListMcpResourcesTool
-                ReadMcpResourceTool""",
+                ReadMcpResourceTool ReadMcpResourceDir ReadMcpResourceDirTool ReadNotifications""",
             "write": "Write Edit MultiEdit NotebookEdit",
             "run": "Bash Monitor",
         },
@@ -97,8 +98,10 @@ _CLIENTS = (
         project_variable="",
         events=_CLAUDES_EVENTS,
         tools={
-            "talk": "update_plan request_user_input spawn_agent send_input wait_agent close_agent tool_search",
-            "read": "view_image web_search list_mcp_resources list_mcp_resource_templates read_mcp_resource",
+            "talk": """update_plan request_user_input spawn_agent send_input send_message wait wait_agent resume_agent
+                list_agents close_agent tool_search""",
+            "read": """view_image web_search read_file list_dir grep_files list_mcp_resources
+                list_mcp_resource_templates read_mcp_resource""",
             "write": "apply_patch",
             "run": "Bash",
         },

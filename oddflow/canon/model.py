@@ -32,6 +32,8 @@ class Transition(Frozen):
     """Words that ask for it if the message asks for nothing else, such as "want me to fix"."""
     waits: tuple[str, ...] = ()
     """Words by which the agent says that it waits for the captain. No request with them goes forward."""
+    publishing: tuple[str, ...] = ()
+    """Commands, by their first words, and tools, by name, that wait for its proofs, such as "git push"."""
     line: int
 
     @computed_field  # type: ignore[prop-decorator]

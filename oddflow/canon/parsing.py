@@ -3,6 +3,7 @@
 import hashlib
 import re
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import cast, get_args
 
 from oddflow import bundled
@@ -36,7 +37,14 @@ TRANSITIONS = Table(
         "terms": ("detection terms", "terms"),
     },
     optional={"kind": ("kind",), **_LOOKALIKES},
-    lists={"terms": ("terms",), "claims": ("claims",), "hints": ("hints",), "waits": ("waits",), **_LOOKALIKES},
+    lists={
+        "terms": ("terms",),
+        "claims": ("claims",),
+        "hints": ("hints",),
+        "waits": ("waits",),
+        "publishing": ("publishing",),
+        **_LOOKALIKES,
+    },
 )
 PREREQUISITES = Table(
     required={
@@ -85,7 +93,7 @@ def parse_canon(transitions_text: str, prerequisites_text: str) -> Canon:
     undefined = {name for row in transitions for name in row.prerequisites} - defined.keys()
     borrowed = {name: shipped().prerequisites[name] for name in undefined if name in shipped().prerequisites}
     own_lists = lists.word_lists(texts, [*rows.values(), *defined.values()], {*TRANSITIONS.lists, *PREREQUISITES.lists})
-    return Canon(
+    canon = Canon(
         start=graph.start,
         transitions=transitions,
         prerequisites={name: _prerequisite(name, row) for name, row in defined.items()},
@@ -98,12 +106,30 @@ def parse_canon(transitions_text: str, prerequisites_text: str) -> Canon:
         prerequisites_text=prerequisites_text,
         digest=digest_of(transitions_text, prerequisites_text),
     )
+    if any(row["publishing"] for row in rows.values()):
+        return canon
+    return _with_usual_publishing(canon)
+
+
+def _with_usual_publishing(canon: Canon) -> Canon:
+    """Where canon is silent, what the coding starter lists waits for each crossing that ends the work."""
+    starter = _bundled(bundled.STARTERS / "coding")
+    usual = {"publishing": tuple(entry for row in starter.transitions for entry in row.publishing)}
+    rows = list(canon.transitions)
+    for place, row in enumerate(rows):
+        if row.kind == "forward" and canon.is_final(row.to_mode):
+            rows[place] = row.model_copy(update=usual)
+    return canon.model_copy(update={"transitions": tuple(rows)})
 
 
 @cache
+def _bundled(folder: Path) -> Canon:
+    return parse_canon(*((folder / file).read_text("utf-8") for file in (TRANSITIONS_FILE, PREREQUISITES_FILE)))
+
+
 def shipped() -> Canon:
     """The canon that comes with the package."""
-    return parse_canon(*((bundled.CANON / file).read_text("utf-8") for file in (TRANSITIONS_FILE, PREREQUISITES_FILE)))
+    return _bundled(bundled.CANON)
 
 
 def digest_of(transitions_text: str, prerequisites_text: str) -> str:
@@ -167,6 +193,7 @@ def _transition(arrow: Arrow, row: Row, graph: Graph, defined: dict[str, Row]) -
         claims=terms_of(row["claims"]),
         hints=terms_of(row["hints"]),
         waits=terms_of(row["waits"]),
+        publishing=tuple(" ".join(entry.lower().split()) for entry in patterns_of(row["publishing"])),
         line=row.line,
     )
 

@@ -9,12 +9,14 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
+from oddflow.tools.invocations import SHELL
 from oddflow.tools.readonly_commands import changing_part, essential_words, reads
 from oddflow.tools.shell import Command, Script, parse
+from oddflow.tools.wrappers import essential
 
-_PERSONS = ("audit", "captain", "checkpoint", "dashboard", "db", "erase", "hook", "init", "mcp", "people", "serve")
-_SHELL = re.compile(r"(ba|da|k|z)?sh")
-_INTERPRETER = re.compile(rf"{_SHELL.pattern}|eval|python[\d.]*|node|perl|ruby|awk|xargs|patch|apply_patch")
+_PERSONS = "audit captain checkpoint dashboard db erase hook init mcp people projects serve tests"
+_ACCEPTS = re.compile(r"--(?:accept|allow|approve|waive|override|trust)")
+_INTERPRETER = re.compile(rf"{SHELL.pattern}|eval|python[\d.]*|node|perl|ruby|awk|xargs|patch|apply_patch")
 _REMOVING = {"rm", "rmdir", "trash"}
 _FILING = {*_REMOVING, "mv", "cp", "ln", "rsync", "chmod", "chown", "find", "tar", "unzip", "checkout", "restore"}
 _PIECE = re.compile(r"[\w./~$@+-]+")
@@ -49,7 +51,7 @@ def _comparable(path: str) -> str:
 
 def mentions(script: Script, also_reading: Collection[str]) -> Iterator[tuple[str, bool]]:
     """The words of a script that may name something to change, and whether all under that goes too."""
-    yield from ((output, False) for output in script.outputs)
+    yield from ((output.file, False) for output in script.outputs)
     uses_variables = False
     for command in _changing(script, also_reading):
         words, interprets = _looked_into(command), _interprets(command)
@@ -59,9 +61,9 @@ def mentions(script: Script, also_reading: Collection[str]) -> Iterator[tuple[st
             # Elsewhere a bare word is seldom a folder, as in 'pytest -k canon'.
             if path and (programs & _FILING or re.search(r"[./$]", path)):
                 yield path, bool(programs & _REMOVING) or ("mv" in programs and place < len(words))
-        uses_variables = uses_variables or not all(word.known for word in command.words)
+        uses_variables = uses_variables or not all(word.literal for word in command.words)
         for option, code in pairwise(command.texts if interprets else ()):
-            if _SHELL.fullmatch(command.program) and re.fullmatch(r"-\w*c", option):
+            if SHELL.fullmatch(command.program) and re.fullmatch(r"-\w*c", option):
                 yield from mentions(parse(code), also_reading)
     yield from ((value, False) for value in script.values if uses_variables and value)
 
@@ -70,8 +72,9 @@ def folders(script: Script) -> list[PurePath]:
     """Where its commands may run, from where it starts."""
     found = [PurePath()]
     for command in script.commands:
-        if command.program in ("cd", "pushd") and len(found) < _MOST_FOLDERS:
-            place = next((word for word in command.texts[1:] if not word.startswith("-")), "~")
+        program, *arguments = essential_words(command)
+        if program in ("cd", "pushd") and len(found) < _MOST_FOLDERS:
+            place = next((word for word in arguments if not word.startswith("-")), "~")
             found.append(PurePath(place) if place.startswith(("~", "$")) else found[-1] / place)
     return found
 
@@ -83,15 +86,33 @@ def reserved_command(script: Script, workflow: str, also_reading: Collection[str
         if any(re.search(r"\boddflow\.people\b|\$\{?ODDFLOW_DATABASE_URL", word) for word in words):
             return "only a person may act on the ledger"
         for program, name in pairwise(words):
-            if program.rpartition("/")[2] == "oddflow" and name in _PERSONS and "--help" not in words:
-                return f"only a person may run 'oddflow {name}'"
-            if program.rpartition("/")[2] == "oddflow" and name == "gate":
-                return _ASK_PLAINLY
+            if program.rpartition("/")[2] == "oddflow" and (reason := _persons_own(name, words)):
+                return reason
     requests = list(filter(asks_the_gate, script.commands))
     if any(_chooses_its_rules(request.texts, workflow) for request in requests):
         return f"the agent does not choose its canon, its ledger or its workflow, which is {workflow}"
-    known = all(word.known for request in requests for word in request.words)
-    return _ASK_PLAINLY if requests and (changing_part(script, also_reading) or not (known and in_project)) else None
+    if requests and not (in_project and _is_written_out(script) and not changing_part(script, also_reading)):
+        return _ASK_PLAINLY
+    return None
+
+
+def _persons_own(name: str, words: list[str]) -> str | None:
+    if name == "gate":
+        return _ASK_PLAINLY
+    if name in _PERSONS.split() and "--help" not in words:
+        return f"only a person may run 'oddflow {name}'"
+    if name == "prove" and any(_ACCEPTS.match(word) or word.startswith("$") for word in words):
+        return "only a person may have 'oddflow prove' accept anything"
+    return None
+
+
+def _is_written_out(script: Script) -> bool:
+    """Whether the line shows all that the gate is asked, and where."""
+    for command in script.commands:
+        words = essential(command.words)
+        if (asks_the_gate(command) or words[0].text == "cd") and not all(word.literal for word in words):
+            return False
+    return True
 
 
 def asks_the_gate(command: Command) -> bool:
@@ -126,5 +147,5 @@ def _interprets(command: Command) -> bool:
 def _looked_into(command: Command) -> list[str]:
     """An interpreter's code may stand in an argument, or be fed to it."""
     if not _interprets(command):
-        return essential_words(command) or command.texts
+        return essential_words(command)
     return _PIECE.findall(command.statement)

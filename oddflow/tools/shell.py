@@ -1,43 +1,46 @@
 """What a line of shell would run and write, as far as that can be told without running it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import dropwhile
+from pathlib import PurePath
 from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from oddflow.tools.shell_syntax import heredoc_text, is_misread, is_obscure
+from oddflow.tools.shell_words import Word, WordReader, quoted_lines, text_of
+
 _BASH = Language(tree_sitter_bash.language())
 
-# Syntax that runs nothing and writes nothing of its own accord. Commands and redirections are looked at apart.
-_PLAIN_SYNTAX = """
-    program list pipeline subshell compound_statement negated_command redirected_statement comment
-    if_statement elif_clause else_clause for_statement do_group test_command test_operator
-    unary_expression binary_expression command command_name variable_assignment variable_name special_variable_name
-    word number string string_content raw_string concatenation simple_expansion expansion brace_expression
-    file_redirect file_descriptor herestring_redirect heredoc_redirect heredoc_start heredoc_body heredoc_content
-    heredoc_end"""
-_PLAIN = frozenset(_PLAIN_SYNTAX.split())
-# Other variables can make a program load or run something: PATH, LD_PRELOAD, GIT_EXTERNAL_DIFF.
-_HARMLESS_VARIABLE = re.compile(r"[a-z][a-z0-9_]*|LANG|LC_[A-Z]+|TZ|NO_COLOR|COLUMNS")
-_HARMLESS_ASSIGNMENT = re.compile(r"(GIT_)?PAGER=(cat)?")
 _NOWHERE = ("/dev/null", "/dev/stdout", "/dev/stderr")
-_STATEMENTS = ("pipeline", "redirected_statement", "heredoc_redirect")
+_STATEMENTS = ("pipeline", "redirected_statement", "command", "variable_assignment", "declaration_command")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+_LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
+_BRANCHES = ("if_statement", "elif_clause", "else_clause", "case_item", "function_definition", *_LOOPS)
+_TOP_OF_REPOSITORY = "$(git rev-parse --show-toplevel)"
+_DEEPEST = 20
+_LONGEST_FOLDER = 1000
 
 
-class Word(NamedTuple):
-    text: str
-    """Without its quotes. An expansion stands as it was written."""
-    known: bool = True
-    """Whether the program is sure to get no option that the text does not show."""
-
-
-class Command(NamedTuple):
+@dataclass(frozen=True)
+class Command:
     words: tuple[Word, ...]
+    text: str
+    """As it was written."""
     statement: str
     """The pipeline that it is a part of, with whatever is fed into that."""
+    fed: str | None
+    """The text of its here-document, if that is all its input."""
+    folder: PurePath | None
+    """Where it runs, from where the line starts. ``None`` if that cannot be told."""
+    end: int
+    """Its place in the line."""
+    last_start: int
+    """All that ends before this place may have run before it. In a loop, that is more than stands before it."""
 
     @property
     def texts(self) -> list[str]:
@@ -48,133 +51,192 @@ class Command(NamedTuple):
         return self.words[0].text.rpartition("/")[2]
 
 
+class Output(NamedTuple):
+    file: str
+    end: int
+
+
 @dataclass(frozen=True)
 class Script:
+    text: str
     commands: tuple[Command, ...]
-    """In order, and at any depth."""
-    outputs: tuple[str, ...]
+    """At any depth, in the order in which they run."""
+    outputs: tuple[Output, ...]
     """The files that it redirects into."""
     values: tuple[str, ...]
     """What it gives to variables."""
     obscure: str | None
-    """The first piece whose effect cannot be told, such as a substitution."""
+    """The first statement whose effect cannot be told from its commands, as one that sets ``PATH``."""
+    is_whole: bool
+    """Whether all of it was understood. If not, it may run commands that are not listed."""
+
+
+@dataclass
+class _Shell:
+    """The working folder of a shell, or of a branch that its shell may or may not take."""
+
+    folder: PurePath | None
+    branch_of: "_Shell | None" = None
+
+    def move(self, folder: PurePath | None) -> None:
+        self.folder = folder
+        if self.branch_of:
+            self.branch_of.move(None)
+
+
+class _Context(NamedTuple):
+    shells: tuple[Node, ...] = ()
+    """The subshells and branches around a node."""
+    statement: Node | None = None
+    loop_end: int = 0
 
 
 def parse(line: str) -> Script:
     source = line.replace("\r\n", "\n").encode(errors="replace")
-    nodes = list(_walk(Parser(_BASH).parse(source).root_node))
-    trailing: dict[int, list[Node]] = {}
-    outputs = []
-    for node in nodes:
-        if node.type == "file_redirect" and (targets := node.children_by_field_name("destination")):
-            if _writes(node, target := _word(targets[0]).text):
-                outputs.append(target)
-            if targets[1:] and (owner := _owner(node)):  # the grammar files later arguments under the redirection
-                trailing.setdefault(owner.id, []).extend(targets[1:])
-        elif node.type == "heredoc_redirect" and (owner := _owner(node)):
-            trailing.setdefault(owner.id, []).extend(node.children_by_field_name("argument"))
-    statements: dict[int, str] = {}
-    commands = []
-    for node in nodes:
-        if node.type in (*_STATEMENTS, "command"):
-            statement = statements.get(node.id) or _text(node)
-            statements |= dict.fromkeys((child.id for child in node.children), statement)
-        if node.type == "command" and (name := node.child_by_field_name("name")):
-            parts = (name, *node.children_by_field_name("argument"), *trailing.get(node.id, ()))
-            commands.append(Command(tuple(map(_word, parts)), statement))
-    values = (_word(value).text for node in nodes for value in node.children_by_field_name("value"))
-    obscure = next((_text(node) for node in nodes if _is_obscure(node)), None) or _misread(source, nodes)
-    return Script(tuple(commands), tuple(outputs), tuple(values), obscure)
+    root = Parser(_BASH).parse(source).root_node
+    visits = list(_walk(root))
+    nodes = [node for node, _ in visits]
+    reader = WordReader(nodes)
+    misread = {node.id for node, context in visits if len(context.shells) > _DEEPEST or is_misread(node, source)}
+    if "\r" in line and re.search(r"\\\r|<<", line):  # to a shell, a carriage return ends no line
+        misread.add(root.id)
+    obscure = (
+        text_of(context.statement or node) or line
+        for node, context in visits
+        if node.id in misread or is_obscure(node, source, reader)
+    )
+    return Script(
+        text=line,
+        commands=tuple(sorted(_commands(visits, source, reader), key=lambda command: command.end)),
+        outputs=tuple(_outputs(nodes, reader)),
+        values=tuple(reader.word(value).text for node in nodes for value in node.children_by_field_name("value")),
+        obscure=next(obscure, None),
+        is_whole=not root.has_error and not misread,
+    )
 
 
-def _walk(root: Node) -> Iterator[Node]:
-    pending = [root]
-    while pending:
-        yield (node := pending.pop())
-        if not _quoted_text(node):
-            pending += reversed(node.children)
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
-def _quoted_text(node: Node) -> str | None:
-    """The text of ``$(cat <<'END' ... END)``, which is how agents quote several lines."""
-    if node.type != "command_substitution":
+def moved(folder: PurePath | None, place: str) -> PurePath | None:
+    """Where ``cd`` or an option such as ``-C`` leads. It may begin with ``~``."""
+    place = re.sub(r"^\$\{?HOME\b\}?", "~", place)
+    place = re.sub(r"^\$\{?PWD\b\}?|^\$\(pwd\)", ".", place)
+    if place == _TOP_OF_REPOSITORY:  # for git, as good as staying
+        return folder
+    if place == "-" or re.search(r"[$`*?{]", place):
         return None
-    found = re.fullmatch(r"\$\(cat <<'(\w+)'\n(.*?)\n\1\n\s*\)", _text(node), re.DOTALL)
-    return found[2] if found and not re.search(rf"^{found[1]}", found[2], re.MULTILINE) else None
+    if place.startswith(("/", "~")):
+        return PurePath(place)
+    if folder is None or len(str(folder)) > _LONGEST_FOLDER:
+        return None
+    return folder / place
 
 
-def _word(node: Node) -> Word:
-    text = _text(node)
-    match node.type:
-        case "raw_string":
-            return Word(text[1:-1])
-        case "string":
-            if len(node.named_children) == 1 and (quoted := _quoted_text(node.named_children[0])):
-                return Word(quoted)
-            known = all(child.type == "string_content" or _word(child).known for child in node.named_children)
-            return Word(re.sub(r'\\([$`"\\])|\\\n', r"\1", text[1:-1]), known)
-        case "concatenation" | "command_name":
-            parts = [_word(child) for child in node.children]
-            whole = "".join(part.text for part in parts)
-            braces = re.match(r"(-[^{]*)?\{.*(,|\.\.)", whole) and any(_text(part) == "{" for part in node.children)
-            return Word(whole, all(part.known for part in parts) and not braces)
-        case "word" | "number" if not node.children:
-            return Word(re.sub(r"\\(.)", r"\1", text))
-    return Word(text, known=text in ("$HOME", "${HOME}", "$PWD", "${PWD}"))
+def _walk(root: Node) -> Iterator[tuple[Node, _Context]]:
+    pending = [(root, _Context())]
+    while pending:
+        node, context = pending.pop()
+        if node.type in _STATEMENTS and not context.statement:
+            context = context._replace(statement=node)
+        yield node, context
+        if quoted_lines(node) is not None or len(context.shells) > _DEEPEST:
+            continue
+        if node.type in (*_SUBSHELLS, *_BRANCHES):
+            context = context._replace(shells=(*context.shells, node))
+        if node.type in _LOOPS:
+            context = context._replace(loop_end=context.loop_end or node.end_byte)
+        if node.type == "function_definition":  # it may be called at any later place
+            context = context._replace(loop_end=root.end_byte)
+        if node.type == "list":
+            context = context._replace(statement=None)
+        children = [(child, context) for child in node.children]
+        if node.type == "list" and node.children[1].type == "||":
+            children[-1] = (node.children[-1], context._replace(shells=(*context.shells, node)))
+        pending += reversed(children)
 
 
-def _writes(redirection: Node, target: str) -> bool:
-    operator = next(child.type for child in redirection.children if not child.is_named)
-    joins_streams = operator == ">&" and (target.isdigit() or target == "-")
-    return ">" in operator and not joins_streams and target not in _NOWHERE
+def _commands(visits: list[tuple[Node, _Context]], source: bytes, reader: WordReader) -> Iterator[Command]:
+    redirections = _redirections(visits)
+    shells = {0: _Shell(PurePath())}
+    statements: dict[int, str] = {}
+    for node, context in visits:
+        name = node.child_by_field_name("name")
+        if node.type != "command" or not name:
+            continue
+        # The grammar files the arguments that follow a redirection under that.
+        trailing = [argument for each in redirections[node.id] for argument in _arguments_after(each)]
+        parts = (name, *node.children_by_field_name("argument"), *trailing)
+        statement = context.statement or node
+        if statement.id not in statements:
+            statements[statement.id] = text_of(statement)
+        shell = _shell_of(context, shells)
+        end = max(node.end_byte, parts[-1].end_byte)
+        command = Command(
+            words=tuple(map(reader.word, parts)),
+            text=source[node.start_byte : end].decode(errors="replace"),
+            statement=statements[statement.id],
+            fed=_fed(redirections[node.id]),
+            folder=shell.folder,
+            end=end,
+            last_start=context.loop_end or end,
+        )
+        _follow(command, shell)
+        yield command
 
 
-def _owner(redirection: Node) -> Node | None:
-    """The command that a redirection follows."""
-    node = redirection.parent
-    while node and node.type == "heredoc_redirect":
-        node = node.parent
-    node = node and (node.child_by_field_name("body") or node)
-    while node and node.type != "command" and node.named_children:
-        node = node.named_children[-1]
-    return node
+def _shell_of(context: _Context, shells: dict[int, _Shell]) -> _Shell:
+    shell = shells[0]
+    for node in context.shells:
+        if node.id not in shells:
+            shells[node.id] = replace(shell, branch_of=None if node.type in _SUBSHELLS else shell)
+        shell = shells[node.id]
+    return shell
 
 
-def _is_obscure(node: Node) -> bool:
-    if node.is_missing or (node.is_named and node.type not in _PLAIN):
-        return not _quoted_text(node)
-    match node.type:
-        case "variable_assignment" | "for_statement":
-            name = _text(next(child for child in node.named_children))
-            return not (_HARMLESS_VARIABLE.fullmatch(name) or _HARMLESS_ASSIGNMENT.fullmatch(_text(node)))
-        case "expansion":  # its operators can assign, and evaluate
-            return not re.fullmatch(r"\$\{\w+\}", _text(node))
-        case "test_command":  # -v and the arithmetic of [[ evaluate their operands
-            return bool(re.search(r"\s-v\s|^\(\(|^\[\[.*\s-(eq|ne|[lg][te])\s", _text(node), re.DOTALL))
-        case "compound_statement":
-            return node.children[0].type == "(("
-        case "heredoc_redirect":  # the grammar overlooks some substitutions in the body
-            parts = {child.type: _text(child) for child in node.children}
-            quoted = re.search(r"['\"\\]", parts.get("heredoc_start", ""))
-            return not quoted and bool(re.search(r"`|\$[(\[{]|\\\n", parts.get("heredoc_body", "")))
-        case "word":
-            return bool(re.search(r"[\n`]|\$\(", re.sub(r"\\.", "", _text(node))))
-    return False
+def _follow(command: Command, shell: _Shell) -> None:
+    words = list(dropwhile(lambda word: word in ("builtin", "command", "time"), command.texts))
+    if words[:1] in (["cd"], ["pushd"]):
+        place = next((word for word in words[1:] if word == "-" or not word.startswith("-")), "~")
+        shell.move(moved(shell.folder, place))
+    elif words[:1] == ["popd"]:
+        shell.move(None)
 
 
-def _misread(source: bytes, nodes: list[Node]) -> str | None:
-    """The grammar takes a few escapes for space between words, where a shell joins the words."""
-    whole = ("string", "heredoc_body", "command_substitution")
-    end, spans = 0, [(0, 0)]
-    for node in nodes:
-        if node.start_byte >= end and (node.type in whole or not node.child_count):
-            spans.append((node.start_byte, end := node.end_byte))
-    for (_, start), (stop, _) in pairwise([*spans, (len(source), 0)]):
-        between = source[start:stop]
-        if between.replace(b"\\\n", b"").strip(b" \t\n") or (between and not between.replace(b"\\\n", b"")):
-            return source[max(start - 20, 0) : stop + 20].decode(errors="replace")
+def _redirections(visits: list[tuple[Node, _Context]]) -> defaultdict[int, list[Node]]:
+    """By the command that they follow."""
+    found: defaultdict[int, list[Node]] = defaultdict(list)
+    for node, _ in visits:
+        pending = node.children_by_field_name("redirect")
+        if node.type == "redirected_statement":
+            pending = [child for child in node.children if child.type.endswith("_redirect")]
+        if pending and node.type != "heredoc_redirect":
+            owner = node.child_by_field_name("body") or node
+            while owner.type != "command" and owner.named_children:
+                owner = owner.named_children[-1]
+            nested = [inner for each in pending for inner in each.children_by_field_name("redirect")]
+            found[owner.id] += [*pending, *nested]
+    return found
+
+
+def _arguments_after(redirection: Node) -> list[Node]:
+    return [*redirection.children_by_field_name("destination")[1:], *redirection.children_by_field_name("argument")]
+
+
+def _fed(redirections: list[Node]) -> str | None:
+    inputs = [each for each in redirections if _operator(each).startswith("<") or text_of(each).startswith("0")]
+    if len(inputs) == 1 and inputs[0].type == "heredoc_redirect" and text_of(inputs[0]).startswith("<<"):
+        return heredoc_text(inputs[0])
     return None
+
+
+def _outputs(nodes: list[Node], reader: WordReader) -> Iterator[Output]:
+    for node in nodes:
+        targets = node.children_by_field_name("destination")
+        if node.type != "file_redirect" or not targets or ">" not in _operator(node):
+            continue
+        target = reader.word(targets[0])
+        joins_streams = _operator(node) == ">&" and (target.text.isdigit() or target.text == "-")
+        if not target.literal or not (joins_streams or target.text in _NOWHERE):
+            yield Output(target.text, targets[0].end_byte)
+
+
+def _operator(redirection: Node) -> str:
+    return next((child.type for child in redirection.children if not child.is_named), "")

@@ -160,7 +160,7 @@ rm -rf build docs/canon.md && cp a.py .
 git add oddflow.toml canon && git commit -m 'Say how to run oddflow captain rule'
 pip install oddflow
 mv /tmp/a.py . && bash -c 'rm -rf build; ls .'
-oddflow captain inbox; oddflow status w
+oddflow inbox; oddflow status w
 cd . && echo 'Done.' | oddflow gate --workflow=w --to completion
 """
 
