@@ -5,10 +5,19 @@ import shlex
 import stat
 import tomllib
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from oddflow.errors import ConfigurationError
 from oddflow.folders import working_folder
@@ -16,6 +25,7 @@ from oddflow.settings import VARIABLES
 
 FILE_NAME = "oddflow.toml"
 DEFAULT_TIMEOUT = 600.0
+TEST_PROOF = "tests_pass"
 _MOST_BYTES = 1_000_000
 _PLAINER = {
     "extra_forbidden": "oddflow has no such key. Check its spelling, and the table that it stands under",
@@ -31,27 +41,82 @@ class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, defer_build=True)
 
 
+def _checked_command(command: list[str]) -> list[str]:
+    if not command[0].strip() or any("\0" in argument for argument in command):
+        raise ValueError("run must begin with a program, and hold no NUL character")
+    return command
+
+
+def _checked_path(path: str) -> str:
+    if not path.strip() or "\0" in path or PurePath(path).is_absolute() or ".." in PurePath(path).parts:
+        raise ValueError("write a path that is relative, and holds no '..'")
+    return path
+
+
+_Command = Annotated[list[str], Field(min_length=1), AfterValidator(_checked_command)]
+"""A program and its arguments. No shell reads them."""
+_InnerPath = Annotated[str, AfterValidator(_checked_path)]
+
+
+class SuiteSetting(Section):
+    """One command that runs tests."""
+
+    run: _Command
+    folder: _InnerPath = "."
+    junit: _InnerPath | None = None
+    """A pattern for the JUnit files that the command writes, from its folder."""
+
+    def __str__(self) -> str:
+        if self.folder == ".":
+            return shlex.join(self.run)
+        return f"(cd {shlex.quote(self.folder)} && {shlex.join(self.run)})"
+
+
 class ProofSetting(Section):
-    run: Annotated[list[str], Field(min_length=1)] | None = None
-    """A program and its arguments. No shell reads them."""
+    run: _Command | None = None
+    suites: Annotated[list[SuiteSetting], Field(min_length=1)] | None = None
+    """Instead of ``run``, where a project has several suites of tests."""
     call: str | None = None
     """A function, as ``package.module:name``."""
     timeout: float = Field(DEFAULT_TIMEOUT, gt=0, le=86_400)
+    tests: bool | None = None
+    """Whether the command runs the project's tests, and so is judged on their earlier version too."""
+    test_files: list[str] = []
+    """Patterns as in ``.gitignore`` for further files that belong to the tests, or with ``!`` for ones that do not."""
+    junit: _InnerPath | None = None
+    known_failures: list[str] = []
 
     @model_validator(mode="after")
     def _names_one_thing(self) -> Self:
-        if (self.run is None) == (self.call is None):
-            raise ValueError('give either run = ["program", "argument"] or call = "module:function"')
-        if self.run and (not self.run[0].strip() or any("\0" in argument for argument in self.run)):
-            raise ValueError("run must begin with a program, and hold no NUL character")
+        named = self.model_fields_set & {"run", "suites", "call"}
+        if len(named) != 1 and self.model_fields_set != {"timeout"}:
+            raise ValueError('give either run = ["program", "argument"] or call = "module:function" or suites')
         if self.call is not None:
             module, _, name = self.call.partition(":")
             if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
                 raise ValueError('write call as "module:function"')
+            if self.tests:
+                raise ValueError("only a command can be a test proof, so give run and not call")
+        if self.suites and self.junit:
+            raise ValueError("give junit in the suite that writes it")
+        if self.suites and self.tests is False:
+            raise ValueError("suites are always a test proof, so leave tests out")
         return self
 
+    @property
+    def commands(self) -> list[SuiteSetting]:
+        """What ``run`` or ``suites`` names."""
+        if self.run:
+            return [SuiteSetting(run=self.run, junit=self.junit)]
+        return self.suites or []
+
+    def runs_tests(self, prerequisite: str) -> bool:
+        if self.tests is not None:
+            return self.tests
+        return bool(self.suites) or (prerequisite == TEST_PROOF and self.run is not None)
+
     def __str__(self) -> str:
-        return self.call or shlex.join(self.run or ())
+        return self.call or "; ".join(map(str, self.commands))
 
 
 class AgentSettings(Section):
@@ -64,8 +129,8 @@ class AgentSettings(Section):
 class Config(Section):
     """Each field is a table of the file."""
 
-    proofs: dict[str, ProofSetting] = {}
-    """By the id of a prerequisite."""
+    proof_table: dict[str, ProofSetting] = Field({}, alias="proofs")
+    """By the id of a prerequisite. A line that gives only a timeout is for a function that a caller passes."""
 
     agents: AgentSettings = AgentSettings()
 
@@ -76,12 +141,25 @@ class Config(Section):
         """``None`` if the project has none."""
         return self._file
 
-    @field_validator("proofs")
+    @property
+    def proofs(self) -> dict[str, ProofSetting]:
+        """The lines that name a proof."""
+        return {name: proof for name, proof in self.proof_table.items() if proof.run or proof.suites or proof.call}
+
+    def timeout_of(self, prerequisite: str) -> float:
+        if prerequisite in self.proof_table:
+            return self.proof_table[prerequisite].timeout
+        return DEFAULT_TIMEOUT
+
+    @field_validator("proof_table")
     @classmethod
     def _spelt_as_in_canon(cls, proofs: dict[str, ProofSetting]) -> dict[str, ProofSetting]:
         lowered = {name.strip().lower(): proof for name, proof in proofs.items()}
         if len(lowered) < len(proofs):
             raise ValueError("two ids differ only in letter case or spacing, so keep one")
+        for name, proof in lowered.items():
+            if (proof.test_files or proof.junit or proof.known_failures) and not proof.runs_tests(name):
+                raise ValueError(f"test_files, junit and known_failures are for a test proof: give {name} tests = true")
         return lowered
 
 
@@ -96,12 +174,19 @@ def find_config(start: Path | None = None) -> Path | None:
             "Restore it, or name the settings in ODDFLOW_CONFIG."
         )
     file = next(filter(os.path.lexists, _places(start)), None)
-    if file and file.parent.stat().st_mode & stat.S_ISVTX and file.lstat().st_uid not in (0, os.getuid()):
+    if file and _is_another_users(file):
         raise ConfigurationError(
             f"Another user put {file} in a shared folder, and it can run commands. "
             "If you trust it, name it in ODDFLOW_CONFIG."
         )
     return file
+
+
+def _is_another_users(file: Path) -> bool:
+    """Whether it lies in a folder where anyone may put files, and is not ours. Windows marks no such folder."""
+    if os.name != "posix" or not file.parent.stat().st_mode & stat.S_ISVTX:
+        return False
+    return file.lstat().st_uid not in (0, os.getuid())
 
 
 def read_config(start: Path | None = None) -> Config:
@@ -111,7 +196,7 @@ def read_config(start: Path | None = None) -> Config:
         return _defaults()
     try:
         with file.open("rb") as stream:
-            return _parse(file, stream.read(_MOST_BYTES + 1))
+            return parse_config(file, stream.read(_MOST_BYTES + 1))
     except OSError as error:
         raise ConfigurationError(f"The settings in {file} cannot be read: {error.strerror}.") from None
 
@@ -126,7 +211,8 @@ def _places(start: Path) -> tuple[Path, ...]:
 
 
 @lru_cache(maxsize=8)
-def _parse(file: Path, content: bytes) -> Config:
+def parse_config(file: Path, content: bytes) -> Config:
+    """The settings that ``file`` would give if it held ``content``. It need not exist."""
     if len(content) > _MOST_BYTES:
         raise ConfigurationError(f"{file} is over the limit of 1 MB.")
     try:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import psutil
 
 from oddflow.engine.proof import Proof, Result, Trouble
+from oddflow.proofs.environment import secret_values, without_values
 
 _KEPT_BYTES = 65_536
 _GLANCE = 0.05
@@ -30,12 +31,18 @@ class Ended(NamedTuple):
     cause: str = ""
     output: str = ""
     trouble: Trouble | None = None
+    exit_code: int | None = None
 
     def as_proof(self, prerequisite: str, ran: str) -> Proof:
         return Proof(prerequisite, "command", ran, self.result, self.cause, output=self.output, trouble=self.trouble)
 
 
 def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float) -> Ended:
+    """The output holds none of the secrets in that environment."""
+    if os.name != "posix":
+        return Ended("error", "a command as a proof needs Linux or macOS, or WSL on Windows", trouble="cannot start")
+    if not folder.is_dir():
+        return Ended("error", "the folder in which it runs does not exist", trouble="cannot start")
     mark = uuid.uuid4().hex
     try:
         process = subprocess.Popen(
@@ -63,11 +70,14 @@ def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], ti
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             watchdog.kill()
+    output = without_values(output, secret_values(environment))
     if code is None:
         return Ended("error", f"it timed out after {timeout:g} s", output, "timed out")
     if code < 0:
         return Ended("error", f"it was ended by signal {-code}", output)
-    return Ended("failed", f"exit code {code}", output) if code else Ended("passed", output=output)
+    if code:
+        return Ended("failed", f"exit code {code}", output, exit_code=code)
+    return Ended("passed", output=output, exit_code=0)
 
 
 def _watchdog(group: int) -> "subprocess.Popen[bytes]":

@@ -1,59 +1,126 @@
-"""Which code a proof was about."""
+"""Which code a proof is about."""
 
-import shutil
-import subprocess
+import os
+import re
+import time
 from collections.abc import Mapping
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-_TIMEOUT = 30
-_FAILURES = (OSError, subprocess.SubprocessError)
+from oddflow.engine.proof import Code
+from oddflow.errors import InvalidRequest
+from oddflow.proofs.git import Git, GitFailed
+from oddflow.proofs.trees import carry_over, deep_changes
+from oddflow.proofs.working_files import write_tree
+
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
+_answers: dict[object, str] = {}
 
 
 class Revision(NamedTuple):
     commit: str | None = None
     changes: str | None = None
-    """If the files differ from the commit, the id of the tree that committing all of them would make."""
+    """If the files differ from the commit, the id of their tree."""
+
+
+def code_of(folder: Path | str, environment: Mapping[str, str]) -> Code | None:
+    """The repository that holds this folder, as it is now.
+
+    ``None`` if there is none, if git cannot read it, or if it ignores the folder. The tree goes to git's object store,
+    and nothing else of the repository changes.
+    """
+    taken_at = time.time()
+    git = Git.around(folder, environment)
+    if git is None:
+        return None
+    try:
+        try:
+            files, tree = write_tree(git)
+        except GitFailed:
+            files, tree = write_tree(git.writing_aside())
+        remote = _remote(git)
+    except (GitFailed, OSError):
+        return None
+    within = Path(folder).resolve().relative_to(git.top).as_posix() + "/"
+    if within.startswith(tuple(path for path in files.left_out if path.endswith("/"))):
+        return None
+    return Code(str(git.top), tree, files.commit, files.branch, remote, taken_at)
+
+
+def code_at(folder: Path | str, ref: str, environment: Mapping[str, str] = os.environ) -> Code:
+    """A commit of the repository that holds this folder. Its ``taken_at`` is 0: all that follows it is new work."""
+    git = Git.around(folder, environment)
+    if git is None:
+        raise InvalidRequest(f"{folder} is not in a git repository.")
+    commit = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}", fine=(0, 1))
+    if not commit:
+        raise InvalidRequest(f"The repository in {git.top} has no commit {ref!r}. If it is a remote's, fetch it first.")
+    return Code(str(git.top), tree_of(git, commit), commit, repository=_remote(git))
+
+
+def changed_files(one: Code, other: Code, environment: Mapping[str, str] = os.environ) -> list[str]:
+    """From the top of the repository. Raises ``GitFailed`` if git no longer holds either tree."""
+    return [change.path for change in deep_changes(git_of(other, environment), one.tree, other.tree)]
+
+
+def with_changes(began: Code, before: Code, after: Code, environment: Mapping[str, str] = os.environ) -> Code:
+    """``began``, with what a person changed between two turns, and without what the agent had changed before them.
+
+    If git no longer holds one of the trees, nothing is taken over.
+    """
+    try:
+        git = git_of(after, environment)
+        changes = git.changes(before.tree, after.tree)
+        return replace(began, tree=carry_over(git, changes, before.tree, began.tree))
+    except GitFailed:
+        return began
 
 
 def revision_of(folder: Path, environment: Mapping[str, str]) -> Revision:
-    """Writes nothing to the repository. Only git opens its files: closing a SQLite ledger would drop our locks."""
-    try:
-        places = _git(folder, environment, "rev-parse", "--show-toplevel", "--git-path", "index").splitlines()
-    except _FAILURES:
+    return revision(code_of(folder, environment), environment)
+
+
+def revision(code: Code | None, environment: Mapping[str, str]) -> Revision:
+    if code is None:
         return Revision()
-    commit = committed = None
-    with suppress(*_FAILURES):  # there may be no commit yet
-        commit, committed = _git(folder, environment, "rev-parse", "HEAD", "HEAD^{tree}").split()
     try:
-        tree = _working_tree(Path(places[0]), folder / places[1], environment)
-    except _FAILURES:
-        return Revision(commit, "unknown")
-    return Revision(commit, None if tree == committed else tree)
+        if code.commit and tree_of(git_of(code, environment), code.commit) == code.tree:
+            return Revision(code.commit)
+    except GitFailed:
+        return Revision(code.commit, "unknown")
+    return Revision(code.commit, code.tree)
 
 
-def _working_tree(root: Path, index: Path, environment: Mapping[str, str]) -> str:
-    changed = _git(root, environment, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
-    with TemporaryDirectory(prefix="oddflow-index-") as scratch:
-        if index.exists():
-            shutil.copy2(index, Path(scratch, "index"))
-        aside = {**environment, "GIT_INDEX_FILE": f"{scratch}/index", "GIT_OBJECT_DIRECTORY": scratch}
-        _git(
-            root, aside, "update-index", "--add", "--remove", "--replace", "--info-only", "-z", "--stdin", text=changed
-        )
-        return _git(root, aside, "write-tree", "--missing-ok").strip()
+def git_of(code: Code, environment: Mapping[str, str]) -> Git:
+    git = Git.at(Path(code.folder), environment)
+    if git is None:
+        raise GitFailed(f"{code.folder} is no longer a git repository.")
+    return git
 
 
-def _git(folder: Path, environment: Mapping[str, str], *arguments: str, text: str = "") -> str:
-    return subprocess.run(
-        ["git", "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false", *arguments],
-        cwd=folder,
-        env=environment,
-        input=text,
-        capture_output=True,
-        errors="surrogateescape",
-        timeout=_TIMEOUT,
-        check=True,
-    ).stdout
+def tree_of(git: Git, commit: str) -> str:
+    return _ask_once(git, commit, "rev-parse", "--verify", "--quiet", f"{commit}^{{tree}}")
+
+
+def _remote(git: Git) -> str | None:
+    """The address of ``origin``, or else of the first remote."""
+    settings = (git.shared / "config").read_bytes()
+    if b"[remote" not in settings:
+        return None
+    listed = _ask_once(git, settings, "config", "--get-regexp", r"^remote\..*\.url$", fine=(0, 1))
+    addresses = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    address = addresses.get("remote.origin.url") or next(iter(addresses.values()), "")
+    return _CREDENTIALS.sub("", address) or None
+
+
+def _ask_once(git: Git, settled_by: object, *arguments: str, fine: tuple[int, ...] = (0,)) -> str:
+    """For an answer that stays the same as long as ``settled_by`` does. A hook's process asks at every turn."""
+    key = (git.shared, settled_by)
+    answer = _answers.get(key)
+    if answer is None:
+        answer = git.text(*arguments, fine=fine)
+        if len(_answers) > 256:
+            _answers.clear()
+        _answers[key] = answer
+    return answer

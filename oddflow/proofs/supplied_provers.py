@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from oddflow.config import DEFAULT_TIMEOUT, Config
+from oddflow.config import Config
 from oddflow.engine.proof import Code
 from oddflow.proofs.command import CommandProver, ImportedFunctionProver
 from oddflow.proofs.environment import environment_without
@@ -40,7 +40,7 @@ class SuppliedProvers:
     def of(self, prerequisite: str) -> list[Prover]:
         provers: list[Prover] = []
         setting = self._config.proofs.get(prerequisite)
-        timeout = setting.timeout if setting else DEFAULT_TIMEOUT
+        timeout = self._config.timeout_of(prerequisite)
         if setting and self._config.file:
             folder: Path = self._config.file.parent
             environment = environment_without(self._secrets, self._environment)

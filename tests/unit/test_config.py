@@ -1,7 +1,7 @@
 import pytest
 
 from oddflow import ConfigurationError
-from oddflow.config import read_config
+from oddflow.config import parse_config, read_config
 
 TESTS = '[proofs]\ntests_pass = { run = ["pytest", "-q"], timeout = 30 }\n'
 
@@ -53,7 +53,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
         ('[proofs]\na = "pytest"', "proofs.a: write a table"),
         ("[proofs]\na = { run = [] }", "proofs.a.run"),
         ('[proofs]\na = { run = [""] }', "begin with a program"),
-        ("[proofs]\na = { timeout = 5 }", "either run"),
+        ("[proofs]\na = {}", "either run"),
+        ('[proofs]\na = { run = ["x"], known_failures = ["t"] }', "give a tests = true"),
+        ('[proofs]\na = { call = "m:f", tests = true }', "only a command"),
+        ('[proofs]\na = { suites = [{ run = ["x"], folder = "../b" }] }', "holds no '..'"),
         ('[proofs]\na = { run = ["x"], call = "m:f" }', "either run"),
         ('[proofs]\na = { call = "m.f" }', "module:function"),
         ('[proofs]\na = { run = ["x"], timeout = 0 }', "proofs.a.timeout"),
@@ -66,3 +69,24 @@ def test_a_mistake_is_named(tmp_path, content, told):
     (tmp_path / "oddflow.toml").write_text(content)
     with pytest.raises(ConfigurationError, match=told):
         read_config()
+
+
+def test_a_timeout_alone_names_no_proof(tmp_path):
+    config = parse_config(tmp_path / "absent.toml", b"[proofs]\nrows_match = { timeout = 5 }")
+    assert (config.proofs, config.timeout_of("rows_match"), config.timeout_of("other")) == ({}, 5, 600)
+
+
+@pytest.mark.parametrize(
+    ("line", "runs_tests"),
+    [
+        ('tests_pass = { run = ["x"] }', True),
+        ('tests_pass = { run = ["x"], tests = false }', False),
+        ('tests_pass = { call = "m:f" }', False),
+        ('lint = { run = ["x"] }', False),
+        ('e2e = { run = ["x"], tests = true }', True),
+        ('e2e = { suites = [{ run = ["x"], folder = "web" }] }', True),
+    ],
+)
+def test_which_proofs_are_test_proofs(tmp_path, line, runs_tests):
+    [(name, setting)] = parse_config(tmp_path / "oddflow.toml", f"[proofs]\n{line}".encode()).proofs.items()
+    assert setting.runs_tests(name) == runs_tests
