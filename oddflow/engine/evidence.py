@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from oddflow.canon.model import Prerequisite
+from oddflow.engine.bare_labels import without_bare_labels
 from oddflow.engine.echo import Echoes
 from oddflow.engine.labelled_answers import Ids, LabelledAnswer
 from oddflow.language import english as en
@@ -76,7 +77,7 @@ class Examiner:
         found = [Evidence() for _ in self._prerequisites]
         mended: dict[int, int] = {}
         for reading in readings:
-            for start, end, term in self._matches(reading.text):
+            for start, end, term in without_bare_labels(reading, self._matches(reading.text)):
                 evidence = found[term.prerequisite]
                 if term.role not in _ADMISSIONS:
                     if len(evidence.affirmed) < MOST_QUOTES and self._is_own(reading.text, start, end):

@@ -5,15 +5,20 @@ A credential gives itself away by its own shape (``shapes``), or by the name tha
 
 import hashlib
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from oddflow.language.masking import named, shapes
+from oddflow.language.masking.values import is_mixed, is_random
 
 MASK = "[***]"
 """Holds no word, so it meets no prerequisite of any canon."""
 
 MAX_NAME_LENGTH = 200
 
+_SHORTEST_REPEAT, _LONGEST_REPEAT = 7, 500
+_MOST_REPEATED = 50
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -24,11 +29,25 @@ def mask(text: str) -> str:
     folded = text.encode("ascii", "replace").lower().decode()  # unlike str.lower, this moves no character
     kept: list[str] = []
     position = 0
-    for start, end in sorted([*shapes.find(text, folded), *named.find(text, folded)]):
+    spans = [*shapes.find(text, folded), *named.find(text, folded)]
+    for start, end in sorted([*spans, *_repeats(text, spans)]):
         if start > position or not kept:
             kept.append(text[position:start])
         position = max(position, end)
     return MASK.join([*kept, text[position:]])
+
+
+def _repeats(text: str, spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """What gave itself away in one place is a credential in the others too, as in the two lines of a failed test."""
+    values = dict.fromkeys(
+        text[start:end] for start, end in spans if _SHORTEST_REPEAT <= end - start <= _LONGEST_REPEAT
+    )
+    distinctive = (value for value in values if is_random(value) or is_mixed(value))
+    for value in islice(distinctive, _MOST_REPEATED):
+        start = text.find(value)
+        while start >= 0:
+            yield start, start + len(value)
+            start = text.find(value, start + len(value))
 
 
 def _is_encodable(text: str) -> bool:

@@ -53,6 +53,7 @@ _CLOSED = rf"(?:{_Q}|\*\*?|__)?(?:\]|\*\*| \([\w -]{{1,20}}\))?"
 _FIELD = rf"{_Q}?(?:parameter)?(?:value|default){_Q}?"
 _GAP = r"[ \t]{0,40}+"
 _BREAK = r"\s{0,40}+"
+_TOLD = r"provided|supplied|given|received|used|passed|sent|entered|found"  # Incorrect API key provided: …
 _UNLIKE_A_WORD = rf"(?={_Q}|[^\s\d]{{0,15}}[\d!@#$%^&+]|\S{{16}})"
 # What may stand between a name and its value. After one that is "loose" or "below", the two may be mere neighbours.
 _JOINTS = (
@@ -61,11 +62,12 @@ _JOINTS = (
     rf"{_Q}?(?:\\n|,)?{_BREAK}(?:{{{_BREAK})?{_FIELD}{_GAP}[:=]{_GAP}",  # name: PASSWORD, value: …
     rf"{_Q}?(?: \w{{1,20}}=\"[^\"<>]{{0,60}}\")?(?:(?:</[\w-]{{1,20}})?>{_BREAK}<[\w-]{{0,9}}(?:value|string))?>"
     rf"(?:<!\[cdata\[|{_BREAK})(?=[^<>]{{1,200}}+(?:</|>)|[^<>\s]{{200}})",  # <password>…</password>
-    rf"{_CLOSED}{_GAP}(?:=>|:=|\?=|=(?![=~])|:(?!:|//)|%3[ad])(?:\*\*|__)?{_GAP}"  # password: …
+    rf"(?: (?:{_TOLD}))?{_CLOSED}{_GAP}(?:=>|:=|\?=|=(?![=~])|:(?!:|//)|%3[ad])(?:\*\*|__)?{_GAP}"  # password: …
     rf"(?P<below>(?:[|>][+-]?)?\r?\n{_BREAK}(?:```\w{{0,10}}{_BREAK}|- )?|\[(?={_Q}))?",
     rf"(?P<loose>(?:{_Q}, ?|\()(?={_Q})"  # getenv("TOKEN", "…")
     rf"|{_CLOSED}{_GAP}\|{_GAP}"  # | Password | … |
-    rf"|{_CLOSED}(?: is:?| was| to| [-?]| --body| --value)?[ \t]{_GAP}{_UNLIKE_A_WORD}"  # the password is …
+    rf"|{_CLOSED}(?: (?:{_TOLD}))?(?: [=!]=| is:?| was| to| [-?]| --body| --value)?"
+    rf"[ \t]{_GAP}{_UNLIKE_A_WORD}"  # the password is …
     r"|(?<=-password) )",  # --password …
 )
 _NAMED = re.compile(rf"(?:{_HINT})(?P<rest>[\w-]{{0,40}}+)(?:{'|'.join(_JOINTS)})")
@@ -87,8 +89,26 @@ _FEW_WORDS = re.compile(r"[A-Za-z]{1,20}(?: [\w!@#$%^&*+?-]{1,40}){1,5}(?=;|\r?\
 _VARIABLE = re.compile(r"(?:[a-z]+_)*(?:token|key|secret|password)_v?\d")
 _SPEAKS_OF_SECRETS = re.compile(r"(?i:pass|pwd?\b|secret|token|key|cred)")
 
+# A test's report puts the value first: where '…' = settings.api_key
+_NAMED_AFTER = re.compile(
+    r"""(?P<quote>["'])(?P<quoted>[^\s"']{6,200}+)(?P=quote) (?:==?|!=) (?P<name>[^\s=]{1,200}+)"""
+)
+
 
 def find(text: str, folded: str) -> Iterator[tuple[int, int]]:
+    yield from _after_names(text, folded)
+    if "= " in text:
+        yield from _before_names(text)
+
+
+def _before_names(text: str) -> Iterator[tuple[int, int]]:
+    for value in _NAMED_AFTER.finditer(text):
+        names = re.findall(r"[\w-]+", value["name"])
+        if names and _shows_itself(_kind(names[-1]), value):
+            yield value.span("quoted")
+
+
+def _after_names(text: str, folded: str) -> Iterator[tuple[int, int]]:
     position = 0
     while joint := _NAMED.search(folded, position):
         position = joint.end("rest")

@@ -77,6 +77,12 @@ _UNBROKEN = re.compile(r"[A-Za-z0-9]{16}")
 
 _WORD = r"""(?P<secret>(?<=")[^"\n]{1,200}|(?<=')[^'\n]{1,200}|[^\s"'`]{1,200})"""
 _ARGUMENTS = r"(?:[^\n|;]|\\\n){0,300}?"
+_PRINTS = r"""(?:echo|printf)(?: -[ne]{1,2})?(?: ["']%s(?:\\n)?["'])? ["']?"""
+_PIPED = r"""["']? ?\| ?(?:sudo )?[^\n|;]{0,200}?"""
+_TAKES_A_SECRET = (
+    r"sudo -k?S|(?<![\w/])passwd\b|kinit|--(?:password|passphrase|token)-(?:stdin|fd)|--with-(?:token|api-key)"
+    r"|secrets? (?:set|put|create|versions add)"
+)
 _KEY_BLOCK = (
     r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?:(?!-----)[\s\S])*+-----END [A-Z0-9 ]{0,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+))"
@@ -97,7 +103,6 @@ _PLACES = {
         r"(?:HOOK|hook)(?i:_?ur[li])?\W{1,4}https://(?:[\w.-]{1,100}+/){1,6}(?P<random>[\w-]{20,})",
     ],
     "s://": [r"s://[\w.-]{1,100}+/(?:trigger/[\w/-]{1,100}?/key/|bot\d{5,12}:|integration/)(?P<random>[\w-]{20,})"],
-    "stdin": [rf"echo (?:-n )?[\"']?{_WORD}[\"']? ?\|[^\n|]{{0,200}}--password-stdin"],
     "code=": [r"[?&]code=(?P<random>[\w%./=-]{16,})"],
     "session=": [r"session=(?P<random>[\w%.+/=-]{16,})"],
     "id=": [r"(?i:sess(?:ion)?id|\bsid)=(?P<random>[\w%.+/=-]{16,})"],
@@ -114,8 +119,40 @@ _PLACES = {
         rf"m(?:ysql|ariadb){_ARGUMENTS} -p[\"']?{_WORD}",
         rf"(?: login|sshpass|mongo|sqlcmd){_ARGUMENTS} -[pP] [\"']?(?!-|\d+\b){_WORD}",
     ],
-    "redis-cli": [rf"redis-cli{_ARGUMENTS} -a [\"']?{_WORD}"],
+    "redis-cli": [rf"redis-cli{_ARGUMENTS} (?:-a|(?i:auth)) [\"']?{_WORD}"],
+    "secret": [
+        rf"secrets? (?:set|create|put|add){_ARGUMENTS} (?:-b|--body|--value|--data)[ =][\"']?{_WORD}",
+        rf"create secret{_ARGUMENTS} --from-literal[ =][\"']?[\w.-]{{1,100}}+=[\"']?{_WORD}",
+        rf"--secret-string[ =][\"']?(?!\{{){_WORD}",
+    ],
+    "login ": [r" login (?:-[\w=-]{1,40}+ ){0,4}(?:token=)?[\"']?(?P<random>[\w.+/=-]{16,200}+)(?![@:])"],
+    "unseal ": [r"unseal [\"']?(?P<random>[\w+/=-]{16,200})"],
+    "chpasswd": [rf"{_PRINTS}[\w.-]{{1,40}}+:{_WORD}{_PIPED}chpasswd"],
+    **{hint: [rf"{_PRINTS}{_WORD}{_PIPED}(?:{_TAKES_A_SECRET})"] for hint in ("echo ", "printf ")},
+    "<<<": [
+        rf"chpasswd <<< ?[\"']?[\w.-]{{1,40}}+:{_WORD}",
+        rf"(?:{_TAKES_A_SECRET}){_ARGUMENTS}<<< ?[\"']?{_WORD}",
+    ],
+    "passwd": [
+        rf"htpasswd -[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}} (?:-C \d+ )?(?:[^\s|;&>]{{1,200}}+ ){{1,2}}"
+        rf"(?![|;&>])[\"']?{_WORD}",
+        rf"openssl passwd (?:-salt \S{{1,40}}+ |-\w{{1,9}}+ ){{0,3}}[\"']?(?=[^\s-]{{0,20}}\d){_WORD}",
+    ],
+    "ldap": [rf"ldap[a-z]{{3,8}}{_ARGUMENTS} -w [\"']?{_WORD}"],
+    "zip ": [rf"zip{_ARGUMENTS} -P [\"']?{_WORD}"],
+    "7z": [rf"7za? [aex]{_ARGUMENTS} -p[\"']?{_WORD}"],
+    "openssl ": [rf"openssl (?:enc|aes){_ARGUMENTS} -[kK] [\"']?{_WORD}"],
+    "ssh-keygen": [rf"ssh-keygen{_ARGUMENTS} -[NP] [\"']?{_WORD}"],
+    "-password ": [rf"security add-\w{{1,9}}-password{_ARGUMENTS} -w [\"']?(?!-){_WORD}"],
+    "smbclient": [rf"smbclient{_ARGUMENTS} -U ?[\"']?[^\s%]{{1,100}}+%{_WORD}"],
+    "sqlplus": [r"sqlplus(?: -\w{1,9})? \w{1,100}+/[\"']?(?P<secret>[^\s\"'@]{1,200})"],
+    "rabbitmqctl": [rf"rabbitmqctl (?:add_user|change_password) \S{{1,100}}+ [\"']?{_WORD}"],
 }
+# A line of .pgpass: host, port, database, user and password. The search begins at the port, which is quick to find.
+_PGPASS = re.compile(
+    r""":(?:\d?[56]\d{3}|\*):(?:[A-Za-z_][\w-]{0,62}+|\*):[A-Za-z_][\w.@-]{0,62}+:"""
+    r"""((?:\\.|[^\s:"'`\\]){4,200}+)(?!:)"""
+)
 _COOKIES = re.compile(r"""(?i:cookie)(?:\\?["'`])?[: =] {0,4}(?:\\?["'`])?((?:[\w.-]+=[^\s;"'`\\]*+(?:; ?)?)++)""")
 _COOKIE = re.compile(r"(?<![\w.-])(?!(?i:path|domain|expires|max-age|samesite)=)[\w.-]+=([^\s;]{8,})")
 
@@ -133,6 +170,7 @@ def find(text: str, folded: str) -> Iterator[tuple[int, int]]:
             for found in _compiled(pattern).finditer(text):
                 if is_random(found[1][:200]) if found.lastgroup == "random" else not is_stand_in(found[1][:200]):
                     yield found.span(1)
+    yield from (line.span(1) for line in _PGPASS.finditer(text) if not is_stand_in(line[1]))
     if "cookie" in folded:
         for header in _COOKIES.finditer(text):
             cookies = _COOKIE.finditer(text, *header.span(1))
