@@ -19,6 +19,7 @@ _COMMANDS = {
         "init": ("init:init", "Write a canon that you can edit."),
         "check": ("requests:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
         "gate": ("requests:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
+        "tests": ("tests:app", "Run the project's tests as the gate would, and list those known to fail."),
         "demo": ("services:demo", "Run a gated flow on a temporary Prefect server."),
         "canon": ("canon:app", "Lint, test, replay and show canon."),
     },

@@ -1,7 +1,6 @@
 """A command as a proof, and a function that runs as one."""
 
 import json
-import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,6 +23,8 @@ class CommandProver:
     folder: Path
     environment: Mapping[str, str]
     timeout: float
+    name: str
+    """The command as the settings give it."""
 
     def prove(self, claim: Claim) -> Proof:
         commit, changes = revision_of(self.folder, self.environment)
@@ -31,7 +32,7 @@ class CommandProver:
             ended = process.run(
                 self.command, self.folder, {**self.environment, REQUEST_VARIABLE: str(file)}, self.timeout
             )
-        return replace(ended.as_proof(claim.prerequisite, shlex.join(self.command)), commit=commit, changes=changes)
+        return replace(ended.as_proof(claim.prerequisite, self.name), commit=commit, changes=changes)
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ _SOURCE = re.compile(
     r"\.(py[ix]?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|rb|php|exs?|erl|cs|fs|swift|dart|lua|pl|pm|r|jl"
     r"|hs|ml|clj|zig|[ch]|[ch]pp|cc|m|sql|sh|bash|bats)$"
 )
+_BUILT = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|\.next|[^/]+\.egg-info)/")
+_EXPECTATION = re.compile(r"snap|golden|expected|approved")
 _TEST_CODE = re.compile(r"(^|/)(test_[^/]*\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
 _SELF_LOADING = re.compile(
     r"(^|/)((conftest|sitecustomize|usercustomize|pytest)\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|GNUmakefile"
@@ -60,6 +62,16 @@ def may_be_secret(path: str) -> bool:
 
 def is_source(path: str) -> bool:
     return bool(_SOURCE.search(path))
+
+
+def is_built(path: str) -> bool:
+    """Whether it lies where builds put what they make."""
+    return bool(_BUILT.search(path))
+
+
+def is_expectation(path: str) -> bool:
+    """Whether it holds what a test expects."""
+    return bool(_EXPECTATION.search(path))
 
 
 def is_test_code(path: str) -> bool:

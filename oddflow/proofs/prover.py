@@ -34,6 +34,8 @@ class Claim:
     """The same, when the work began or its tests were last accepted."""
     earlier: tuple[Proof, ...] = ()
     """What this prerequisite's proofs have shown of the very same tree, the newest first."""
+    afresh: bool = False
+    """Whether something may have changed that git cannot see, so that none of those may be reused."""
 
 
 class Prover(Protocol):

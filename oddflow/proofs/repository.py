@@ -35,10 +35,7 @@ def code_of(folder: Path | str, environment: Mapping[str, str]) -> Code | None:
     if git is None:
         return None
     try:
-        try:
-            files, tree = write_tree(git)
-        except GitFailed:
-            files, tree = write_tree(git.writing_aside())
+        files, tree = write_tree(git)
         remote = _remote(git)
     except (GitFailed, OSError):
         return None

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oddflow.proofs import file_kinds, notebook
-from oddflow.proofs.git import FILE, SUBMODULE, Git, Version
+from oddflow.proofs.git import FILE, SUBMODULE, Git, GitFailed, Version
 from oddflow.settings import VARIABLES
 
 STAND_IN = b"oddflow keeps no copy of this file.\n"
@@ -74,6 +74,13 @@ def list_files(git: Git) -> WorkingFiles:
 
 def write_tree(git: Git) -> tuple[WorkingFiles, str]:
     """The tree that committing all of the code would make."""
+    try:
+        return _write_tree(git)
+    except GitFailed:
+        return _write_tree(git.writing_aside())
+
+
+def _write_tree(git: Git) -> tuple[WorkingFiles, str]:
     with _index_without_blind_spots(git) as scratch:
         files = _list(git, scratch)
         return files, _write(files, scratch)
@@ -159,7 +166,7 @@ def _add_untracked(files: WorkingFiles, paths: list[str]) -> None:
     leftovers = set(notebook.recall(files.git, LEFTOVERS) or ())
     virtual_environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
     logged = {path.rpartition("-")[0] for path in paths if file_kinds.is_database_log(path)}
-    ledger = files.git.environment.get(VARIABLES["database_url"], "")
+    address = files.git.environment.get(VARIABLES["database_url"], "")
     installed = set(virtual_environments)
     for path in paths:
         packages = file_kinds.dependency_folder(path)
@@ -169,17 +176,17 @@ def _add_untracked(files: WorkingFiles, paths: list[str]) -> None:
             installed.add(packages)
         elif path.endswith("/"):
             _add_nested(files, path.removesuffix("/"))
-        elif (
-            path in leftovers
-            or path in logged
-            or ledger.endswith(f"/{path}")
-            or file_kinds.is_database(path)
-            or file_kinds.is_database_log(path)
-        ):
+        elif path in leftovers or _may_be_the_ledger(path, logged, address):
             files.left_out.append(path)
         else:
             files.untracked.append(path)
     files.left_out += sorted(installed)
+
+
+def _may_be_the_ledger(path: str, logged: set[str], address: str) -> bool:
+    """It changes with every request, and a copy of it would outlive an erasure."""
+    is_database = file_kinds.is_database(path) or file_kinds.is_database_log(path)
+    return is_database or path in logged or address.endswith(f"/{path}")
 
 
 def _add_nested(files: WorkingFiles, path: str) -> None:

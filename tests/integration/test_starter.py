@@ -12,6 +12,11 @@ from tests.support.proofs import configure, python
 
 PLAN = "Ready to build. Goal: accept quoted commas. Done when the sample file imports."
 NPM_INIT = '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}'
+EXTRA = '[project.optional-dependencies]\ndocs = ["sphinx"]\ntest = ["pytest"]'
+
+
+def script(test):
+    return json.dumps({"scripts": {"test": test}})
 
 
 @pytest.fixture(autouse=True)
@@ -28,25 +33,47 @@ def starter(cli):
 @pytest.mark.parametrize(
     ("files", "command"),
     [
-        ({"pyproject.toml": "[tool.pytest.ini_options]"}, "pytest -q"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]", "venv/bin/pytest": ""}, "venv/bin/python -m pytest -q"),
+        ({"pyproject.toml": "[tool.pytest.ini_options]", ".venv/bin/pytest": ""}, ".venv/bin/python -m pytest -q"),
+        ({"pyproject.toml": EXTRA, "uv.lock": ""}, "uv run --extra test pytest -q"),
+        ({"pyproject.toml": '[dependency-groups]\nqa = ["pytest"]', "uv.lock": ""}, "uv run --group qa pytest -q"),
+        ({"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]', "uv.lock": ""}, "uv run pytest -q"),
+        ({"package.json": script("jest --watchAll")}, "npm test -- --watch=false --watchAll=false"),
+        ({"package.json": script("react-scripts test")}, "npm test -- --watch=false --watchAll=false"),
+        ({"package.json": script("vitest watch")}, "npx --no-install vitest run"),
+        ({"Cargo.toml": "[workspace]", "core/Cargo.toml": ""}, "cargo test --workspace"),
+        ({"package.json": script("npm test --workspaces"), "packages/a/package.json": script("jest")}, "npm test"),
+        (
+            {"backend/requirements.txt": "", "backend/tests/test_a.py": "", "web/package.json": script("jest")},
+            "(cd backend && python3 -m pytest -q); (cd web && npm test)",
+        ),
+        (
+            {"package.json": script("jest"), "api/tests/test_a.py": "", ".venv/bin/pytest": ""},
+            "npm test; (cd api && ../.venv/bin/python -m pytest -q)",
+        ),
+        (
+            {"go.mod": "", "tools/go.mod": "", "cli/go.mod": "", "cli/a_test.go": ""},
+            "go test ./...; (cd cli && go test ./...)",
+        ),
         ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
         ({"tests/test_a.py": "", "uv.lock": ""}, "uv run pytest -q"),
         ({"package.json": '{"scripts": {"test": "vitest run"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
         ({"go.mod": ""}, "go test ./..."),
         ({"go.mod": "", "Cargo.toml": "", "Makefile": "test: build\n"}, "make test"),
-        ({"go.mod": "", "Cargo.toml": ""}, None),
+        ({"go.mod": "", "Cargo.toml": ""}, "cargo test --workspace; go test ./..."),
         ({"package.json": NPM_INIT}, None),
         ({"package.json": "[not json"}, None),
         ({}, None),
     ],
 )
-def test_the_test_command_is_written_only_where_it_is_evident(cli, files, command):
+def test_the_test_command_is_written_only_where_it_is_evident(cli, files, command, monkeypatch):
+    monkeypatch.setenv("PATH", "")
     for name, content in files.items():
-        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(content)
-    said = cli("init", "--starter", "coding").out
+    said = cli("init", "--starter", "coding", "--no-run").out
     assert [str(proof) for proof in read_config().proofs.values()] == ([command] if command else [])
-    assert (command or "no agent can reach completion") in said
+    assert all(part in said for part in (command or "no agent can reach completion").split("; "))
 
 
 def test_settings_that_exist_are_kept(cli):
