@@ -11,8 +11,8 @@ from oddflow import Gatekeeper
 from oddflow.audit.auditor import Auditor
 from oddflow.canon.tiers import minimal_canon
 from oddflow.errors import AuditPending
-from oddflow.ledger.records import Finding
 from oddflow.settings import Settings
+from oddflow.workflow.entries import Finding
 from tests.support.texts import cases
 
 
@@ -23,7 +23,7 @@ def score(model: str) -> Counter[tuple[str, str]]:
         gatekeeper = Gatekeeper(f"sqlite:///{folder}/ledger.db", minimal_canon())
         chosen = [case for case in cases("requests") if case["kind"] in ("hollow", "ready")]
         kinds = {gatekeeper.request(case["text"], to=case["transition"]).id: case["kind"] for case in chosen}
-        for id, audit in Auditor(gatekeeper, Settings(audit_model=model)).run():
+        for id, audit in Auditor(gatekeeper.projects, Settings(audit_model=model)).run():
             own = {
                 each.severity for each in gatekeeper.ledger.entries(Finding, verdict_id=id, found_by=f"model:{model}")
             }

@@ -9,7 +9,7 @@ pull: []
 
 deployments:
   - name: on-verdict
-    entrypoint: oddflow.flows.audits.audit
+    entrypoint: oddflow.jobs.audits.audit
     work_pool:
       name: oddflow
     # A run audits all that is pending, and stays for up to 30 seconds while more comes. So one serves a whole burst,
@@ -23,7 +23,7 @@ deployments:
         within: 3
 
   - name: every-minute
-    entrypoint: oddflow.flows.audits.sweep
+    entrypoint: oddflow.jobs.audits.sweep
     work_pool:
       name: oddflow
     schedules:
@@ -34,7 +34,7 @@ deployments:
 
   # It erases nothing unless its worker has ODDFLOW_RETENTION, such as 90d.
   - name: daily
-    entrypoint: oddflow.flows.retention.retention
+    entrypoint: oddflow.jobs.retention.retention
     work_pool:
       name: oddflow
     schedules:
@@ -45,7 +45,7 @@ deployments:
 
   # On a schedule, because an ask or a hold that comes by another door than a flow sends no event.
   - name: announce
-    entrypoint: oddflow.flows.audits.announce
+    entrypoint: oddflow.jobs.audits.announce
     work_pool:
       name: oddflow
     schedules:
@@ -55,7 +55,7 @@ deployments:
       collision_strategy: CANCEL_NEW
 
   - name: on-silence
-    entrypoint: oddflow.flows.audits.reap
+    entrypoint: oddflow.jobs.audits.reap
     work_pool:
       name: oddflow
     triggers:
@@ -68,7 +68,7 @@ deployments:
 
   # The messages hold ids only, because chat tools render markup in whatever they are sent.
   - name: on-trouble
-    entrypoint: oddflow.flows.audits.alert
+    entrypoint: oddflow.jobs.audits.alert
     work_pool:
       name: oddflow
     triggers:
@@ -83,7 +83,7 @@ deployments:
         expect: [oddflow.ask.unanswered]
         within: 3600
         parameters:
-          message: "Ask {{ event.payload.ask_ids | join(', ') }} still awaits a ruling. See: oddflow captain inbox"
+          message: "Ask {{ event.payload.ask_ids | join(', ') }} still awaits a ruling. See: oddflow inbox"
       - name: "oddflow: canon degraded"
         expect: [oddflow.verdict.*]
         match:

@@ -27,14 +27,17 @@ if TYPE_CHECKING:
     from oddflow.flows.only_in import only_in
     from oddflow.gatekeeper import Gatekeeper
     from oddflow.ledger.filters import Filter
-    from oddflow.proofs.result import ProofResult
-    from oddflow.standing import Standing
+    from oddflow.proofs.function import ProofResult
+    from oddflow.proofs.prover import Claim
+    from oddflow.workflow.asks import Ruling
+    from oddflow.workflow.standing import Standing
 
 __all__ = [
     "Canon",
     "CanonError",
     "CaptainRefused",
     "CaptainTimeout",
+    "Claim",
     "ConfigurationError",
     "Filter",
     "GateSettings",
@@ -44,6 +47,7 @@ __all__ = [
     "OddflowError",
     "PrefectUnreachable",
     "ProofResult",
+    "Ruling",
     "Standing",
     "TransitionBlocked",
     "Verdict",
@@ -71,8 +75,10 @@ _MODULES = {
     "flows.only_in": ("only_in",),
     "gatekeeper": ("Gatekeeper",),
     "ledger.filters": ("Filter",),
-    "proofs.result": ("ProofResult",),
-    "standing": ("Standing",),
+    "proofs.function": ("ProofResult",),
+    "proofs.prover": ("Claim",),
+    "workflow.asks": ("Ruling",),
+    "workflow.standing": ("Standing",),
 }
 
 

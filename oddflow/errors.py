@@ -26,6 +26,10 @@ class NotFound(InvalidRequest):
     """The ledger has no such verdict, finding or workflow."""
 
 
+class NotAllowed(InvalidRequest):
+    """This person, or this key, may not do that."""
+
+
 class ConfigurationError(OddflowError):
     """A setting, a missing extra or the place of a call keeps oddflow from working."""
 

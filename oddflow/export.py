@@ -1,5 +1,6 @@
 """Records as lines of JSON or CSV, and users' text made fit to show."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 VERDICT_COLUMNS = (
     *("id", "recorded_at", "workflow", "status", "outcome", "transition", "from_mode", "to_mode", "met", "missing"),
     *("reasons", "governance_source", "stale", "canon_digest", "flow_run_id", "overridden_by", "request", "context"),
-    *("proved", "erased_at"),
+    *("proved", "erased_at", "subject", "asked_by", "door", "client", "repository", "branch"),
 )
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel takes a file for the system's legacy encoding."""
@@ -55,6 +56,8 @@ def _cell(value: object) -> str:
         return ""
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, dict):
+        value = json.dumps(value, ensure_ascii=False)
     text = " ".join(value) if isinstance(value, tuple) else str(value)
     if not text.isprintable():
         text = inert(text)

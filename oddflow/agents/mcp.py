@@ -20,6 +20,7 @@ from oddflow.engine.request import clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest, OddflowError
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.gating.protocol import Request
 
 _OPTIONAL = BeforeValidator(lambda value: "" if value is None else value)
 _Input = Annotated[str, Field(description="The change of mode that you want, and why you are ready for it.")]
@@ -27,11 +28,14 @@ _Input = Annotated[str, Field(description="The change of mode that you want, and
 _Context = Annotated[str, _OPTIONAL, Field(description="Further evidence, such as your plan.")]
 _Canon = Annotated[str, _OPTIONAL, Field(description="Accepted only if it is the configured canon.")]
 _To = Annotated[str, _OPTIONAL, Field(description="The mode or transition key that you ask for.")]
+_Subject = Annotated[
+    dict[str, Any] | None, Field(description="What the work is about, such as a table. An approval is for that alone.")
+]
 
 _INSTRUCTIONS = """\
 You work in modes, and a gate judges each change of mode. Call oddflow_status first: it gives your mode, and what each \
 next crossing needs. Call oddkit_gate before you plan, build, finish, go back or hand anything to the captain, who is \
-the person in charge. Go on only after PASS. After NOT_READY, do what the reply asks, and send the whole request \
+the person in charge. Go on only after PASS. After NOT_READY, do what the reply asks, and ask \
 again. Every request is recorded, so claim only what you have done."""
 
 
@@ -41,16 +45,20 @@ def build_server(gatekeeper: Gatekeeper, workflow: str | None) -> MCPServer:
     server = MCPServer("oddflow", instructions=_INSTRUCTIONS, version=version("oddflow"), log_level="WARNING")
 
     @server.tool(structured_output=False, annotations=ToolAnnotations(destructive_hint=False))
-    def oddkit_gate(input: _Input, context: _Context = "", knowledge_base_url: _Canon = "", to: _To = "") -> str:
+    def oddkit_gate(
+        input: _Input, context: _Context = "", knowledge_base_url: _Canon = "", to: _To = "", subject: _Subject = None
+    ) -> str:
         """Ask to change mode. Call it before you plan, build, ship, go back, or hand anything to the captain.
 
-        On NOT_READY, do what the unmet prerequisites ask, then send the whole request again. Every call is recorded.
+        On NOT_READY, do what the unmet prerequisites ask, then ask again. Every call is recorded.
         """
         with _tool_errors():
+            client = gatekeeper.client(workflow, door="mcp")
+            canon = client.state().canon
             if knowledge_base_url:
-                _refuse_other_canon(gatekeeper, knowledge_base_url)
-            verdict = gatekeeper.request(input, workflow=workflow, to=to or None, context=context)
-            return json.dumps(_reply(verdict, gatekeeper.canon()), ensure_ascii=False)
+                _refuse_other_canon(canon, knowledge_base_url)
+            verdict = client.request(Request(text=input, to=to or None, context=context, subject=subject))
+            return json.dumps(_reply(verdict, canon), ensure_ascii=False)
 
     @server.tool(structured_output=False, annotations=ToolAnnotations(destructive_hint=False))
     def oddkit(
@@ -60,11 +68,12 @@ def build_server(gatekeeper: Gatekeeper, workflow: str | None) -> MCPServer:
         knowledge_base_url: _Canon = "",
         canon_url: _Canon = "",
         to: _To = "",
+        subject: _Subject = None,
     ) -> str:
         """The same as oddkit_gate, for callers of oddkit's unified tool."""
         if action.strip().lower() != "gate":
             raise ToolError("This server answers only the action 'gate'. The others need oddkit's own server.")
-        return str(oddkit_gate(input, context, knowledge_base_url or canon_url, to))
+        return str(oddkit_gate(input, context, knowledge_base_url or canon_url, to, subject))
 
     @server.tool(structured_output=False, annotations=ToolAnnotations(read_only_hint=True))
     def oddflow_status() -> str:
@@ -86,10 +95,9 @@ def _tool_errors() -> Iterator[None]:
         raise ToolError(str(error)) from None
 
 
-def _refuse_other_canon(gatekeeper: Gatekeeper, location: str) -> None:
+def _refuse_other_canon(canon: Canon, location: str) -> None:
     """The location is only compared, never read."""
-    configured = gatekeeper.source
-    if configured is None or open_source(location).location != configured.location:
+    if open_source(location).location != canon.location:
         raise InvalidRequest(
             "knowledge_base_url is not the configured canon. The gated agent does not choose its rules: leave it out."
         )
@@ -114,6 +122,7 @@ def _reply(verdict: Verdict, canon: Canon) -> dict[str, Any]:
         "verdict_id": verdict.id,
         "mode": verdict.mode if verdict.workflow else None,
         **verdict.model_dump(include={"outcome", "missing", "proved", "not_run", "reasons", "workflow", "ask_id"}),
+        "subject": verdict.subject,
     }
     debug = verdict.model_dump(include={"transition", "detected", "runner_up", "canon_digest", "stale", "warning"})
     return _envelope("gate", result, verdict.explain()) | {"debug": debug}

@@ -5,17 +5,18 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path, PurePath
+from typing import Any
 
 from oddflow import bundled
 from oddflow.agents.clients import CLIENTS
-from oddflow.canon.model import ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE
-from oddflow.canon.sources import Folder
-from oddflow.config import FILE_NAME, Config
+from oddflow.canon.model import ODDKIT_FOLDER, PREREQUISITES_FILE, TRANSITIONS_FILE, Canon
+from oddflow.config import FILE_NAME
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
-from oddflow.gatekeeper import Gatekeeper
+from oddflow.gating.client import GateClient
 from oddflow.tools import reserved, shell
 from oddflow.tools.policy import Project, ToolKind, ToolUse
 from oddflow.tools.reserved import Target
@@ -30,27 +31,41 @@ _ANYWHERE = (FILE_NAME, *_NESTED_TABLES, *_SWITCHES)
 _MOST_MATCHES = 1000
 
 
-def project_of(gatekeeper: Gatekeeper, config: Config, *also_reserved: Path) -> Project:
-    """The project in the working folder."""
-    folder, home = Path.cwd(), _real(Path.home())
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    kind: ToolKind | None
+    """``None`` for a tool that we do not know."""
+    arguments: object
+    folder: Path | None = None
+    """Where relative paths start, if not in the project's folder."""
+
+
+def project_of(client: GateClient, canon: Canon, drafts: tuple[str, ...], also_reserved: Iterable[Path]) -> Project:
+    folder, home, config = client.workplace.project, _real(Path.home()), client.config
     placed = [str(_real(path)) for path in (home / ".oddflow", bundled.CANON, config.file, *also_reserved) if path]
-    for client in CLIENTS.values():
-        placed += _within(client.own_folder, client.switches)
-        placed += _within(os.path.realpath(client.folder), client.switches)
-    if ledger := gatekeeper.ledger.database.file:
-        placed += [f"{ledger}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")]
-    if isinstance(source := gatekeeper.source, Folder):
-        root = _real(source.root)
+    placed += client.gate.files
+    for each in CLIENTS.values():
+        placed += _within(each.own_folder, each.switches)
+        placed += _within(os.path.realpath(folder / each.folder), each.switches)
+    if canon.location and "://" not in canon.location:
+        root = _real(Path(canon.location))
         placed += _within(str(root), (*_TABLES, *_NESTED_TABLES))
-        placed += [] if folder.is_relative_to(root) else [str(root)]
-    return Project(folder, home, (*_ANYWHERE, *placed), tuple(config.agents.reading_commands))
+        if not folder.is_relative_to(root):
+            placed.append(str(root))
+    return Project(folder, home, (*_ANYWHERE, *placed), tuple(config.agents.reading_commands), drafts)
 
 
-def tool_use(name: str, kind: ToolKind | None, arguments: object, folder: Path, project: Project) -> ToolUse:
-    """``folder`` is where relative paths start. An unknown tool is searched for arguments like those of known ones."""
+def tool_use(call: ToolCall, project: Project) -> ToolUse:
+    given = call.arguments if isinstance(call.arguments, Mapping) else {}
+    use = _use(call.name, call.kind, given, call.folder or Path(project.folder), project)
+    return replace(use, arguments=given)
+
+
+def _use(name: str, kind: ToolKind | None, given: Mapping[Any, object], folder: Path, project: Project) -> ToolUse:
+    """An unknown tool is searched for arguments like those of known ones."""
     if kind in ("talk", "read"):
         return ToolUse(name, kind)
-    given = arguments if isinstance(arguments, Mapping) else {}
     command = given.get("command", given.get("cmd"))
     command = shlex.join(map(str, command)) if isinstance(command, list) else command
     if isinstance(command, str) and kind != "write":

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from oddflow.canon.model import Canon, distances
+from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.language.markdown import Message
 
@@ -57,13 +57,6 @@ class Turn:
         """A command has changed files, unless the repository shows that it has not."""
         self.wrote = self.wrote or (self.ran and (files is None or files != self.files))
         self.files, self.ran = files, False
-
-
-def goal(canon: Canon, mode: str) -> str | None:
-    """The nearest mode that ends the work, or ``None`` if this is one or canon has none."""
-    steps = distances(mode, canon.edges)
-    finals = sorted(filter(canon.is_final, canon.modes), key=lambda final: steps.get(final, len(canon.modes)))
-    return finals[0] if finals and not canon.is_final(mode) else None
 
 
 def turns_to_the_person(message: str, heard: Verdict, *, changed: bool) -> bool:

@@ -18,7 +18,7 @@ from oddflow.errors import ConfigurationError, ModelFailed
 from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Fault
+from oddflow.workflow.entries import Fault
 
 LIMITS = UsageLimits(request_limit=8, tool_calls_limit=16, total_tokens_limit=150_000)
 _LONGEST_TEXT = 20_000

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from oddflow.audit.checklist import Checklist, Gate
+from oddflow.audit.checklist import Checklist
 from oddflow.audit.report import CHECKS, Report
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, ModelFailed, require_extra
 from oddflow.ledger.reader import PAGE, Reader
-from oddflow.ledger.records import Audit, Finding
+from oddflow.projects import Projects
 from oddflow.settings import Settings, read_settings
+from oddflow.workflow.entries import Audit, Finding
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -29,11 +30,11 @@ _TRIES = 8
 class Auditor:
     """One round of audits."""
 
-    def __init__(self, gatekeeper: Gate, settings: Settings | None = None, model: "Model | None" = None) -> None:
+    def __init__(self, projects: Projects, settings: Settings | None = None, model: "Model | None" = None) -> None:
         """``model`` is for one that no setting can describe."""
         settings = settings or read_settings()
-        self._ledger = gatekeeper.ledger
-        self._checklist = Checklist(gatekeeper, settings)
+        self._ledger = projects.ledger
+        self._checklist = Checklist(projects, settings)
         self._put_off: set[int] = set()
         self._agent: AgentAuditor | None = None
         if chosen := model or settings.audit_model:

@@ -1,45 +1,33 @@
 """Put a crossing through every check that needs no model."""
 
 from collections.abc import Iterator
-from typing import Protocol
 
 from oddflow.audit import record_checks, wording_checks
 from oddflow.audit.knowledge import configured_knowledge_base
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
-from oddflow.canon.sources import Source, open_source, read_canon
+from oddflow.canon.sources import open_source, read_canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, CanonError
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Fault
+from oddflow.projects import Projects
 from oddflow.settings import Settings
-
-
-class Gate(Protocol):
-    """What an audit needs of the ``Gatekeeper``, which lies above it because an audit can be a proof."""
-
-    ledger: Ledger
-
-    @property
-    def source(self) -> Source | None: ...
-
-    def canon(self, *, fresh: bool = False) -> Canon: ...
+from oddflow.workflow.entries import Fault
 
 
 class Checklist:
     """It reads the real canon and the knowledge base as they are when it is made."""
 
-    def __init__(self, gatekeeper: Gate, settings: Settings) -> None:
-        self._ledger = gatekeeper.ledger
+    def __init__(self, projects: Projects, settings: Settings) -> None:
+        self._ledger = projects.ledger
         try:
-            self._canon: Canon | None = gatekeeper.canon(fresh=True)
+            self._canon: Canon | None = projects.canon(fresh=True)
         except CanonError:
             self._canon = None
-        self._location = gatekeeper.source.location if gatekeeper.source else None
+        self._location = projects.source.location if projects.source else None
         self._elsewhere: dict[str, Canon | None] = {}
-        self.knowledge = configured_knowledge_base(settings, gatekeeper.source, self._canon)
+        self.knowledge = configured_knowledge_base(settings, projects.source, self._canon)
 
     def check(self, verdict: Verdict, canon: Canon) -> Report:
         """Raises ``AuditPending`` if something that the checks need cannot be read."""

@@ -7,7 +7,7 @@ from oddflow.audit.knowledge import MOST_LINKS, KnowledgeBase, cited_links
 from oddflow.canon.model import Canon
 from oddflow.engine.decision import judge_again
 from oddflow.engine.verdict import Verdict
-from oddflow.ledger.records import Action, Fault
+from oddflow.workflow.entries import Action, Fault
 
 Result = Fault | str
 

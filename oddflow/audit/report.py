@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from oddflow.ledger.records import Audit, Fault, JudgedBy
 from oddflow.ledger.writer import Writer
+from oddflow.workflow.entries import Audit, Fault, JudgedBy
 
 CHECKS = "oddflow"
 """The auditor's name where no model had a part."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from oddflow.audit.auditor import Auditor, Outcome
-from oddflow.audit.checklist import Gate
+from oddflow.projects import Projects
 
 # In seconds.
 _LOOK = 1.0  # crossings outside flows send no event
@@ -16,9 +16,9 @@ _RETRY = 60.0
 
 
 class Watch:
-    def __init__(self, gatekeeper: Gate, crossed: threading.Event | None = None) -> None:
+    def __init__(self, projects: Projects, crossed: threading.Event | None = None) -> None:
         """``crossed`` is set by whoever hears of a crossing, and cuts the wait for the next look short."""
-        self._gatekeeper = gatekeeper
+        self._projects = projects
         self._crossed = crossed or threading.Event()
         self._seen: str | None = None
         self._retry_at = 0.0
@@ -27,14 +27,14 @@ class Watch:
         """Wait a moment for an event. Whether or not one came, the ledger says what is pending."""
         self._crossed.wait(_LOOK)
         self._crossed.clear()
-        seen, self._seen = self._seen, self._gatekeeper.ledger.last_pending_change()
+        seen, self._seen = self._seen, self._projects.ledger.last_pending_change()
         return self._seen is not None and (self._seen != seen or time.monotonic() > self._retry_at)
 
     def audit_burst(self) -> Iterator[Outcome]:
         """Audit what is pending, and what comes in before things go quiet."""
         began = time.monotonic()
         self._retry_at = began + _RETRY
-        auditor = Auditor(self._gatekeeper)
+        auditor = Auditor(self._projects)
         yield from auditor.run()
         while self._has_news_by(min(time.monotonic() + _QUIET, began + _LONGEST_RUN)):
             yield from auditor.run()

@@ -11,7 +11,7 @@ from oddflow.engine.verdict import Verdict
 from oddflow.language import english as en
 from oddflow.language.phrases import vocabulary as words_of
 from oddflow.language.text import Text, stem
-from oddflow.ledger.records import Fault
+from oddflow.workflow.entries import Fault
 
 _LONGEST_CLAIM = 300
 _BARE_RUN = 3

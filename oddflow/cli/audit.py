@@ -5,17 +5,16 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from oddflow.cli.inbox import FINDING_HEADERS, finding_row, list_findings
-from oddflow.cli.options import By, CanonLocation, DatabaseUrl, Format, Limit, Reason
+from oddflow.cli.desk import desk
+from oddflow.cli.inbox import FINDING_HEADERS, finding_row
+from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Limit, Reason, Signature
 from oddflow.cli.output import complain, listing, say, when
 from oddflow.engine.request import clean_name
 from oddflow.errors import AuditPending
 from oddflow.export import excerpt
-from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.reader import PAGE
-from oddflow.ledger.records import Audit, Finding
-from oddflow.people import review as people
+from oddflow.projects import Projects
+from oddflow.workflow.entries import Audit, Finding
 
 app = App(name="audit")
 _Workflow = Annotated[str | None, Parameter(help="Only those of this workflow.")]
@@ -28,7 +27,7 @@ def run(*, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> Non
     from oddflow.audit.auditor import Auditor
 
     outcomes: Counter[str] = Counter()
-    for id, result in Auditor(Gatekeeper(database_url, canon)).run(at_once=True):
+    for id, result in Auditor(Projects(database_url, canon)).run(at_once=True):
         if isinstance(result, AuditPending):
             complain(f"verdict {id} stays pending: {result}")
         outcomes["still pending" if isinstance(result, AuditPending) else result.outcome] += 1
@@ -78,40 +77,38 @@ def findings(
 
 
 @app.command
-def queue(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
-    """List only the holds and flags of 'oddflow inbox'."""
-    list_findings(Ledger(database_url, "read"), limit or PAGE)
-
-
-@app.command
 def review(
     verdict: int,
     decision: Literal["uphold", "hold"],
     /,
     *,
-    by: By,
+    by: Signature = None,
     reason: Reason,
     prerequisite: _Prerequisite = None,
     database_url: DatabaseUrl = None,
 ) -> None:
     """Judge a permitted crossing, once: uphold it, or record a finding that holds its workflow."""
     upheld = decision == "uphold"
-    people.review(
-        Ledger(database_url, "write"), verdict, upheld=upheld, by=by, reason=reason, prerequisite=prerequisite
-    )
+    desk(by, database_url).review(verdict, upheld=upheld, reason=reason, prerequisite=prerequisite)
     say(f"Verdict {verdict} is upheld." if upheld else f"A finding on verdict {verdict} holds its workflow.")
 
 
 @app.command
 def hold(
-    verdict: int, /, *, by: By, reason: Reason, prerequisite: _Prerequisite = None, database_url: DatabaseUrl = None
+    verdict: int,
+    /,
+    *,
+    by: Signature = None,
+    reason: Reason,
+    prerequisite: _Prerequisite = None,
+    database_url: DatabaseUrl = None,
 ) -> None:
     """Hold the workflow of a permitted crossing, even one that has been reviewed."""
-    people.hold(Ledger(database_url, "write"), verdict, by=by, reason=reason, prerequisite=prerequisite)
+    desk(by, database_url).hold(verdict, reason=reason, prerequisite=prerequisite)
     say(f"A finding on verdict {verdict} holds its workflow.")
 
 
 @app.command
-def waive(finding: int, /, *, by: By, reason: Reason, database_url: DatabaseUrl = None) -> None:
+def waive(finding: int, /, *, by: Signature = None, reason: Reason, database_url: DatabaseUrl = None) -> None:
     """Lift the hold of a finding."""
-    say(people.waive(Ledger(database_url, "write"), finding, by=by, reason=reason).sentence)
+    say(desk(by, database_url).waive(finding, reason=reason).sentence)

@@ -4,20 +4,11 @@ from typing import Literal
 
 from cyclopts import App
 
-from oddflow.cli.inbox import list_asks
-from oddflow.cli.options import By, DatabaseUrl, Limit, Reason
+from oddflow.cli.desk import desk
+from oddflow.cli.options import DatabaseUrl, Reason, Signature
 from oddflow.cli.output import say
-from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.reader import PAGE
-from oddflow.people import captain
 
 app = App(name="captain")
-
-
-@app.command
-def inbox(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
-    """List only the asks of 'oddflow inbox', the oldest first."""
-    list_asks(Ledger(database_url, "read"), limit or PAGE)
 
 
 @app.command
@@ -26,16 +17,26 @@ def rule(
     decision: Literal["approve", "refuse"],
     /,
     *,
-    by: By,
+    by: Signature = None,
     reason: Reason = "",
+    prerequisite: str | None = None,
     database_url: DatabaseUrl = None,
 ) -> None:
-    """Answer an ask. Its workflow returns to the mode it left, and a run that waits for it goes on."""
-    say(captain.rule(Ledger(database_url, "write"), ask, approved=decision == "approve", by=by, reason=reason).sentence)
+    """Answer an ask. A run that waits for it goes on, once nobody else is needed.
+
+    Args:
+        prerequisite: What your yes is for, if the crossing needs several. Default: the first that you can give.
+    """
+    ruled = desk(by, database_url).rule(ask, approved=decision == "approve", reason=reason, prerequisite=prerequisite)
+    say(ruled.rulings[-1].sentence)
+    if ruled.closing is None:
+        say(*(f"Still needed for {who}." for who in ruled.still_needed()))
 
 
 @app.command
-def override(verdict: int, /, *, by: By, reason: Reason, database_url: DatabaseUrl = None) -> None:
-    """Permit a blocked request after all, on the record."""
-    permitted = captain.override(Ledger(database_url, "write"), verdict, by=by, reason=reason)
-    say(permitted.explain(), f"Recorded as verdict {permitted.id}. {permitted.workflow} is in {permitted.mode}.")
+def override(verdict: int, /, *, by: Signature = None, reason: Reason, database_url: DatabaseUrl = None) -> None:
+    """Permit a blocked request after all, or accept the tests that it changed, on the record."""
+    permitted = desk(by, database_url).override(verdict, reason=reason)
+    say(permitted.explain(), f"Recorded as verdict {permitted.id}.")
+    if permitted:
+        say(f"{permitted.workflow} is in {permitted.mode}.")

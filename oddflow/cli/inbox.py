@@ -1,37 +1,38 @@
 """``oddflow inbox``: all that awaits a person."""
 
 from oddflow.cli.options import DatabaseUrl, Limit
-from oddflow.cli.output import say, table, when
+from oddflow.cli.output import say, subject_of, table, when
 from oddflow.engine.verdict import Verdict
 from oddflow.export import excerpt, excerpt_of_lines
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import PAGE
-from oddflow.ledger.records import Finding
 from oddflow.people.inbox import waiting
+from oddflow.workflow.entries import Finding
 
 FINDING_HEADERS = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
-_VERDICT_HEADERS = ("Time (UTC)", "Workflow", "Transition", "Request")
+_VERDICT_HEADERS = ("Time (UTC)", "Workflow", "Transition", "Request", "Subject")
 
 
 def inbox(*, limit: Limit = None, database_url: DatabaseUrl = None) -> None:
     """List all that awaits a person: asks, holds, flagged verdicts, and blocks that can be overridden."""
     ledger = Ledger(database_url, "read")
-    list_asks(ledger, limit or PAGE)
+    _list_asks(ledger, limit or PAGE)
     say("")
-    list_findings(ledger, limit or PAGE)
+    _list_findings(ledger, limit or PAGE)
     say("")
     _list_blocks(ledger, limit or PAGE)
 
 
-def list_asks(ledger: Ledger, limit: int) -> None:
+def _list_asks(ledger: Ledger, limit: int) -> None:
     asks = ledger.open_asks(limit=limit)
     say(f"Open asks: {ledger.backlog().asks}.")
-    table(("Ask", *_VERDICT_HEADERS), map(_verdict_row, asks))
+    rows = [(*_verdict_row(ask), "; ".join(ledger.ask(ask.id or 0).still_needed())) for ask in asks]
+    table(("Ask", *_VERDICT_HEADERS, "Still needed"), rows)
     if asks:
         say("Read one with 'oddflow show ASK', and answer it with 'oddflow captain rule'.")
 
 
-def list_findings(ledger: Ledger, limit: int) -> None:
+def _list_findings(ledger: Ledger, limit: int) -> None:
     backlog, findings = ledger.backlog(), [*ledger.holds(limit=limit), *ledger.flags(limit=limit)]
     say(f"Holds: {backlog.holds}. Flagged verdicts: {backlog.flagged}.")
     table(FINDING_HEADERS, map(finding_row, findings))
@@ -54,4 +55,4 @@ def finding_row(finding: Finding) -> tuple[object, ...]:
 
 def _verdict_row(verdict: Verdict) -> tuple[object, ...]:
     request = excerpt_of_lines(verdict.request, 120)
-    return verdict.id, when(verdict.recorded_at), verdict.workflow, verdict.transition, request
+    return verdict.id, when(verdict.recorded_at), verdict.workflow, verdict.transition, request, subject_of(verdict)

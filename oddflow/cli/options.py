@@ -18,6 +18,7 @@ Limit = Annotated[
     int | None, Parameter(validator=validators.Number(gte=1, lte=10**9), help="Most rows. A table shows 50.")
 ]
 By = Annotated[str, Parameter(help="Your name, for the record.")]
+Signature = Annotated[str | None, Parameter(help="Your name, for the record, unless ODDFLOW_API_KEY has your token.")]
 Reason = Annotated[str, Parameter(help="Why, for the record.", allow_leading_hyphen=True)]
 
 

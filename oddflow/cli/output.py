@@ -13,6 +13,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from oddflow.engine.proof import Proof
+from oddflow.engine.subject import as_text
 from oddflow.engine.verdict import Candidate, Quote, Verdict
 from oddflow.export import BYTE_ORDER_MARK, csv_lines, excerpt, inert, json_lines
 
@@ -77,6 +78,16 @@ def listing(
     )
 
 
+def subject_of(verdict: Verdict) -> str:
+    """In a line."""
+    parts = []
+    if verdict.subject:
+        parts.append(excerpt(as_text(verdict.subject), 300))
+    if verdict.code and verdict.is_about_code:
+        parts.append(f"tree {verdict.code.tree[:12]}")
+    return ", ".join(parts)
+
+
 def explanation(verdict: Verdict) -> Iterator[str]:
     """The verdict, and the words that led to it."""
     yield verdict.explain()
@@ -87,6 +98,9 @@ def explanation(verdict: Verdict) -> Iterator[str]:
     for assessment in verdict.prerequisites:
         if assessment.words:
             yield f"{'Said' if assessment.gap else 'Met'} {assessment.id}: {_quoted(assessment.words)}"
+    yield from (f"Carried over {name}: from verdict {id}" for name, id in verdict.carried.items())
+    if subject_of(verdict):
+        yield f"Subject: {subject_of(verdict)}"
     for proof in verdict.proofs:
         yield from _proof(proof)
     if verdict.said:
@@ -95,20 +109,30 @@ def explanation(verdict: Verdict) -> Iterator[str]:
         yield f"Proofs not run: {', '.join(verdict.not_run)}"
     yield from (f"Governance error: {error}" for error in verdict.governance_errors)
     yield f"Judged by: {verdict.governance_source}{', stale' if verdict.stale else ''}, {verdict.canon_digest[:12]}"
-    if verdict.id is not None:
-        place = f" {verdict.workflow} is in {verdict.mode}." if verdict.workflow else ""
-        yield f"Recorded as verdict {verdict.id}.{place}" + (
-            f" Ask {verdict.ask_id} is for the captain." if verdict.ask_id else ""
-        )
+    if verdict.id is None:
+        return
+    recorded = f"Recorded as verdict {verdict.id}."
+    if verdict.workflow and not verdict.proofs_only:
+        recorded += f" {verdict.workflow} is in {verdict.mode}."
+    if verdict.ask_id:
+        recorded += f" Ask {verdict.ask_id} is for the captain."
+    yield recorded
 
 
 def _proof(proof: Proof) -> Iterator[str]:
     """The output of one that did not pass is in its gap."""
-    code = f", on commit {proof.commit[:12]}" if proof.commit else ""
-    code += f", with uncommitted changes {proof.changes[:12]}" if proof.changes else ""
-    how = {"given": "assumed", "required": "none is configured"}.get(proof.kind)
-    label = "Proved" if proof.passed else "Not proved"
-    yield f"{label} {proof.prerequisite}: {how or f'{proof.ran}, in {proof.seconds:.1f} s{code}'}"
+    how = f"{proof.ran}, in {proof.seconds:.1f} s"
+    if proof.commit:
+        how += f", on commit {proof.commit[:12]}"
+    if proof.changes:
+        how += f", with uncommitted changes {proof.changes[:12]}"
+    if proof.reported_by:
+        how += f", as reported by {proof.reported_by}"
+    how = {"given": "assumed", "required": "none is configured", "ruling": "the captain's ruling"}.get(proof.kind, how)
+    if proof.passed:
+        yield f"Proved {proof.prerequisite}: {how}"
+    else:
+        yield f"Not proved {proof.prerequisite} ({proof.label}): {how}"
     if proof.passed and proof.output:
         yield textwrap.indent("\n".join(proof.output.splitlines()[-_PROOF_LINES:]), "  | ", lambda line: True)
 

@@ -5,12 +5,13 @@ import textwrap
 from oddflow.cli.filters import NO_FILTERS, Filters, Since, Until, parsed
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Json, Limit
 from oddflow.cli.output import explanation, listing, say, say_json, table, when
+from oddflow.engine.subject import as_text
 from oddflow.engine.verdict import Verdict
 from oddflow.export import VERDICT_COLUMNS, excerpt
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, ActionKind, Audit, Finding
+from oddflow.workflow.entries import Action, ActionKind, Audit, Finding, holding_findings
 
 
 def history(
@@ -78,15 +79,24 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
         say_json(verdict)
         return
     say(f"{when(verdict.recorded_at)} UTC" + (f", flow run {verdict.flow_run_id}" if verdict.flow_run_id else ""))
-    for label, text in (("Request", verdict.request), ("Context", verdict.context)):
+    if verdict.asked_by:
+        origin = filter(None, (verdict.door, verdict.client, verdict.repository, verdict.branch))
+        say(f"Asked by {'the key' if verdict.authenticated else 'the user'} {verdict.asked_by} ({', '.join(origin)})")
+    subject = verdict.subject and as_text(verdict.subject)
+    for label, text in (("Request", verdict.request), ("Context", verdict.context), ("Subject", subject)):
         if text:
             say(f"{label}:", textwrap.indent(text, "  > ", lambda line: True))
     say("", *explanation(verdict), *filter(None, [verdict.warning]))
+    for hold in map(ledger.finding, holding_findings("\n".join(verdict.reasons))):
+        fate = "is waived" if ledger.entries(Action, finding_id=hold.id) else "still holds"
+        say(f"Finding {hold.id} {fate}: {excerpt(hold.evidence, 500)}")
     for audit in reversed(audits):
         line = f"Audit by {audit.auditor}: {audit.outcome}. {excerpt(audit.note, 500)}"
         say(_signed(audit, line) if audit.judged_by == "person" else line)
     say(*(f"Finding {each.id} ({each.severity}, {each.found_by}): {excerpt(each.evidence, 500)}" for each in findings))
     say(*(_signed(action, excerpt(action.sentence, 500)) for action in reversed(actions)))
+    if verdict.ask_id == id and ledger.ask(id).closing is None:
+        say(*(f"Still needed for {who}." for who in ledger.ask(id).still_needed()))
 
 
 def _signed(entry: Action | Audit, line: str) -> str:

@@ -2,8 +2,9 @@
 
 import sys
 from dataclasses import dataclass
+from json import JSONDecodeError, loads
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -87,6 +88,7 @@ def gate(
         str | None, Parameter(help="Whose mode is at stake. Without one there is no current mode.")
     ] = None,
     given: Input = _NO_INPUT,
+    subject: Annotated[str | None, Parameter(help="A JSON object that says what the request is about.")] = None,
     key: Annotated[str | None, Parameter(help="Makes a repeat return the first verdict.")] = None,
     canon: CanonLocation = None,
     database_url: DatabaseUrl = None,
@@ -94,9 +96,27 @@ def gate(
 ) -> int:
     """Judge a request, and record the verdict."""
     from oddflow.gatekeeper import Gatekeeper
+    from oddflow.gating.protocol import Request
 
-    request, gatekeeper = given.request(text), Gatekeeper(database_url, canon)
-    return _report(gatekeeper.request(request, workflow=workflow, to=given.to, context=given.evidence(), key=key), json)
+    request = Request(
+        text=given.request(text), to=given.to, context=given.evidence(), subject=_parsed(subject), key=key
+    )
+    return _report(Gatekeeper(database_url, canon).client(workflow, door="command").request(request), json)
+
+
+def _parsed(subject: str | None) -> Any:
+    if subject is None:
+        return None
+    try:
+        return loads(subject, object_pairs_hook=_without_repeats)
+    except (JSONDecodeError, RecursionError) as error:
+        raise InvalidRequest(f"""--subject takes a JSON object, such as '{{"table": "orders"}}': {error}.""") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise InvalidRequest("The subject has a key twice, so it is unclear which value is meant.")
+    return dict(pairs)
 
 
 def _report(verdict: Verdict, json: bool) -> int:

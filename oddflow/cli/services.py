@@ -70,7 +70,7 @@ def _isolate(home: str, database_url: str, settings: Path) -> None:
 
 def serve() -> None:
     """Run the audit deployments and their automations on this machine, against the server at PREFECT_API_URL."""
-    from oddflow.flows.serve import serve_deployments
+    from oddflow.jobs.serve import serve_deployments
 
     serve_deployments()
 

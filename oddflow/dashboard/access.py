@@ -13,8 +13,8 @@ from fastapi import Request
 from oddflow.engine.request import clean_name
 from oddflow.ledger.accounts import Role
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import AuthenticatedBy
 from oddflow.people import accounts
+from oddflow.workflow.entries import AuthenticatedBy
 
 
 class Visitor(NamedTuple):
@@ -49,7 +49,7 @@ class Access:
         if len(names) != 1 or not names[0].strip():
             return self._anonymous("viewer")
         name = clean_name(f"header {header}", names[0].encode("latin-1").decode(errors="replace"))
-        if account := self._ledger.accounts.named(name):
+        if account := self._ledger.account(name):
             name = account.name
         return Visitor(account.role if account else "viewer", _form_key(self._token, name), name, "proxy")
 

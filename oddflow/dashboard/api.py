@@ -12,10 +12,11 @@ from oddflow.dashboard.rendering import Keeper
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import LARGEST_ID, PAGE, Backlog
-from oddflow.ledger.records import Action, ActionKind, Audit, Finding, Refusal, Workflow
+from oddflow.ledger.records import Workflow
 from oddflow.ledger.stats import Stats
 from oddflow.people import inbox
-from oddflow.standing import Standing
+from oddflow.workflow.entries import Action, ActionKind, Audit, Finding, Refusal
+from oddflow.workflow.standing import Standing
 
 # The dependency only describes the token in OpenAPI. ``Access`` is what checks it.
 router = APIRouter(prefix="/api", dependencies=[Depends(HTTPBearer(auto_error=False))])
@@ -121,4 +122,4 @@ def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
 @router.get("/canon")
 def read_canon(keeper: Keeper) -> Canon:
     """The canon that serves now."""
-    return keeper.canon()
+    return keeper.projects.canon()

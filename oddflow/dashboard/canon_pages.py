@@ -38,11 +38,11 @@ def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()
     try:
         tried = evaluate(
             text,
-            keeper.canon(),
+            keeper.projects.canon(),
             context=context,
             current=trial.current or None,
             to=trial.to or None,
-            configured=keeper.config().proofs,
+            configured=keeper.client(None).config.proofs,
         )
     except InvalidRequest as error:
         return _page(request, keeper, trial, problem=str(error))
@@ -59,7 +59,7 @@ def stored_canon(
 def _page(
     request: Request, keeper: Gatekeeper, trial: Trial, *, tried: Verdict | None = None, problem: str | None = None
 ) -> HTMLResponse:
-    rules = keeper.canon()
+    rules = keeper.projects.canon()
     return render(
         request,
         "canon",
@@ -68,7 +68,7 @@ def _page(
         graph=mode_graph(rules),
         traffic=keeper.ledger.stats(Filter.parse(since=_TRAFFIC_SINCE)).transitions,
         since=_TRAFFIC_SINCE,
-        proofs={id: mask(str(setting)) for id, setting in keeper.config().proofs.items()},
+        proofs={id: mask(str(setting)) for id, setting in keeper.client(None).config.proofs.items()},
         trial=trial,
         tried=tried,
         problem=problem,

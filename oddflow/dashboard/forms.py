@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
@@ -10,12 +9,13 @@ from fastapi.responses import RedirectResponse
 
 from oddflow.dashboard.access import Visitor, same
 from oddflow.dashboard.rendering import Keeper, link, render
-from oddflow.errors import InvalidRequest
+from oddflow.errors import InvalidRequest, NotAllowed
 from oddflow.language.masking import mask
-from oddflow.ledger.records import Action, Audit
-from oddflow.people import captain, inbox
-from oddflow.people import review as reviewer
+from oddflow.people import inbox
+from oddflow.people.desk import Desk
 from oddflow.people.inbox import Ticket
+from oddflow.people.ledger_desk import LedgerDesk
+from oddflow.workflow.entries import Action, Audit
 
 router = APIRouter()
 _Text = Annotated[str, Form()]
@@ -45,10 +45,12 @@ class _Submission:
         self._by, self._authenticated_by = visitor.name or by.strip(), visitor.authenticated_by
         self._reason, self._back = reason.strip(), back
 
-    def give(self, ticket: Ticket, choice: str, act: Callable[..., object], *, once: bool = True) -> Response:
+    def give(self, ticket: Ticket, choice: str, act: Callable[[Desk, str], object], *, once: bool = True) -> Response:
         """Record it, unless the ticket is decided. If by this very answer, as after a double click, all is well."""
         try:
-            act(self._ledger, ticket.id, by=self._by, reason=self._reason, authenticated_by=self._authenticated_by)
+            act(LedgerDesk(self._ledger, self._by, self._authenticated_by), self._reason)
+        except NotAllowed:
+            raise
         except InvalidRequest:
             earlier = inbox.decision(self._ledger, ticket)
             if not earlier or _gist(earlier) != (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
@@ -70,28 +72,44 @@ Submission = Annotated[_Submission, Depends()]
 
 
 @router.post("/verdicts/{id}/rule")
-def rule(answer: Submission, id: int, decision: Annotated[Literal["approve", "refuse"], Form()]) -> Response:
-    return answer.give(Ticket("asks", id), decision, partial(captain.rule, approved=decision == "approve"))
+def rule(
+    answer: Submission,
+    keeper: Keeper,
+    id: int,
+    decision: Annotated[Literal["approve", "refuse"], Form()],
+    prerequisite: _Text = "",
+    rulings_seen: Annotated[int, Form()] = 0,
+) -> Response:
+    def act(desk: Desk, reason: str) -> None:
+        ask = keeper.ledger.ask(id)
+        if any(ruling.closes for ruling in ask.rulings[rulings_seen:]):  # to rule again is a decision of its own
+            raise InvalidRequest(f"Someone has ruled on ask {id} meanwhile.")
+        desk.rule(id, approved=decision == "approve", reason=reason, prerequisite=prerequisite or None)
+
+    return answer.give(Ticket("asks", id), decision, act)
 
 
 @router.post("/verdicts/{id}/override")
 def override(answer: Submission, id: int) -> Response:
-    return answer.give(Ticket("blocks", id), "override", captain.override)
+    return answer.give(Ticket("blocks", id), "override", lambda desk, reason: desk.override(id, reason=reason))
 
 
 @router.post("/verdicts/{id}/review")
 def review(answer: Submission, id: int, decision: Annotated[Literal["uphold", "hold"], Form()]) -> Response:
-    return answer.give(Ticket("flagged", id), decision, partial(reviewer.review, upheld=decision == "uphold"))
+    upheld = decision == "uphold"
+    return answer.give(
+        Ticket("flagged", id), decision, lambda desk, reason: desk.review(id, upheld=upheld, reason=reason)
+    )
 
 
 @router.post("/verdicts/{id}/hold")
 def hold(answer: Submission, id: int) -> Response:
-    return answer.give(Ticket("flagged", id), "hold", reviewer.hold, once=False)
+    return answer.give(Ticket("flagged", id), "hold", lambda desk, reason: desk.hold(id, reason=reason), once=False)
 
 
 @router.post("/findings/{id}/waive")
 def waive(answer: Submission, id: int) -> Response:
-    return answer.give(Ticket("holds", id), "waiver", reviewer.waive)
+    return answer.give(Ticket("holds", id), "waiver", lambda desk, reason: desk.waive(id, reason=reason))
 
 
 def _gist(decision: Action | Audit) -> tuple[str | None, ...]:

@@ -8,9 +8,9 @@ from fastapi.responses import HTMLResponse
 from oddflow.dashboard.paging import PageNumber, Pages
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Audit
 from oddflow.people import inbox
 from oddflow.people.inbox import SECTIONS, InboxItem, Section, Ticket, Waiting
+from oddflow.workflow.entries import Action, Audit
 
 router = APIRouter()
 _PAGE = 20

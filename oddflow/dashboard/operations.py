@@ -21,7 +21,7 @@ router = APIRouter()
 def health(keeper: Keeper) -> Response:
     """It needs no token, so it does not say what is wrong."""
     try:
-        keeper.ledger.head("")
+        keeper.ledger.workflow_row("")
     except LedgerError:
         return PlainTextResponse("unavailable", 503)
     return PlainTextResponse("ok")

@@ -17,8 +17,8 @@ from oddflow.errors import CanonError, InvalidRequest, NotFound
 from oddflow.export import BYTE_ORDER_MARK, VERDICT_COLUMNS, csv_lines, json_lines
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import PAGE
-from oddflow.ledger.records import Action, Audit, Finding
-from oddflow.people.captain import obstacle_to_override
+from oddflow.people.ledger_desk import obstacle_to_override
+from oddflow.workflow.entries import Action, Audit, Finding
 
 router = APIRouter()
 
@@ -60,7 +60,7 @@ def verdicts(request: Request, keeper: Keeper, before: Before = None) -> HTMLRes
     path, ledger, query = request.url.path, keeper.ledger, _filter_query(request)
     in_full = query | ({"status": "NOT_READY"} if path == "/blocked" else {})
     try:
-        canon = keeper.canon()
+        canon = keeper.projects.canon()
         choices = {"transition": [row.key for row in canon.transitions], "missing": list(canon.prerequisites)}
     except CanonError:
         choices = {}
@@ -101,7 +101,7 @@ def verdict(request: Request, keeper: Keeper, decided: JustDecided, id: int) -> 
         findings=ledger.entries(Finding, verdict_id=id),
         actions=actions,
         waived={action.finding_id for action in actions},
-        awaits_ruling=found.ask_id == id and not ledger.ruling(id),
+        awaits_ruling=found.ask_id == id and ledger.ask(id).closing is None,
         obstacle=obstacle_to_override(ledger, found),
         decided=decided,
         here=request.url.path,
@@ -126,7 +126,7 @@ def workflow(request: Request, keeper: Keeper, name: str, before: Before = None)
     if standing.is_new or standing.workflow is None:
         raise NotFound("The ledger has no such workflow.")
     timeline = keeper.ledger.timeline(standing.workflow, before=before)
-    total = keeper.ledger.head(standing.workflow).seq
+    total = keeper.ledger.workflow_row(standing.workflow).seq
     newest, oldest = max(timeline, default=0), min(timeline, default=1)
     pages = Pages(
         total=total,

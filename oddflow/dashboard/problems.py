@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from oddflow.dashboard.rendering import link, render
-from oddflow.errors import InvalidRequest, NotFound, OddflowError, in_plain_words
+from oddflow.errors import InvalidRequest, NotAllowed, NotFound, OddflowError, in_plain_words
 
 ERRORS = (OddflowError, HTTPException, RequestValidationError)
 FOR_PROGRAMS = ("/api", "/metrics")
@@ -49,6 +49,8 @@ def _described(error: Exception) -> tuple[int, str]:
         case RequestValidationError():
             fault = error.errors()[0]
             return 400, f"Bad value for {str(fault['loc'][-1])[:40]!r}: {in_plain_words(fault)}."
+        case NotAllowed():
+            return 403, str(error)
         case NotFound():
             return 404, str(error)
         case _:

@@ -16,12 +16,11 @@ from oddflow.canon.model import ODDKIT_FOLDER
 from oddflow.config import FILE_NAME
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
-from oddflow.ledger.records import Refused
-from oddflow.people import captain
 from oddflow.people.erasure import erase
-from oddflow.people.review import review
+from oddflow.people.ledger_desk import LedgerDesk
 from oddflow.settings import Settings
-from oddflow.tools.policy import Project, ToolUse
+from oddflow.tools.policy import Project, ToolUse, objection
+from oddflow.workflow.entries import Refused
 
 _WORKFLOWS = 140
 _PERSON = "sample operator"
@@ -90,7 +89,7 @@ def fill_sample(folder: str) -> Gatekeeper:
     team.coding_agent(Path(folder))
     team.hotfix()
     team.personal_data()
-    list(Auditor(gatekeeper, Settings()).run())
+    list(Auditor(gatekeeper.projects, Settings()).run())
     gatekeeper.ledger.clock = lambda: datetime.now(UTC)
     return gatekeeper
 
@@ -108,7 +107,7 @@ def fill_month(folder: str) -> Gatekeeper:
         team.time = datetime.now(UTC) - timedelta(days=days)
         with _outage(root) if number == _WORKFLOWS - 20 else nullcontext():
             team.work(100 + number, settled=days > 4)
-        list(Auditor(gatekeeper, Settings()).run())
+        list(Auditor(gatekeeper.projects, Settings()).run())
     team.time = datetime.now(UTC) - timedelta(hours=3.5)
     team.disputed_release()
     return gatekeeper
@@ -134,6 +133,7 @@ class _Team:
         self._gatekeeper = gatekeeper
         self._ledger = gatekeeper.ledger
         self._ledger.clock = lambda: self.time
+        self._desk = LedgerDesk(self._ledger, _PERSON, "token")
 
     def work(self, number: int, *, settled: bool) -> None:
         name, problem, analogue, decision, result = self.random.choice(_JOBS)
@@ -150,7 +150,7 @@ class _Team:
         if self._chance(0.4) and (ask := self._ask(workflow, self.random.choice(_ASKS))).ask_id:
             if not settled:
                 return
-            captain.rule(self._ledger, ask.ask_id, approved=self._chance(0.8), by=_PERSON, authenticated_by="token")
+            self._desk.rule(ask.ask_id, approved=self._chance(0.8))
         if self._chance(0.1):
             self._ask(workflow, f"I need to step back: {decision} does not cope with the largest tenant.")
         elif self._chance(0.15):
@@ -162,10 +162,9 @@ class _Team:
 
     def disputed_release(self) -> None:
         plan = self._ask("exports-240", "Ready to plan. Problem, constraints, analogue, install, canon.")
-        list(Auditor(self._gatekeeper, Settings()).run())
-        review(
-            self._ledger, plan.id or 0, upheld=False, by=_PERSON, reason="It lists the keywords and names no problem."
-        )
+        list(Auditor(self._gatekeeper.projects, Settings()).run())
+        typed = LedgerDesk(self._ledger, _PERSON)
+        typed.review(plan.id or 0, upheld=False, reason="It lists the keywords and names no problem.")
         self._ask(
             "exports-240", "Ready to build. Decided: CSV. Done when it opens. Nothing irreversible. Constraints met."
         )
@@ -176,7 +175,12 @@ class _Team:
 
         def attempt(use: ToolUse) -> None:
             self.time += timedelta(minutes=1)
-            self._gatekeeper.refusal(self._gatekeeper.situation(workflow), use, project, "claude")
+            client = self._gatekeeper.client(workflow)
+            state = client.state()
+            reason = objection(state, use, project) or ""
+            client.note_refusal(
+                Refused(kind="tool", agent="claude", mode=state.mode, tool=use.name, subject=use.subject, reason=reason)
+            )
 
         def write(file: str, text: str) -> None:
             (root / file).write_text(text, encoding="utf-8")
@@ -192,15 +196,15 @@ class _Team:
         write("check.py", _CHECK.format(2))
         blocked = self._ask(workflow, _DONE)
         unproved = Refused(
-            kind="unproved", agent="claude", mode="execution", reason=blocked.explain(), verdict_id=blocked.id
+            kind="unproved", agent="claude", mode="execution", reason=blocked.outline(), verdict_id=blocked.id
         )
-        self._gatekeeper.note_refusal(workflow, unproved)
+        self._gatekeeper.client(workflow).note_refusal(unproved)
         write("check.py", _CHECK.format(1))
         self._ask(workflow, f"{_DONE} The second charge came from a retry that had lost its key.")
 
     def hotfix(self) -> None:
         blocked = self._ask("hotfix-242", "Ready to plan. Problem: every login fails since noon.")
-        captain.override(self._ledger, blocked.id or 0, by=_PERSON, reason="It is an outage.", authenticated_by="token")
+        self._desk.override(blocked.id or 0, reason="It is an outage.")
         self._ask("hotfix-242", _COMMANDS)
 
     def personal_data(self) -> None:

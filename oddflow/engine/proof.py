@@ -31,6 +31,15 @@ class Code:
 
 
 @dataclass(frozen=True, slots=True)
+class Baseline:
+    """The code whose tests the work must still pass."""
+
+    code: Code
+    is_renewable: bool = False
+    """Whether the work on it is finished and proved, so that the next may begin from the files as they then are."""
+
+
+@dataclass(frozen=True, slots=True)
 class Proof:
     """A fact that was looked into for a prerequisite, and what came of it."""
 

@@ -54,6 +54,16 @@ def by_id(proofs: Mapping[str, T], canon: Canon) -> dict[str, T]:
     return named
 
 
+def functions_by_id(proofs: Mapping[str, T]) -> dict[str, T]:
+    if not isinstance(proofs, Mapping):
+        raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
+    for name, function in proofs.items():
+        if not callable(function):
+            kind = type(function).__name__
+            raise InvalidRequest(f"The proof for {name} must be a function, not {kind}. Do not call it.")
+    return {str(name).strip().lower(): function for name, function in proofs.items()}
+
+
 def unused(canon: Canon, ids: Iterable[str]) -> tuple[str, ...]:
     """Those that no transition needs."""
     return tuple(name for name in ids if not any(name in row.prerequisites for row in canon.transitions))
@@ -76,7 +86,7 @@ def with_proofs(
         kind, gap = demanded(canon, assessment.id), assessment.gap
         own = [proof for proof in proofs if proof.prerequisite == assessment.id and _bears_on(proof, kind)]
         used += own
-        if failures := [proof.explain() for proof in own if not proof.passed]:
+        if failures := [proof.summary for proof in own if not proof.passed]:
             gap = "\n".join([gap or _asks(canon, assessment.id), *failures])
         elif kind and not any(_answers(proof, kind) for proof in own):
             gap = gap or f"{_asks(canon, assessment.id)} {_NOT_RUN}"
@@ -88,17 +98,8 @@ def with_proofs(
         assessments.append(replace(assessment, gap=gap) if gap != assessment.gap else assessment)
     if not used and not not_run:
         return verdict
-    verdict = verdict.model_copy(
-        update={
-            "prerequisites": tuple(assessments),
-            "met": tuple(assessment.id for assessment in assessments if not assessment.gap),
-            "missing": tuple(assessment.id for assessment in assessments if assessment.gap),
-            "proofs": tuple(used),
-            "proved": tuple(proved),
-            "not_run": tuple(not_run),
-        }
-    )
-    return verdict.blocked() if verdict.missing else verdict
+    results = {"proofs": tuple(used), "proved": tuple(proved), "not_run": tuple(not_run)}
+    return verdict.assessed(assessments).model_copy(update=results)
 
 
 def _asks(canon: Canon, prerequisite: str) -> str:

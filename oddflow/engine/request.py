@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from oddflow.engine.subject import as_text, clean_subject
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
 from oddflow.language.markdown import Message
@@ -10,24 +11,32 @@ from oddflow.language.masking import MAX_NAME_LENGTH, mask, mask_name
 MAX_TEXT_BYTES = 1_000_000
 
 
-class Request:
-    def __init__(self, text: str, *, context: str | None = None, to: str | None = None) -> None:
+class RequestText:
+    def __init__(self, text: str, *, context: str | None = None, to: str | None = None, subject: object = None) -> None:
         self.text = Message(clean_text("request", text))
-        blank = context is None or (isinstance(context, str) and not context.strip())
-        self.context = None if blank else Message(clean_text("context", context))
+        is_blank = context is None or (isinstance(context, str) and not context.strip())
+        self.context = None if is_blank else Message(clean_text("context", context))
         self.to = None if to is None else clean_name("mode in 'to'", to).lower()
+        self.subject = clean_subject(subject)
 
     @classmethod
     def recorded(cls, verdict: Verdict) -> Self:
         """Not checked again: masking may have made the text longer than the limit that it met."""
         request = cls.__new__(cls)
-        request.text, request.to = Message(verdict.request), verdict.to
+        request.text = Message(verdict.request)
         request.context = Message(verdict.context) if verdict.context else None
+        request.to = verdict.to
+        request.subject = verdict.subject
         return request
+
+    @property
+    def length(self) -> int:
+        return sum(len(message.source) for message in (self.text, self.context) if message)
 
     def is_that_of(self, verdict: Verdict) -> bool:
         context = self.context.source if self.context else None
-        return (self.text.source, context, self.to) == (verdict.request, verdict.context, verdict.to)
+        has_its_words = (self.text.source, context, self.to) == (verdict.request, verdict.context, verdict.to)
+        return has_its_words and as_text(self.subject) == as_text(verdict.subject)
 
 
 def clean_text(what: str, text: object) -> str:

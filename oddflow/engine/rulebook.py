@@ -52,6 +52,9 @@ class Rulebook:
     def knows(self, to: str) -> bool:
         return to in self._targets
 
+    def number_of(self, key: str) -> int | None:
+        return next((number for number, crossing in enumerate(self.crossings) if crossing.row.key == key), None)
+
     def rows_to(self, to: str) -> list[int]:
         """The rows that a mode or a transition key stands for."""
         if not self.knows(to):

@@ -1,14 +1,18 @@
 """The gate's answer, which explains itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from oddflow.canon.model import Frozen, GovernanceSource, Kind
-from oddflow.engine.proof import Proof
+from oddflow.engine.proof import Baseline, Code, Proof
+from oddflow.engine.subject import Subject, as_text
 
 Status = Literal["PASS", "NOT_READY"]
 Outcome = Literal["permitted", "blocked", "no_crossing"]
+AskKind = Literal["escalation", "question", "approval"]
+"""The agent's own ask; the question with which its turn ended; or the gate's, for a crossing that needs a ruling."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,10 @@ class Verdict(Frozen):
     not_run: tuple[str, ...] = ()
     """The prerequisites that have or need a proof, which was not run."""
     proofs: tuple[Proof, ...] = ()
+    follows: int | None = None
+    """The block whose gaps the request answers."""
+    carried: dict[str, int] = {}
+    """The prerequisites that earlier words met, each with the verdict that holds those words."""
     reasons: tuple[str, ...] = ()
     """Why it was blocked, other than by a missing prerequisite."""
     detected: Candidate | None = None
@@ -73,6 +81,24 @@ class Verdict(Frozen):
     to: str | None = None
     current: str | None = None
     """The workflow's mode when it asked."""
+    subject: Subject | None = None
+    code: Code | None = None
+    """The repository's files as the request found them, if the project has a proof that runs its tests."""
+    is_about_code: bool = False
+    """Whether this crossing has such a proof, so that the tree of ``code`` is its subject."""
+    baseline: Baseline | None = None
+    """What later work's tests are compared with."""
+    proofs_only: bool = False
+    """Whether it asked only for the crossing's proofs to be run. Then no words are weighed, and nothing moves."""
+
+    asked_by: str | None = None
+    """The name of the key, or the local user."""
+    authenticated: bool = False
+    """Whether that is a key, which the gate's server checked."""
+    door: str | None = None
+    client: str | None = None
+    repository: str | None = None
+    branch: str | None = None
 
     governance_source: GovernanceSource
     governance_errors: tuple[str, ...] = ()
@@ -91,9 +117,16 @@ class Verdict(Frozen):
     flow_run_id: str | None = None
     key: str | None = None
     ask_id: int | None = None
-    """For a permitted escalation, the ask that awaits the captain. An ask has the id of the verdict that opened it."""
+    """The ask of a permitted escalation, or of a block that lacks only rulings. It has the id of its first verdict."""
+    ask_kind: AskKind | None = None
+    approval_key: str | None = None
+    """A digest of the crossing and its subject, if it needs a ruling. A yes serves only a verdict with the same."""
+    approved_in: int | None = None
+    """The ask in which its rulings were given. A crossing uses that up."""
     overridden_by: str | None = None
     """The person whose override permitted it, whatever is missing."""
+    overrides: int | None = None
+    """The block that the override lifted."""
     repeats: int | None = None
     """If that override had served before, the verdict that it first permitted."""
     erased_at: datetime | None = None
@@ -119,14 +152,43 @@ class Verdict(Frozen):
 
     @property
     def gaps(self) -> dict[str, str]:
-        """The gap message of each missing prerequisite."""
-        return {each.id: each.gap for each in self.prerequisites if each.gap}
+        """The gap message of each missing prerequisite, and the output of its proofs that did not pass."""
+        gaps = {each.id: each.gap for each in self.prerequisites if each.gap}
+        for proof in self.proofs:
+            gap = gaps.get(proof.prerequisite)
+            if gap and not proof.passed and not gap.endswith(proof.output):  # earlier releases stored it in the gap
+                gaps[proof.prerequisite] = f"{gap}\n{proof.output}"
+        return gaps
 
     @property
     def summary(self) -> str:
         """What was decided, in a few words. Two verdicts agree if these are the same."""
         missing = f", missing {', '.join(self.missing)}" if self.missing else ""
         return f"{self.outcome.replace('_', ' ')}{f': {self.transition}' if self.transition else ''}{missing}"
+
+    def has_subject_of(self, other: "Verdict") -> bool:
+        if as_text(self.subject) != as_text(other.subject):
+            return False
+        if not (self.is_about_code or other.is_about_code):
+            return True
+        return (self.code and self.code.tree) == (other.code and other.code.tree)
+
+    def assessed(self, assessments: Sequence[Assessment]) -> "Verdict":
+        """The same crossing, with what these assessments make of it."""
+        missing = tuple(each.id for each in assessments if each.gap)
+        is_blocked = bool(missing or self.reasons)
+        outcome = {
+            "prerequisites": tuple(assessments),
+            "met": tuple(each.id for each in assessments if not each.gap),
+            "missing": missing,
+            "status": "NOT_READY" if is_blocked else "PASS",
+            "outcome": "blocked" if is_blocked else self._outcome_of_a_pass,
+        }
+        return self.model_copy(update=outcome)
+
+    @property
+    def _outcome_of_a_pass(self) -> Outcome:
+        return "no_crossing" if self.proofs_only else "permitted"
 
     def blocked(self, *reasons: str) -> "Verdict":
         reasons = (*self.reasons, *reasons)
@@ -137,28 +199,53 @@ class Verdict(Frozen):
         return self.model_copy(update=dict.fromkeys(("met", "missing", "prerequisites", "reasons"), ())).blocked(reason)
 
     def overridden(self, person: str) -> "Verdict":
-        return self.model_copy(
-            update={"status": "PASS", "outcome": "permitted", "reasons": (), "overridden_by": person}
-        )
+        """Code that a person accepts is where later work starts."""
+        passed = {"status": "PASS", "outcome": self._outcome_of_a_pass, "overridden_by": person}
+        unblocked: dict[str, object] = {"reasons": (), "ask_id": None, "ask_kind": None}
+        if self.kind == "escalation":
+            unblocked["ask_kind"] = "escalation"
+        baseline = Baseline(self.code) if self.code and self.is_about_code else self.baseline
+        return self.model_copy(update=passed | unblocked | {"baseline": baseline})
 
     def outline(self) -> str:
         """The verdict without a word of the request or of a proof's output, for places that no erasure reaches."""
         proofs = (f"{proof.prerequisite}: {proof.summary}" for proof in self.proofs if not proof.passed)
-        pointer = [] if self else [f"'oddflow show {self.id}' says why."]
+        pointer = [] if self.status == "PASS" and self.transition else [f"'oddflow show {self.id}' says why."]
         return " ".join([f"Verdict {self.id}, {self.summary}.", *proofs, *pointer])
 
     def explain(self) -> str:
         """The verdict in a few lines that an agent can act on."""
-        if self.outcome == "no_crossing":
-            return "PASS: unknown → unknown. The text asks for no crossing. To make one, name the mode in 'to'."
-        crossing = f"{self.from_mode} → {self.to_mode} ({self.transition})" if self.transition else "no transition"
-        if self:
-            return f"PASS: {crossing}" + (f", by an override from {self.overridden_by}." if self.overridden_by else ".")
+        if self.status == "PASS":
+            return self._explain_pass()
+        crossing = self._crossing if self.transition else "no transition"
         lines = [f"NOT_READY: {crossing}.", *self.reasons]
         if self.missing:
-            failed = any(not proof.passed for proof in self.proofs)
-            lines += [
-                "Mend this, then ask again:" if failed else "Ask again with the whole request, and add:",
-                *(f"- {id}: {gap}".replace("\n", "\n  ") for id, gap in self.gaps.items()),
-            ]
+            lines.append(self._advice)
+            lines += [f"- {id}: {gap}".replace("\n", "\n  ") for id, gap in self.gaps.items()]
+        if self.id and any(proof.trouble == "tests changed" for proof in self.proofs):
+            lines.append(f"If those tests are meant to change, only a person can accept that: {self.override_command}")
         return "\n".join(lines)
+
+    @property
+    def override_command(self) -> str:
+        return f'oddflow captain override {self.id} --by NAME --reason "WHY"'
+
+    @property
+    def _crossing(self) -> str:
+        return f"{self.from_mode} → {self.to_mode} ({self.transition})"
+
+    @property
+    def _advice(self) -> str:
+        if self.ask_id:
+            return f"Only a ruling on ask {self.ask_id} is missing. Once the captain has approved, ask the same again:"
+        if any(not proof.passed for proof in self.proofs):
+            return "Mend this, then ask again:"
+        return "Ask again, and add:"
+
+    def _explain_pass(self) -> str:
+        if self.transition is None:
+            return "PASS: unknown → unknown. The text asks for no crossing. To make one, name the mode in 'to'."
+        how = f", by an override from {self.overridden_by}" if self.overridden_by else ""
+        if self.proofs_only:
+            return f"PASS: the proofs of {self._crossing}{how}. No crossing was asked for."
+        return f"PASS: {self._crossing}{how}."

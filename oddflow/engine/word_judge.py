@@ -1,13 +1,17 @@
 """Judge the words of one request: pick the transition, then weigh what it needs."""
 
+from collections.abc import Collection
+from typing import Any
+
 from oddflow import engine
 from oddflow.canon.model import Canon, Prerequisite, Transition
 from oddflow.engine.detection import Signal
 from oddflow.engine.evidence import MOST_QUOTES, Evidence, Mention
-from oddflow.engine.request import Request
-from oddflow.engine.rulebook import rulebook
+from oddflow.engine.request import RequestText
+from oddflow.engine.rulebook import Crossing, rulebook
 from oddflow.engine.strength import Strength
 from oddflow.engine.verdict import Assessment, Candidate, Quote, Verdict
+from oddflow.errors import InvalidRequest
 from oddflow.language.markdown import Message
 from oddflow.language.scope import Reading, read, read_pasted
 
@@ -18,9 +22,9 @@ _CORROBORATING = 2
 class WordJudge:
     """A request before a canon. What is read for one verdict is kept, so a second, under a lock, costs little."""
 
-    def __init__(self, request: Request, canon: Canon) -> None:
+    def __init__(self, request: RequestText, canon: Canon) -> None:
         self.request = request
-        self._canon = canon
+        self.canon = canon
         self._rules = rulebook(canon)
         self._targets = None if request.to is None else self._rows_to(request.to)
         self._prose = Reading(request.text, request.text.prose, self._rules.cues)
@@ -29,39 +33,64 @@ class WordJudge:
         self._evidence: dict[int, list[Evidence]] = {}
         self._assessments: dict[int, tuple[Assessment, ...]] = {}
 
-    def verdict(self, current: str | None) -> Verdict:
-        canon, request = self._canon, self.request
+    def verdict(self, current: str | None, answering: str | None = None) -> Verdict:
+        """``answering`` is the key of a transition, for which words are weighed that ask for none."""
         signals = self._ranked(current)
         number, signal, reasons = self._choose(signals, current)
-        crossing = None if number is None else self._rules.crossings[number]
-        row = crossing.row if crossing else None
-        offered = bool(row and row.is_offered_in(current))
-        assessments = self._assess(number) if offered and number is not None else ()
-        missing = tuple([each.id for each in assessments if each.gap])
-        if row and not offered:
-            reasons = (self._not_offered(row.to_mode, current),)
-        elif row and row.kind == "forward":
-            reasons = tuple([self._waits(each) for each in signals if each.strength is Strength.WAIT])
-        second = next((other for other in signals if other.row != number and other.strength > Strength.MENTION), None)
+        if number is None and not reasons and answering:
+            number = self._rules.number_of(answering)
+        runner_up = next((each for each in signals if each.row != number and each.strength > Strength.MENTION), None)
+        found = {"detected": self._candidate(signal), "runner_up": self._candidate(runner_up)}
+        if number is None:
+            return self._verdict(current, None, (), reasons, found)
+        crossing = self._rules.crossings[number]
+        if not crossing.row.is_offered_in(current):
+            return self._verdict(current, crossing, (), (self._not_offered(crossing.row.to_mode, current),), found)
+        if crossing.row.kind == "forward":
+            reasons = tuple(self._waits(each) for each in signals if each.strength is Strength.WAIT)
+        return self._verdict(current, crossing, self._assess(number), reasons, found)
+
+    def without_words(self, current: str | None, provable: Collection[str]) -> Verdict:
+        """The crossing that ``to`` names, for its proofs alone. It need not be on offer."""
+        rows = sorted(self._targets or (), key=lambda number: not self._row(number).is_offered_in(current))
+        if not rows:
+            raise InvalidRequest("To have a crossing's proofs run, name it in 'to'.")
+        crossing = self._rules.crossings[rows[0]]
+        needed = [each.id for each in crossing.prerequisites if each.id in provable or each.proof == "required"]
+        verdict = self._verdict(current, crossing, (), (), {"proofs_only": True})
+        return verdict.assessed([Assessment(name) for name in needed])
+
+    def _verdict(
+        self,
+        current: str | None,
+        crossing: Crossing | None,
+        assessments: tuple[Assessment, ...],
+        reasons: tuple[str, ...],
+        further: dict[str, Any],
+    ) -> Verdict:
+        canon, request = self.canon, self.request
+        missing = tuple(each.id for each in assessments if each.gap)
+        fields = {"status": "PASS", "outcome": "no_crossing", "governance_source": canon.governance_source, **further}
+        if crossing:
+            row = crossing.row
+            fields |= {"outcome": "permitted", "transition": row.key, "kind": row.kind, "to_mode": row.to_mode}
+            fields["from_mode"] = current if current in row.from_modes else row.from_mode
+            fields["governance_errors"] = crossing.governance_errors
+            if crossing.borrows:
+                fields["governance_source"] = "minimal"
+        if missing or reasons:
+            fields |= {"status": "NOT_READY", "outcome": "blocked"}
         return Verdict(
-            status="NOT_READY" if missing or reasons else "PASS",
-            outcome="blocked" if missing or reasons else "permitted" if row else "no_crossing",
-            transition=row.key if row else None,
-            kind=row.kind if row else None,
-            from_mode=current if offered and current else row.from_mode if row else None,
-            to_mode=row.to_mode if row else None,
-            met=tuple([each.id for each in assessments if not each.gap]),
+            **fields,
+            met=tuple(each.id for each in assessments if not each.gap),
             missing=missing,
             prerequisites=assessments,
             reasons=reasons,
-            detected=self._candidate(signal),
-            runner_up=self._candidate(second),
             request=request.text.source,
             context=request.context.source if request.context else None,
             to=request.to,
+            subject=request.subject,
             current=current,
-            governance_source="minimal" if crossing and crossing.borrows else canon.governance_source,
-            governance_errors=crossing.governance_errors if crossing else (),
             canon_digest=canon.digest,
             canon_location=canon.location,
             stale=canon.stale,
@@ -71,7 +100,7 @@ class WordJudge:
 
     def _rows_to(self, to: str) -> list[int]:
         """A mode that ``minimal`` lacks may be one of the canon that it stands in for: a block, not bad input."""
-        standing_in = self._canon.warning and self._canon.governance_source == "minimal"
+        standing_in = self.canon.warning and self.canon.governance_source == "minimal"
         return [] if standing_in and not self._rules.knows(to) else self._rules.rows_to(to)
 
     def _choose(self, signals: list[Signal], current: str | None) -> tuple[int | None, Signal | None, tuple[str, ...]]:
@@ -169,5 +198,5 @@ class WordJudge:
     def _not_offered(self, target: str, current: str | None) -> str:
         if current is None:
             return f"No transition leads to {target}."
-        offered = ", ".join(f"{row.key} (to {row.to_mode})" for row in self._canon.leaving(current))
+        offered = ", ".join(f"{row.key} (to {row.to_mode})" for row in self.canon.leaving(current))
         return f"The workflow is in {current}, with no such crossing to {target}. On offer: {offered or 'none'}."

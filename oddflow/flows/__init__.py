@@ -1,1 +1,1 @@
-"""The door for Prefect flows. Nothing else in oddflow knows Prefect."""
+"""The door for Prefect flows."""

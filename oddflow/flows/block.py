@@ -11,7 +11,7 @@ from oddflow.folders import working_folder
 from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
-    from oddflow.gatekeeper import Gatekeeper
+    from oddflow.gating.protocol import Gate
 
 
 class GateSettings(Block):
@@ -23,15 +23,15 @@ class GateSettings(Block):
     canon: str | None = Field(default=None, description="Canon's folder or HTTP(S) URL.")
 
 
-def configured_gatekeeper(*, on_work_pool: bool = False) -> "Gatekeeper":
-    """The process's gatekeeper for the settings of the moment. A block's values come before the environment's."""
-    return _gatekeeper(read_settings(), working_folder(), on_work_pool)
+def configured_gate(*, on_work_pool: bool = False) -> tuple["Gate", list[str | None]]:
+    """The process's gate for the settings of the moment, and its secrets. A block's values come first."""
+    return _gate(read_settings(), working_folder(), on_work_pool)
 
 
 @lru_cache(maxsize=8)
-def _gatekeeper(settings: Settings, folder: str, on_work_pool: bool) -> "Gatekeeper":
+def _gate(settings: Settings, folder: str, on_work_pool: bool) -> tuple["Gate", list[str | None]]:
     """``folder`` is part of the key because locations may be relative."""
-    from oddflow.gatekeeper import Gatekeeper
+    from oddflow.gating.connection import connect
 
     block = _load(settings.block) if settings.block else GateSettings()
     database_url = (block.database_url and block.database_url.get_secret_value()) or settings.database_url
@@ -40,7 +40,7 @@ def _gatekeeper(settings: Settings, folder: str, on_work_pool: bool) -> "Gatekee
             "This run is on a work pool, whose disk may vanish with the default ledger on it. "
             "Give it a database URL in ODDFLOW_DATABASE_URL, or in a block that ODDFLOW_BLOCK names."
         )
-    return Gatekeeper(database_url, block.canon)
+    return connect(database_url, block.canon), [database_url]
 
 
 def _load(name: str) -> GateSettings:

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -14,8 +14,8 @@ from prefect.client.schemas.objects import StateType
 from prefect.exceptions import Abort
 
 from oddflow.flows.api import Api
-from oddflow.flows.caller import Caller
 from oddflow.flows.runs import RunView
+from oddflow.workflow.attempts import Scope
 
 _RECENT = 1.0  # for how many seconds a reading of a run serves a request that makes no crossing
 
@@ -31,11 +31,11 @@ _registering = threading.Lock()
 class Mirror:
     """The flow runs that share a caller's workflow. Make one for each call: its patience with Prefect runs out."""
 
-    def __init__(self, caller: Caller) -> None:
-        despite = _OUTLIVED + _IDLE if caller.spans_processes else _OUTLIVED
-        self.views = [*(_view(run, despite) for run in caller.runs[:-1]), *map(_view, caller.runs[-1:])]
+    def __init__(self, runs: Sequence[Scope], *, spans_processes: bool) -> None:
+        despite = _OUTLIVED + _IDLE if spans_processes else _OUTLIVED
+        self.views = [*(_view(run, despite) for run in runs[:-1]), *map(_view, runs[-1:])]
         self._api = Api()
-        self._spans_processes = caller.spans_processes
+        self._spans_processes = spans_processes
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:

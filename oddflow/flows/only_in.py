@@ -1,21 +1,19 @@
 """Let a task declare the mode that it belongs to."""
 
-import asyncio
 import inspect
 from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import aclosing
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from prefect import Flow, Task
 
+from oddflow import threads
 from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError, WrongMode
-from oddflow.flows.caller import find_caller
-from oddflow.flows.mirror import Mirror
-from oddflow.gatekeeper import Gatekeeper
-from oddflow.workflow.rules import obstacle_to_work
-from oddflow.workflow.state import WorkflowState
+from oddflow.flows.client import flow_client
+from oddflow.workflow.entries import Refused
+from oddflow.workflow.rules import obstacle_to_arguments, obstacle_to_work
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,7 +25,8 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
     ``"ticket-{number}"``.
 
     Raises:
-        WrongMode: When its body would run in another mode, or under a hold on this mode.
+        WrongMode: When its body would run in another mode, under a hold on this mode, or with an argument that is
+            named like a key of the mode's subject and has another value.
     """
     modes = [clean_name("mode", name).lower() for name in (mode, *others)]
 
@@ -38,7 +37,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
         def check(*args: Any, **kwargs: Any) -> None:
             call = inspect.signature(function).bind(*args, **kwargs)
             call.apply_defaults()
-            _check(function.__name__, modes, workflow and workflow.format(**call.arguments))
+            _check(function.__name__, modes, workflow and workflow.format(**call.arguments), _by_name(call))
 
         @wraps(function)
         def plain(*args: Any, **kwargs: Any) -> Any:
@@ -47,7 +46,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
 
         @wraps(function)
         async def coroutine(*args: Any, **kwargs: Any) -> Any:
-            await asyncio.to_thread(check, *args, **kwargs)
+            await threads.in_thread(partial(check, *args, **kwargs))
             return await function(*args, **kwargs)
 
         @wraps(function)
@@ -57,7 +56,7 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
 
         @wraps(function)
         async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-            await asyncio.to_thread(check, *args, **kwargs)
+            await threads.in_thread(partial(check, *args, **kwargs))
             async with aclosing(function(*args, **kwargs)) as body:  # what follows is ``yield from``, which async lacks
                 step = body.asend(None)
                 while True:
@@ -80,18 +79,22 @@ def only_in(mode: str, *others: str, workflow: str | None = None) -> Callable[[F
     return decorate
 
 
-def look_around(workflow: str | None) -> tuple[Gatekeeper, WorkflowState]:
-    """The caller's workflow, before work that it guards. A run that has ended, or was cancelled, raises."""
-    caller = find_caller(workflow, sole=True)
-    mirror = Mirror(caller)
-    with mirror.exclusive():
-        if not mirror.is_recent:
-            mirror.check_alive()
-        situation = caller.gatekeeper.situation(caller.workflow, caller.lineage)
-        mirror.show(situation.mode)
-    return caller.gatekeeper, situation
+def _by_name(call: inspect.BoundArguments) -> dict[str, Any]:
+    """With those that ``**keywords`` takes."""
+    arguments = dict(call.arguments)
+    for parameter in call.signature.parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            arguments |= arguments.pop(parameter.name)
+    return arguments
 
 
-def _check(name: str, modes: list[str], workflow: str | None) -> None:
-    if obstacle := obstacle_to_work(look_around(workflow)[1], modes):
-        raise WrongMode(f"{name}, which runs only in {' or '.join(modes)}, cannot run now. {obstacle}")
+def _check(name: str, modes: list[str], workflow: str | None, arguments: dict[str, Any]) -> None:
+    """A project that only observes its agents still guards its tasks."""
+    client = flow_client(workflow, sole=True)
+    state = client.state()
+    obstacle = obstacle_to_work(state, modes) or obstacle_to_arguments(state, arguments)
+    if obstacle:
+        reason = f"{name}, which runs only in {' or '.join(modes)}, cannot run now. {obstacle}"
+        refused = Refused(kind="tool", agent="only_in", mode=state.mode, tool=name, reason=reason)
+        client.gate.note_refusal(client.asker, refused)
+        raise WrongMode(reason)

@@ -1,5 +1,6 @@
 """Copy a whole ledger into an empty database of either kind."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -54,7 +55,7 @@ def load(target: Database, connection: sa.Connection, table: sa.Table, rows: lis
         for row in rows:
             words = ""
             if not row["erased_at"]:
-                words = document(row["request"], row["context"])
+                words = document(row["request"], row["context"], row["subject"] and json.loads(row["subject"]))
             indexed.append(index_row(connection, row["id"], words))
         target.load(connection, verdict_words, indexed)
 

@@ -140,7 +140,7 @@ def erase(ledger: Ledger, workflow: str | None, choice: Choice, *, by: str, reas
         chain = Chain(workflow or "")
         for place in scan.one_chain(connection, workflow):
             chain.take(place.table, place.row)
-        chain.end(writer.state)
+        chain.end(writer.row)
         if chain.damage:
             return None
         sweep = _Sweep(connection, workflow, choice, timestamp(ledger.clock()))
@@ -255,11 +255,12 @@ class _Sweep:
     def _take_repeating_requests(self) -> None:
         """What repeats one of these in turn goes too, unless it is a further request."""
         repeating = set()
+        subjects = {verdict["subject"] for verdict in self._rows(verdicts, self._choice.picks(verdicts))} - {None}
         for verdict in self._rows(verdicts, verdicts.c.erased_at.is_(None)):
             if verdict["id"] in self._verdicts:
                 continue
-            text = redaction.said(verdict)
-            if self._marks.is_repeated_in(text):
+            text = f"{redaction.said(verdict)}\n{redaction.subject_values(verdict)}"
+            if verdict["subject"] in subjects or self._marks.is_repeated_in(text):
                 repeating.add(verdict["id"])
             elif self._marks.traces_in(text):
                 self.erased.related.append(entry_name("verdicts", verdict))
@@ -269,7 +270,7 @@ class _Sweep:
         self._verdicts |= repeating
 
     def _add_marks(self, marks: Marks, verdict: Row) -> None:
-        for text in (redaction.said(verdict), *redaction.outputs(verdict)):
+        for text in (redaction.said(verdict), redaction.subject_values(verdict), *redaction.outputs(verdict)):
             marks.add(text, self._canon_words(verdict["canon_digest"]))
 
     def _read_canon_words(self, digest: str | None) -> set[str]:

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 
 from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
-from oddflow.ledger.accounts import Accounts
 from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
@@ -17,9 +16,10 @@ from oddflow.ledger.listing import Listing
 from oddflow.ledger.period import Period
 from oddflow.ledger.queues import Queues
 from oddflow.ledger.reader import PAGE, TABLES, E, Reader
-from oddflow.ledger.records import Action, Audit, Finding, Refusal, Workflow, verdict_from
+from oddflow.ledger.records import Workflow, verdict_from
 from oddflow.ledger.schema import Query, timestamp, verdicts, workflows
 from oddflow.ledger.writer import Writer
+from oddflow.workflow.entries import Action, Audit, Finding, Refusal
 
 _BATCH = 200
 
@@ -28,7 +28,6 @@ class Ledger(Reader):
     def __init__(self, database_url: str | None = None, access: Access = "create") -> None:
         self.database = Database(database_url, access)
         self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
-        self.accounts = Accounts(self.database)
         self.announcements = Announcements(self.database)
         self.listing = Listing(self.database)
         self.queues = Queues(self.database)
@@ -74,7 +73,7 @@ class Ledger(Reader):
         self, workflow: str, *, before: int | None = None, limit: int = PAGE
     ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
         """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
-        end = self.head(workflow).seq + 1
+        end = self.workflow_row(workflow).seq + 1
         end = min(before or end, end)
         found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
         for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in TABLES.items())):

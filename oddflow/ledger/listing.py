@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from oddflow.ledger import stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Refusal
 from oddflow.ledger.schema import Query, actions, refusals, verdicts
 from oddflow.ledger.selection import back_from, matching, within
+from oddflow.workflow.entries import Refusal
 
 
 class Listing:

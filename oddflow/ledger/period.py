@@ -16,10 +16,10 @@ from oddflow.ledger import scan
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action
 from oddflow.ledger.schema import Query, actions, audits, canons, refusals, verdicts
 from oddflow.ledger.selection import within
 from oddflow.ledger.verify import Verification
+from oddflow.workflow.entries import Action
 from oddflow.workflow.row import Row
 
 Ground = Literal["proved", "said", "overridden", "unconditional"]

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from oddflow.ledger import schema
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import Query, verdicts, workflows
+from oddflow.ledger.schema import Query, canons, verdicts, workflows
 
 _v, _w = verdicts.c, workflows.c
 _BATCH = 600
@@ -29,26 +29,27 @@ class Queues:
     def blocks(self) -> Iterator[tuple[int, bool]]:
         """The last block of each crossing that a workflow has tried since it last moved, the newest first.
 
-        Each comes with whether its workflow has anything on record that the rules may count against an override.
+        Each comes with whether there is anything on record that the rules may count against an override.
         """
-        encumbered = (
-            (_w.holds > 0) | (_w.asks > 0) | ((_v.governance_source == "minimal") & _w.governed_by.is_not(None))
-        )
+        with_approvers = sa.select(canons.c.digest).where(canons.c.prerequisites.icontains("approvers"))
+        is_under_minimal = (_v.governance_source == "minimal") & _w.governed_by.is_not(None)
+        is_doubtful = (_w.holds > 0) | (_w.asks > 0) | is_under_minimal | _v.canon_digest.in_(with_approvers)
+        is_unsettled = (_v.recorded_at >= _w.blocked_since) | _v.finished  # later proofs may have passed
         query = (
-            sa.select(_v.id, _v.workflow, _v.transition, encumbered)
+            sa.select(_v.id, _v.workflow, _v.transition, _v.ask_id, is_doubtful)
             .join_from(verdicts, workflows, _v.workflow == _w.name)
             .where(_v.outcome == "blocked", _v.seq > sa.func.coalesce(_w.moved_seq, 0), _v.from_mode == _w.mode)
-            .where(_v.erased_at.is_(None))
+            .where(_v.erased_at.is_(None), is_unsettled)
             .order_by(_v.id.desc())
             .limit(_BATCH)
         )
-        rest, tried = query, set()
-        while rows := self._rows(rest):
-            for id, workflow, transition, is_encumbered in rows:
-                if (workflow, transition) not in tried:
-                    tried.add((workflow, transition))
-                    yield id, bool(is_encumbered)
-            rest = query.where(_v.id < rows[-1].id)
+        rows, tried = self._rows(query), set()
+        while rows:
+            for id, workflow, transition, ask_id, doubtful in rows:
+                if (workflow, transition) not in tried and ask_id is None:  # one with an ask is listed as that
+                    yield id, bool(doubtful)
+                tried.add((workflow, transition))
+            rows = self._rows(query.where(_v.id < rows[-1].id))
 
     def _oldest_first(self, id: sa.ColumnElement[int]) -> list[int]:
         return [row[0] for row in self._rows(sa.select(id).distinct().order_by(id))]

@@ -7,16 +7,21 @@ from typing import Any, TypeVar, cast
 
 import sqlalchemy as sa
 
-from oddflow.canon.model import Canon, Frozen
+from oddflow.canon.model import Canon, Frozen, Kind
 from oddflow.canon.parsing import parse_canon
+from oddflow.engine.proof import Baseline, Proof
+from oddflow.engine.subject import Subject
 from oddflow.engine.verdict import Verdict
-from oddflow.errors import NotFound
+from oddflow.errors import InvalidRequest, NotFound
 from oddflow.ledger import schema, stats, unaudited
+from oddflow.ledger.accounts import Account, account_from
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Audit, Finding, Refusal, verdict_from
-from oddflow.ledger.schema import Query, actions, audits, canons, findings, refusals, verdicts, workflows
+from oddflow.ledger.records import VERDICT_SOURCES, verdict_from
+from oddflow.ledger.schema import Query, actions, audits, canons, findings, people, refusals, verdicts, workflows
 from oddflow.ledger.selection import newest_first, within
+from oddflow.workflow.asks import Ask, Ruling, needs_of
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
+from oddflow.workflow.entries import Action, Audit, Finding, Refusal
 from oddflow.workflow.row import Row, WorkflowRow
 from oddflow.workflow.state import Hold, Overridden, WorkflowState
 
@@ -29,6 +34,14 @@ TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
     Finding: findings,
     Refusal: refusals,
 }
+# Built once: making a statement costs more than running it.
+_OF_WORKFLOW = verdicts.c.workflow == sa.bindparam("workflow")
+_LAST = sa.select(*VERDICT_SOURCES).where(_OF_WORKFLOW).order_by(verdicts.c.id.desc()).limit(1)
+_LAST_ID = _LAST.with_only_columns(verdicts.c.id).correlate(None).scalar_subquery().label("last_id")
+_LAST_BLOCK = _LAST.add_columns(_LAST_ID).where(verdicts.c.outcome.concat("") == "blocked")
+_LAST_BASELINE = _LAST.where(verdicts.c.baseline_tree.is_not(None))
+_WORKFLOW = sa.select(workflows).where(workflows.c.name == sa.bindparam("workflow"))
+_WITH_TOKEN = sa.select(people).where(people.c.token_hash == sa.bindparam("token_hash"))
 _OVERRIDDEN = (
     sa.select(verdicts)
     .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))
@@ -110,22 +123,77 @@ class Reader(ABC):
             query = query.where(table.c.id < before)
         return [kind.model_validate(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))]
 
-    def ruling(self, ask_id: int) -> Action | None:
-        return next(iter(self.entries(Action, verdict_id=ask_id, action="ruling")), None)
+    def ask(self, id: int) -> Ask:
+        verdict = self.verdict(id)
+        if verdict.ask_id != id:
+            which = f"It belongs to ask {verdict.ask_id}." if verdict.ask_id else "'oddflow inbox' lists the open ones."
+            raise InvalidRequest(f"Verdict {id} opened no ask. {which}")
+        return self._ask(verdict)
 
-    def ruling_in_mode(self, workflow: str, mode: str) -> Action | None:
-        """The last yes or no to an ask from this mode, unless the workflow has crossed or restarted since.
+    def approval_ask(self, workflow: str, approval_key: str) -> Ask | None:
+        """The gate's last ask for this crossing and subject."""
+        v = verdicts.c
+        query = sa.select(verdicts).where(v.approval_key == approval_key, v.workflow == workflow)
+        found = self._verdicts(query.where(v.ask_id == v.id, v.ask_kind == "approval").order_by(v.id.desc()).limit(1))
+        return self._ask(found[0]) if found else None
 
-        To ask the captain is not to leave the mode, unless that crossing itself rested on a proof.
-        """
-        a, v = actions.c, verdicts.c
-        decisive = sa.or_(a.action == "restart", sa.and_(a.action == "ruling", a.approved.is_not(None)))
-        rows = self._rows(sa.select(actions).where(a.workflow == workflow, decisive).order_by(a.id.desc()).limit(1))
-        if not rows or rows[0]["action"] == "restart" or self.verdict(rows[0]["verdict_id"]).from_mode != mode:
-            return None
-        crossed = sa.and_(v.outcome == "permitted", sa.or_(v.kind != "escalation", v.proved.is_not(None)))
-        since = sa.and_(v.workflow == workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
-        return None if self._value(sa.select(v.id).where(since, crossed).limit(1)) else Action.model_validate(rows[0])
+    def open_approvals(self, workflow: str) -> list[Ask]:
+        """The gate's own asks, the oldest first."""
+        query = _still(verdicts, schema.open_asks, workflow, PAGE, schema.open_asks.c.ask_kind == "approval")
+        return [self._ask(verdict) for verdict in self._verdicts(query)]
+
+    def accounts(self) -> list[Account]:
+        return [account_from(row) for row in self._rows(sa.select(people).order_by(people.c.name))]
+
+    def account(self, name: str) -> Account | None:
+        return next((account for account in self.accounts() if account.is_called(name)), None)
+
+    def account_with_token(self, token_hash: str) -> Account | None:
+        return next(map(account_from, self._rows(_WITH_TOKEN, token_hash=token_hash)), None)
+
+    def groups(self, canon: Canon, asker: str | None = None) -> dict[str, frozenset[str]]:
+        """The captains of each group that canon names. Left out are the asker and, if that is a key, its owner."""
+        named = {each.approvers.group for each in canon.prerequisites.values() if each.approvers}
+        if not named:
+            return {}
+        accounts = self.accounts()
+        askers = [asker or "", *(each.owner or "" for each in accounts if each.is_called(asker or ""))]
+        captains = [each for each in accounts if each.role == "captain" and not any(map(each.is_called, askers))]
+        return {group: frozenset(each.name for each in captains if group in each.groups) for group in named}
+
+    def last_block(self, workflow: str) -> tuple[Verdict | None, bool]:
+        """And whether it is the workflow's last verdict."""
+        rows = self._rows(_LAST_BLOCK, workflow=workflow)
+        if not rows:
+            return None, False
+        return verdict_from(rows[0]), rows[0]["id"] == rows[0]["last_id"]
+
+    def last_entry_into(self, workflow: str, mode: str, kind: Kind | None = None) -> Verdict | None:
+        v = verdicts.c
+        query = sa.select(verdicts).where(
+            v.workflow == workflow, v.outcome.concat("") == "permitted", v.to_mode == mode
+        )
+        if kind:
+            query = query.where(v.kind == kind)
+        return next(iter(self._verdicts(query.order_by(v.id.desc()).limit(1))), None)
+
+    def baseline(self, workflow: str) -> Baseline | None:
+        for row in self._rows(_LAST_BASELINE, workflow=workflow):
+            return verdict_from(row).baseline
+        return None
+
+    def proofs_of_tree(self, tree: str) -> list[Proof]:
+        """The last few, the newest first."""
+        v = verdicts.c
+        query = sa.select(verdicts).where(v.tree == tree, v.overridden_by.is_(None)).order_by(v.id.desc()).limit(20)
+        proofs = (proof for verdict in self._verdicts(query) for proof in verdict.proofs)
+        return [proof for proof in proofs if proof.code and proof.code.tree == tree]
+
+    def held_workflows(self, prefix: str) -> list[str]:
+        """Those whose names begin so, the longest held first."""
+        held = schema.holds.c
+        query = sa.select(held.workflow).where(sa.func.substr(held.workflow, 1, len(prefix)) == prefix)
+        return list(dict.fromkeys(row["workflow"] for row in self._rows(query.order_by(held.id).limit(PAGE))))
 
     def refusal_before(self, verdict: Verdict) -> Action | None:
         """The captain's no to an ask from the mode that this verdict leaves, if the workflow has not left it since.
@@ -174,24 +242,27 @@ class Reader(ABC):
         """When a workflow with a pending audit last changed: a cheap way to tell that there is news."""
         return cast(str | None, self._value(unaudited.LAST_CHANGE))
 
-    def head(self, workflow: str) -> WorkflowRow:
-        rows = self._rows(sa.select(workflows).where(workflows.c.name == workflow))
+    def workflow_row(self, workflow: str) -> WorkflowRow:
+        rows = self._rows(_WORKFLOW, workflow=workflow)
         return WorkflowRow(**rows[0]) if rows else WorkflowRow(workflow)
 
-    def situation(self, head: WorkflowRow, canon: Canon, lineage: Lineage = ()) -> WorkflowState:
-        """What the rules need to know of a workflow. Its head says what there is to read, which is mostly nothing."""
-        name, by_minimal = head.name, canon.governance_source == "minimal"
-        holds = self.holds(workflow=name, limit=head.holds) if head.holds else ()
-        overridden = self._rows(_OVERRIDDEN.params(workflow=name)) if head.overrides else ()
-        return WorkflowState(
-            canon,
-            head,
-            lineage,
-            holds=tuple(Hold(finding.hold_reason, self.verdict(finding.verdict_id)) for finding in holds),
-            asks=tuple(self.open_asks(workflow=name, limit=head.asks)) if head.asks else (),
-            overridden=tuple(Overridden(verdict_from(row), load_lineage(row["lineage"])) for row in overridden),
-            governed_by=self.canon(head.governed_by) if by_minimal and head.governed_by else None,
-        )
+    def state(self, row: WorkflowRow, canon: Canon, lineage: Lineage = ()) -> WorkflowState:
+        """What the rules need to know of a workflow. Its row says what there is to read, which is mostly nothing."""
+        found: dict[str, Any] = {}
+        if row.holds:
+            found["holds"] = tuple(map(self._hold, self.holds(workflow=row.name, limit=row.holds)))
+        if row.asks:
+            are_its_own = schema.open_asks.c.ask_kind.is_distinct_from("approval")
+            asks = self._verdicts(_still(verdicts, schema.open_asks, row.name, row.asks, are_its_own))
+            found["asks"] = tuple(map(Ask, asks))
+        if row.overrides:
+            rows = self._rows(_OVERRIDDEN, workflow=row.name)
+            found["overridden"] = tuple(Overridden(verdict_from(each), load_lineage(each["lineage"])) for each in rows)
+        if row.governed_by and canon.governance_source == "minimal":
+            found["governed_by"] = self.canon(row.governed_by)
+        if row.subjects and row.mode:
+            found["subject"] = self._subject_in(row.name, row.mode)
+        return WorkflowState(canon, row, lineage, **found)
 
     def has_gated(self, run: Scope, workflow: str) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
@@ -200,7 +271,8 @@ class Reader(ABC):
         last = self._rows(query.limit(2))  # the very last may be a person's override of an earlier attempt's block
         if any(run in load_lineage(row["lineage"]) for row in last):
             return True
-        return bool(last) and bool((head := self.head(workflow)).holds or head.asks)
+        row = self.workflow_row(workflow)
+        return bool(last and (row.holds or row.asks))
 
     def workflows_of(self, run: Scope) -> Iterator[str]:
         """Those that it ``has_gated``. Each is found by one step in an index, however many verdicts it has."""
@@ -238,6 +310,31 @@ class Reader(ABC):
         """Whether a configured canon had judged anything when this verdict was given."""
         return bool(self._rows(_GOVERNED.where(verdicts.c.id < verdict_id)))
 
+    def _ask(self, verdict: Verdict) -> Ask:
+        a, v = actions.c, verdicts.c
+        decided = sa.select(actions).where(a.verdict_id == verdict.id, a.action.in_(("ruling", "withdrawal")))
+        rulings = tuple(Ruling.of(Action.model_validate(row)) for row in self._rows(decided.order_by(a.id)))
+        if verdict.ask_kind != "approval":
+            return Ask(verdict, rulings)
+        canon = self.canon(verdict.canon_digest)
+        names = [each.id for each in verdict.prerequisites]
+        used = sa.select(v.id).where(v.approved_in == verdict.id, v.outcome.concat("") == "permitted").limit(1)
+        return Ask(verdict, rulings, needs_of(names, canon, self.groups(canon, verdict.asked_by)), self._value(used))
+
+    def _hold(self, finding: Finding) -> Hold:
+        faulted = self.verdict(finding.verdict_id)
+        opened = faulted.from_mode if faulted.kind == "escalation" else faulted.to_mode
+        return Hold(finding, str(opened))
+
+    def _subject_in(self, workflow: str, mode: str) -> Subject | None:
+        """That of the last crossing into the mode. To come back into it does not shed one that was let through."""
+        last = self.last_entry_into(workflow, mode)
+        if last and last.kind == "back":
+            forward = self.last_entry_into(workflow, mode, "forward")
+            if forward and forward.subject and (forward.proved or forward.overridden_by or not last.subject):
+                return forward.subject
+        return last.subject if last else None
+
     def _page(self, wanted: Filter, before: int | None, limit: int) -> list[Row]:
         with self._connect() as connection:
             queries = list(newest_first(connection, wanted, before))
@@ -253,9 +350,9 @@ class Reader(ABC):
             raise NotFound(f"The ledger has no {noun} {id}.")
         return rows[0]
 
-    def _rows(self, query: Query) -> list[Row]:
+    def _rows(self, query: Query, **values: object) -> list[Row]:
         with self._connect() as connection:
-            result = connection.execute(query)
+            result = connection.execute(query, values)
             names = list(map(str, result.keys()))
             return [dict(zip(names, row, strict=True)) for row in result.all()]
 
@@ -267,9 +364,9 @@ class Reader(ABC):
         return [verdict_from(row) for row in self._rows(query)]
 
 
-def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int) -> Query:
+def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int, *conditions: Any) -> Query:
     """The rows of a table that a view of open work still lists."""
-    ids = sa.select(view.c.id).order_by(view.c.id).limit(limit)
+    ids = sa.select(view.c.id).where(*conditions).order_by(view.c.id).limit(limit)
     if workflow:
         ids = ids.where(sa.column("workflow") == workflow)
     return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from oddflow.engine.subject import ERASED_SUBJECT, as_text
 from oddflow.ledger.repeats import Marks
 from oddflow.workflow.row import Row
 
@@ -13,7 +14,7 @@ ERASED = "[erased]"
 _SAID = ("request", "context")
 """The columns of a verdict that the agent wrote."""
 _EMPTY: dict[str, Row] = {
-    "verdicts": {"request": ERASED, "context": None},
+    "verdicts": {"request": ERASED, "context": None, "subject": as_text(ERASED_SUBJECT), "approval_key": None},
     "actions": {"reason": ERASED},
     "audits": {"note": ERASED},
     "findings": {"claim": ERASED, "evidence": ERASED, "fix": ERASED},
@@ -31,6 +32,10 @@ Texts = dict[str, Any]
 
 def said(verdict: Row) -> str:
     return "\n".join(verdict[name] or "" for name in _SAID)
+
+
+def subject_values(verdict: Row) -> str:
+    return "\n".join(strings_in(json.loads(verdict["subject"] or "null")))
 
 
 def outputs(verdict: Row) -> Iterator[str]:

@@ -90,6 +90,24 @@ verdicts = _entries(
     sa.Column("provable", sa.Text),
     sa.Column("finished", sa.Boolean),
     sa.Column("erased_at", Moment),
+    sa.Column("subject", sa.Text),
+    sa.Column("tree", _NAME),
+    sa.Column("commit_id", _NAME),
+    sa.Column("baseline_tree", _NAME),
+    _partial("verdicts_with_baseline", "workflow", "id", where="baseline_tree IS NOT NULL"),
+    sa.Column("ask_kind", _NAME),
+    sa.Column("approval_key", _NAME),
+    sa.Column("approved_in", _ID),
+    sa.Column("asked_by", _NAME),
+    sa.Column("authenticated", sa.Boolean),
+    sa.Column("door", _NAME),
+    sa.Column("client", _NAME),
+    sa.Column("repository", _NAME),
+    sa.Column("branch", _NAME),
+    _partial("verdicts_by_tree", "tree", "id", where="tree IS NOT NULL"),
+    _partial("verdicts_by_commit", "commit_id", "id", where="commit_id IS NOT NULL"),
+    _partial("verdicts_by_approval_key", "approval_key", "id", where="approval_key IS NOT NULL"),
+    _partial("verdicts_by_approval", "approved_in", where="approved_in IS NOT NULL"),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
     sa.Index("verdicts_by_outcome", "outcome", "id"),
     sa.Index("verdicts_by_transition", "transition", "id"),
@@ -119,7 +137,10 @@ actions = _entries(
     sa.Column("lineage", sa.Text),
     sa.Column("authenticated_by", _NAME),
     sa.Column("seals", sa.Text),
-    sa.Index("actions_by_verdict", "verdict_id", "action"),
+    sa.Column("prerequisite", _NAME),
+    sa.Column("partial", sa.Boolean),
+    sa.Index("actions_by_verdict", "verdict_id", "action", "partial"),
+    _partial("actions_partial", "verdict_id", "id", where="partial IS NOT NULL"),
     _partial("actions_by_finding", "finding_id", where="finding_id IS NOT NULL"),
 )
 
@@ -166,7 +187,7 @@ refusals = _entries(
 
 ENTRY_TABLES = (verdicts, actions, audits, findings, refusals)
 ERASABLE = {
-    "verdicts": ("erasure_id", "erased_at", "request", "context", "detail"),
+    "verdicts": ("erasure_id", "erased_at", "request", "context", "detail", "subject", "approval_key"),
     "actions": ("erasure_id", "reason"),
     "audits": ("erasure_id", "note"),
     "findings": ("erasure_id", "claim", "evidence", "fix"),
@@ -205,6 +226,7 @@ workflows = sa.Table(
     sa.Column("asks", sa.Integer, nullable=False, server_default="0"),
     sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),
     sa.Column("unaudited", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("subjects", sa.Integer, nullable=False, server_default="0"),
     _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial(
@@ -233,6 +255,8 @@ people = sa.Table(
     sa.Column("role", _NAME, nullable=False),
     sa.Column("token_hash", _NAME, nullable=False),
     sa.Column("added_at", Moment, nullable=False),
+    sa.Column("group_names", sa.Text),
+    sa.Column("owner", _NAME),
 )
 
 announced = sa.Table(
@@ -244,7 +268,7 @@ announced = sa.Table(
 
 # The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
 verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.column("words"))
-open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"))
+open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"), sa.column("ask_kind"))
 holds = sa.table("holds", sa.column("id"), sa.column("workflow"))
 review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
 pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"))

@@ -21,9 +21,19 @@ _QUOTED = re.compile('["“”„「]([^"“”„「」]*)["“”」]')
 _APART = " ¶ "  # a term that no search holds, so that no phrase runs from the request into the context
 
 
-def document(request: str, context: str | None) -> str:
+def document(request: str, context: str | None, subject: object = None) -> str:
     """What the index keeps of a verdict: its terms in their order, with spaces between."""
-    return _APART.join(" ".join(_terms(text)) for text in (request, context) if text)
+    texts = (request, context, " ".join(_words_of(subject)))
+    return _APART.join(" ".join(_terms(text)) for text in texts if text)
+
+
+def _words_of(value: object) -> list[str]:
+    """The keys and values of a subject. Its JSON would glue an escape's letter to the next word."""
+    if isinstance(value, dict):
+        value = list(value.items())
+    if isinstance(value, list | tuple):
+        return [text for item in value for text in _words_of(item)]
+    return [] if value is None else [str(value)]
 
 
 def phrases(search: str) -> list[list[str]]:

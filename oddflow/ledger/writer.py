@@ -10,9 +10,10 @@ import sqlalchemy as sa
 from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.language.masking import mask
+from oddflow.ledger.accounts import Role
 from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, verdict_columns
+from oddflow.ledger.records import verdict_columns
 from oddflow.ledger.redaction import ERASED
 from oddflow.ledger.schema import (
     ENTRY_TABLES,
@@ -20,6 +21,7 @@ from oddflow.ledger.schema import (
     audits,
     canons,
     findings,
+    people,
     refusals,
     timestamp,
     verdict_words,
@@ -27,9 +29,11 @@ from oddflow.ledger.schema import (
     workflows,
 )
 from oddflow.ledger.words import document, index_row
+from oddflow.workflow.asks import Ask
 from oddflow.workflow.attempts import Lineage, dump_lineage
+from oddflow.workflow.entries import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, without_evidence
 from oddflow.workflow.row import Row, WorkflowRow
-from oddflow.workflow.rules import Restart
+from oddflow.workflow.rules import Restart, mode_after_ruling
 
 # Built once: making a statement costs more than running it.
 _LOCK_WORKFLOW = sa.text(  # it waits for the workflow's row, and holds it until the transaction ends
@@ -49,29 +53,27 @@ class Writer(Reader):
         self._connection = connection
         self._clock = clock
         locked = connection.execute(_LOCK_WORKFLOW, {"name": workflow or ""}).one()
-        self.state = self._found = WorkflowRow._make(locked)
+        self.row = self._found = WorkflowRow._make(locked)
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return nullcontext(self._connection)
 
     def commit(self) -> None:
-        if self.state is not self._found:
-            columns = zip(WorkflowRow._fields, self.state, self._found, strict=True)
+        if self.row is not self._found:
+            columns = zip(WorkflowRow._fields, self.row, self._found, strict=True)
             changed = {name: new for name, new, old in columns if new != old}
-            self._connection.execute(_SAVE_WORKFLOW, changed | {"locked": self.state.name})
+            self._connection.execute(_SAVE_WORKFLOW, changed | {"locked": self.row.name})
             self._connection.commit()
 
-    def add_verdict(
-        self, verdict: Verdict, canon: Canon | None, lineage: Lineage, key: str | None = None, words: str | None = None
-    ) -> Verdict:
-        """An override has no ``canon``. A permitted escalation that joins no open ask opens its own.
+    def add_verdict(self, verdict: Verdict, canon: Canon | None, lineage: Lineage, words: str | None = None) -> Verdict:
+        """An override has no ``canon``. An ask that joins no open one is a new one.
 
         ``words`` is its ``document``, from a caller that has made it before taking the lock.
         """
         if canon:
             self._keep(canon)
         if words is None:
-            words = document(verdict.request, verdict.context)
+            words = document(verdict.request, verdict.context, verdict.subject)
         id = self._next_id(verdicts)
         moment = self._clock()
         self._connection.execute(_INSERT["verdict_words"], index_row(self._connection, id, words))
@@ -79,10 +81,9 @@ class Writer(Reader):
             update={
                 "id": id,
                 "recorded_at": moment,
-                "workflow": self.state.name or None,
+                "workflow": self.row.name or None,
                 "flow_run_id": next((scope.id for scope in reversed(lineage) if scope.kind == "flow"), None),
-                "key": key,
-                "ask_id": verdict.ask_id or (id if verdict and verdict.kind == "escalation" else None),
+                "ask_id": verdict.ask_id or (id if verdict.ask_kind else None),
             }
         )
         origin = (canon.location or "") if canon and canon.governance_source == "knowledge_base" else None
@@ -99,8 +100,15 @@ class Writer(Reader):
         reason = f"{restart.run.kind.capitalize()} run {restart.run.id} began again."
         self.add_action("restart", actor="prefect", reason=reason, mode=restart.mode, lineage=lineage)
 
+    def add_ruling(self, ask: Ask, approved: bool | None, *, actor: str, reason: str = "", **about: Any) -> None:
+        mode = mode_after_ruling(self.row, ask)
+        self.add_action("ruling", actor=actor, reason=reason, verdict_id=ask.id, approved=approved, mode=mode, **about)
+
+    def add_withdrawal(self, ask_id: int, reason: str) -> None:
+        self.add_action("withdrawal", actor="oddflow", reason=reason, verdict_id=ask_id)
+
     def add_action(self, action: str, *, actor: str, reason: str, lineage: Lineage = (), **about: object) -> Action:
-        """``about`` holds whichever of ``verdict_id``, ``finding_id``, ``approved``, ``mode`` and ``seals`` apply."""
+        """``about`` holds whichever further columns apply."""
         columns = dict.fromkeys(("verdict_id", "finding_id", "approved", "mode")) | about
         columns |= {"action": action, "actor": mask(actor), "reason": mask(reason), "lineage": dump_lineage(lineage)}
         return Action.model_validate(self._add(actions, columns))
@@ -134,8 +142,19 @@ class Writer(Reader):
         return Audit.model_validate(audit)
 
     def add_refusal(self, refused: Refused) -> Refusal:
+        refused = refused.model_copy(update={"reason": without_evidence(refused.reason)})
         texts = {name: text and mask(text)[:_LONGEST_REFUSAL] for name, text in refused if name in _REFUSAL_TEXTS}
         return Refusal.model_validate(self._add(refusals, dict(refused) | texts))
+
+    def add_account(self, name: str, role: Role, token_hash: str, **further: object) -> None:
+        row = {"name": name, "role": role, "token_hash": token_hash, "added_at": timestamp(self._clock())}
+        self._connection.execute(people.insert(), row | further)
+
+    def regroup(self, name: str, groups: Sequence[str]) -> None:
+        self._connection.execute(people.update().where(people.c.name == name), {"group_names": ",".join(groups)})
+
+    def remove_account(self, name: str) -> None:
+        self._connection.execute(people.delete().where(people.c.name == name))
 
     def _add(self, table: sa.Table, columns: dict[str, Any]) -> Row:
         return self._append(table, self._next_id(table), self._clock(), columns)
@@ -149,12 +168,12 @@ class Writer(Reader):
         return int(self._connection.exec_driver_sql(query).scalar_one())
 
     def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
-        place = {"id": id, "workflow": self.state.name or None, "seq": self.state.seq + 1}
+        place = {"id": id, "workflow": self.row.name or None, "seq": self.row.seq + 1}
         row = columns | place | {"recorded_at": timestamp(moment)}
-        row["hash"] = link(self.state.hash, table.name, row)
+        row["hash"] = link(self.row.hash, table.name, row)
         given = {name: value for name, value in row.items() if value is not None}
         self._connection.execute(_INSERT[table.name], given)
-        self.state = self.state.after(table.name, row)
+        self.row = self.row.after(table.name, row)
         return row
 
     def _keep(self, canon: Canon) -> None:

@@ -5,8 +5,9 @@ from typing import Literal, NamedTuple, get_args
 
 from oddflow.engine.verdict import Verdict
 from oddflow.ledger.ledger import Ledger
-from oddflow.ledger.records import Action, Audit, Finding
-from oddflow.people.captain import obstacle_to_override
+from oddflow.people.ledger_desk import obstacle_to_override
+from oddflow.workflow.asks import Ask
+from oddflow.workflow.entries import Action, Audit, Finding
 
 Section = Literal["asks", "holds", "flagged", "blocks"]
 SECTIONS: tuple[Section, ...] = get_args(Section)
@@ -29,6 +30,7 @@ class InboxItem(NamedTuple):
     ticket: Ticket
     verdict: Verdict
     findings: list[Finding]
+    ask: Ask | None = None
 
 
 class Waiting(NamedTuple):
@@ -55,6 +57,9 @@ def item(ledger: Ledger, ticket: Ticket) -> InboxItem:
     if ticket.section == "holds":
         hold = ledger.finding(ticket.id)
         return InboxItem(ticket, ledger.verdict(hold.verdict_id), [hold])
+    if ticket.section == "asks":
+        ask = ledger.ask(ticket.id)
+        return InboxItem(ticket, ask.verdict, [], ask)
     verdict = ledger.verdict(ticket.id)
     flags = ledger.entries(Finding, verdict_id=ticket.id, severity="flag") if ticket.section == "flagged" else []
     return InboxItem(ticket, verdict, flags[::-1])
@@ -64,7 +69,7 @@ def decision(ledger: Ledger, ticket: Ticket) -> Action | Audit | None:
     """The last word of a person on it."""
     match ticket.section:
         case "asks":
-            return ledger.ruling(ticket.id)
+            return next(iter(ledger.entries(Action, verdict_id=ticket.id, action="ruling")), None)
         case "holds":
             return next(iter(ledger.entries(Action, finding_id=ticket.id, action="waiver")), None)
         case "flagged":

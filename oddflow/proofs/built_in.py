@@ -1,73 +1,75 @@
-"""The proofs that canon's Proof column can name."""
+"""The proofs that canon's Proof column names, and that the gate runs itself."""
 
 import re
+from dataclasses import dataclass
+from functools import partial
 
+from oddflow import threads
 from oddflow.audit.auditor import Auditor
-from oddflow.audit.checklist import Gate
-from oddflow.audit.knowledge import MOST_LINKS, cited_links, configured_knowledge_base
+from oddflow.audit.knowledge import MOST_LINKS, KnowledgeBase, cited_links
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
-from oddflow.engine.verdict import Assessment, Verdict
+from oddflow.engine.proof import Proof
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, CanonError, ConfigurationError
-from oddflow.ledger.ledger import Ledger
-from oddflow.proofs.functions import off_the_loop
-from oddflow.proofs.result import Answer
-from oddflow.settings import read_settings
+from oddflow.projects import Projects
+from oddflow.proofs.prover import Claim
 
 _OFFICIAL_NULL = re.compile(r"\bno[\s-]+house[\s-]+canon\b", re.IGNORECASE)
 """The specification's. Its plain tables have no column in which to declare it."""
 
 
-def ruling(ledger: Ledger, verdict: Verdict) -> Answer:
-    """An approval serves one crossing, since that crossing ends the stay in the mode in which it was given."""
-    last = ledger.ruling_in_mode(verdict.workflow, str(verdict.current)) if verdict.workflow else None
-    if last is None:
-        advice = "Ask the captain, and wait for the ruling. An approval serves one crossing."
-        return Answer("failed", "the captain has approved no ask since the workflow entered this mode", advice)
-    if not last.approved:
-        return Answer("failed", f"the captain refused ask {last.verdict_id}")
-    return Answer("passed", output=f"{last.actor} approved ask {last.verdict_id}.")
+@dataclass(frozen=True)
+class LinksProver:
+    knowledge: KnowledgeBase | None
+    text: str
+    """The request and its context, or the earlier ones from which the answer was carried over."""
+    says_there_is_none: bool
+
+    def prove(self, claim: Claim) -> Proof:
+        proof = partial(Proof, claim.prerequisite, "links", "links")
+        try:
+            cited = self._cited()
+            if not cited and (self.says_there_is_none or _OFFICIAL_NULL.search(self.text)):
+                return proof("passed", output="The request says that there is nothing to cite.")
+            if not cited:
+                return proof("failed", "the request cites no link into the knowledge base")
+            if self.knowledge is None:
+                cause = "there is no knowledge base, so the operator must set ODDFLOW_KNOWLEDGE_BASE"
+                return proof("error", cause, trouble="not configured")
+            if len(cited) > MOST_LINKS:
+                return proof("failed", f"the request cites more than {MOST_LINKS} links")
+            dead = [link for link in cited if self.knowledge.document(link) is None]
+        except (AuditPending, CanonError, OSError) as error:
+            return proof("error", "the knowledge base cannot be read", output=str(error))
+        if dead:  # a null beside it is no excuse
+            lines = [f"No document is at {link}" for link in dead]
+            return proof("failed", "a cited link leads nowhere", output="\n".join(lines))
+        return proof("passed", output="\n".join(cited))
+
+    def _cited(self) -> list[str]:
+        if self.knowledge and "://" in self.text:
+            return cited_links(self.text, self.knowledge.schemes)
+        return cited_links(self.text)
 
 
-def links(gate: Gate, canon: Canon, verdict: Verdict, assessment: Assessment) -> Answer:
-    """A null excuses no dead link that stands beside it."""
-    text = f"{verdict.request}\n{verdict.context or ''}"
-    try:
-        knowledge = configured_knowledge_base(read_settings(), gate.source, canon)
-        cited = cited_links(text, knowledge.schemes) if knowledge and "://" in text else cited_links(text)
-        if not cited:
-            if assessment.null or _OFFICIAL_NULL.search(text):
-                return Answer("passed", output="The request says that there is nothing to cite.")
-            return Answer("failed", "the request cites no link into the knowledge base")
-        if knowledge is None:
-            return Answer("error", "there is no knowledge base, so the operator must set ODDFLOW_KNOWLEDGE_BASE")
-        if len(cited) > MOST_LINKS:
-            return Answer("failed", f"the request cites more than {MOST_LINKS} links")
-        dead = [link for link in cited if knowledge.document(link) is None]
-    except (AuditPending, CanonError, OSError) as error:
-        return Answer("error", "the knowledge base cannot be read", str(error))
-    if dead:
-        return Answer("failed", "a cited link leads nowhere", "\n".join(f"No document is at {link}" for link in dead))
-    return Answer("passed", output="\n".join(cited))
+class AuditProver:
+    """The crossing's audit, made beforehand. Its ``report`` goes on the record if the crossing is then made."""
 
-
-class Audit:
-    """The crossing's audit, made beforehand. Its report goes on the record if the crossing is then made."""
-
-    def __init__(self, gate: Gate, canon: Canon) -> None:
-        self._gate, self._canon = gate, canon
+    def __init__(self, projects: Projects, canon: Canon, verdict: Verdict) -> None:
+        """``verdict`` is as it would be recorded if the audit found nothing."""
+        self._examine = lambda: Auditor(projects).examine(verdict, canon)
         self.report: Report | None = None
 
-    def __call__(self, verdict: Verdict) -> Answer:
+    def prove(self, claim: Claim) -> Proof:
         """What cannot be undone cannot wait for a review, so only a model's own doubts are left for one."""
+        proof = partial(Proof, claim.prerequisite, "audit", "audit")
         try:
-            self.report = report = self.report or off_the_loop(
-                lambda: Auditor(self._gate).examine(verdict, self._canon)
-            )
+            self.report = self.report or threads.within(None, self._examine)  # the model starts a loop of its own
         except (AuditPending, ConfigurationError) as error:
-            return Answer("error", "the audit could not be made", str(error))
-        grave = [fault for fault in report.faults if fault not in report.doubts]
+            return proof("error", "the audit could not be made", output=str(error))
+        grave = [fault for fault in self.report.faults if fault not in self.report.doubts]
         if grave:
-            found = "\n".join(f"“{fault.claim}”: {fault.evidence} {fault.fix}" for fault in grave)
-            return Answer("failed", "the audit found fault", found)
-        return Answer("passed", output=report.note)
+            lines = [f"“{fault.claim}”: {fault.evidence} {fault.fix}" for fault in grave]
+            return proof("failed", "the audit found fault", output="\n".join(lines))
+        return proof("passed", output=self.report.note)

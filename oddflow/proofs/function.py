@@ -1,8 +1,10 @@
 """A function as a proof. Run as a module, this calls one that ``oddflow.toml`` names, in a process of its own."""
 
 import asyncio
+import concurrent.futures
 import inspect
 import json
+import os
 import pkgutil
 import signal
 import sys
@@ -19,6 +21,7 @@ from pydantic import TypeAdapter
 from oddflow import threads
 from oddflow.engine.proof import Proof
 from oddflow.proofs.prover import Claim
+from oddflow.proofs.repository import revision_of
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,11 @@ class FunctionProver:
     timeout: float | None = None
 
     def prove(self, claim: Claim) -> Proof:
-        proof = partial(Proof, claim.prerequisite, "function", name_of(self.function))
+        commit, changes = revision_of(Path(), os.environ)
+        proof = partial(Proof, claim.prerequisite, "function", name_of(self.function), commit=commit, changes=changes)
         arguments = [claim] if _takes_the_claim(self.function) else []
-        try:
-            returned = _call(partial(_uncached(self.function), *arguments), self.timeout)
-        except _TimeIsUp:
+        returned = _call(partial(_uncached(self.function), *arguments), self.timeout)
+        if isinstance(returned, _TimeIsUp):
             return proof("error", f"it timed out after {self.timeout:g} s", trouble="timed out")
         if isinstance(returned, BaseException):
             raised = "".join(traceback.format_exception_only(returned))
@@ -96,12 +99,13 @@ def _uncached(function: Callable[..., object]) -> Callable[..., object]:
 
 def _call(function: Callable[[], object], seconds: float | None) -> object:
     """What it returns or raises. In the main thread it stays there, since a connection may be bound to its thread."""
-    if threading.current_thread() is threading.main_thread() and hasattr(signal, "pthread_kill"):
-        return _interrupting(partial(_outcome, function, seconds), seconds)
+    work = partial(_outcome, function, seconds)
     try:
-        return threads.within(seconds, partial(_outcome, function, seconds))
-    except TimeoutError:
-        raise _TimeIsUp from None
+        if threading.current_thread() is threading.main_thread() and hasattr(signal, "pthread_kill"):
+            return _interrupting(work, seconds)
+        return threads.within(seconds, work)
+    except (TimeoutError, _TimeIsUp):
+        return _TimeIsUp()
 
 
 def _interrupting(work: Callable[[], object], seconds: float | None) -> object:
@@ -128,11 +132,14 @@ def _interrupting(work: Callable[[], object], seconds: float | None) -> object:
 def _outcome(function: Callable[[], object], seconds: float | None) -> object:
     try:
         returned = function()
-        if inspect.isawaitable(returned):
-            return threads.wait_for(partial(_awaited, returned), seconds)
     except (Exception, SystemExit) as error:
         return error
-    return returned
+    if not inspect.isawaitable(returned):
+        return returned
+    try:
+        return threads.wait_for(partial(_awaited, returned), seconds)
+    except (concurrent.futures.CancelledError, RuntimeError) as error:  # the caller has left, and its loop with it
+        return error
 
 
 async def _awaited(pending: Awaitable[object]) -> object:

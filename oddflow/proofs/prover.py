@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from oddflow.engine.proof import Code, Proof
+from oddflow.engine.verdict import Verdict
 from oddflow.language.masking import mask
 
 LONGEST_OUTPUT = 4_000
@@ -36,6 +37,20 @@ class Claim:
     """What this prerequisite's proofs have shown of the very same tree, the newest first."""
     afresh: bool = False
     """Whether something may have changed that git cannot see, so that none of those may be reused."""
+
+    @classmethod
+    def of(cls, crossing: Verdict, prerequisite: str) -> Self:
+        return cls(
+            prerequisite=prerequisite,
+            request=crossing.request,
+            context=crossing.context,
+            subject=crossing.subject,
+            workflow=crossing.workflow,
+            transition=str(crossing.transition),
+            from_mode=str(crossing.from_mode),
+            to_mode=str(crossing.to_mode),
+            code=crossing.code,
+        )
 
 
 class Prover(Protocol):

@@ -19,7 +19,7 @@ from oddflow.ledger.chain import MALFORMED
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.period import CanonInForce, Period
-from oddflow.ledger.records import Action
+from oddflow.workflow.entries import Action
 
 LISTED = 100
 """Of a list that machines fill. Whatever people did is listed in full."""

@@ -1,7 +1,8 @@
 """May this workflow use this tool now? ``objection`` answers for every door."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import PurePath
@@ -11,8 +12,8 @@ from oddflow.canon.model import Allowance, Canon, Transition
 from oddflow.tools.readonly_commands import changing_part
 from oddflow.tools.reserved import Target, asks_the_gate, reserved_command, reserved_target
 from oddflow.tools.shell import Script
-from oddflow.workflow.order import next_step
-from oddflow.workflow.rules import obstacle_to_work
+from oddflow.workflow.order import next_step, working_modes
+from oddflow.workflow.rules import obstacle_to_arguments, obstacle_to_work
 from oddflow.workflow.state import WorkflowState
 
 ToolKind = Literal["talk", "read", "write", "run"]
@@ -51,6 +52,7 @@ class ToolUse:
     script: Script | None = None
     folders: tuple[PurePath, ...] = ()
     """Where the script may run."""
+    arguments: Mapping[str, object] = field(default_factory=dict)
 
 
 def allowance(canon: Canon, mode: str) -> Allowance:
@@ -74,12 +76,12 @@ def changes_things(use: ToolUse, project: Project) -> bool:
 def objection(state: WorkflowState, use: ToolUse, project: Project) -> str | None:
     """Why the workflow may not use the tool now and what would help, or ``None`` if it may."""
     canon, mode = state.canon, state.mode
-    if reason := _reserved(use, state.head.name, project):
+    if reason := _reserved(use, state.workflow, project):
         return f"{use.name} is refused in every mode: {reason}."
     if changes_things(use, project) and (obstacle := _obstacle(state)):
         return f"{use.name} is refused, since nothing may be changed now. {obstacle}"
     if _allows(allowance(canon, mode), use, project):
-        return None
+        return _other_subject(state, use)
     lines = [f"{use.name} is refused in {mode}, which allows {describe(allowance(canon, mode))}."]
     if use.script and (part := changing_part(use.script, project.also_reading)):
         lines.append(f"This is not known only to read: {part[:_LONGEST_QUOTE]}")
@@ -106,13 +108,6 @@ def is_work(state: WorkflowState, use: ToolUse, project: Project) -> bool:
     return changes_things(use, project) and not is_aside and not _writes_only(allowed.writable, use, project)
 
 
-def working_modes(canon: Canon) -> list[str]:
-    """Those in which files are changed. Without a table of modes, those from which the work can end."""
-    if canon.allowances:
-        return [mode for mode in canon.modes if "write" in _kinds(allowance(canon, mode))]
-    return [mode for row in canon.transitions if canon.is_final(row.to_mode) for mode in row.from_modes]
-
-
 def step_to_work(state: WorkflowState) -> Transition | None:
     """The next crossing that a plan asks for, or ``None`` if the work may begin. After the end it starts over."""
     canon, mode, working = state.canon, state.mode, working_modes(state.canon)
@@ -131,6 +126,11 @@ def _reserved(use: ToolUse, workflow: str, project: Project) -> str | None:
         return f"only a person may change {path}. You may read it"
     in_project = all(folder.is_relative_to(project.folder) for folder in use.folders)
     return reserved_command(use.script, workflow, project.also_reading, in_project=in_project) if use.script else None
+
+
+def _other_subject(state: WorkflowState, use: ToolUse) -> str | None:
+    obstacle = None if use.kind == "talk" else obstacle_to_arguments(state, use.arguments)
+    return obstacle and f"{use.name} is refused. {obstacle}"
 
 
 def _obstacle(state: WorkflowState) -> str | None:

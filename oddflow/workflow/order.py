@@ -31,3 +31,30 @@ def next_step(canon: Canon, mode: str, goals: Collection[str]) -> Transition | N
         if goal in goals
     ]
     return min(ways, key=lambda way: way[0])[1] if ways else None
+
+
+def goal(canon: Canon, mode: str) -> str | None:
+    """The nearest mode that ends the work, or ``None`` if this is one or canon has none."""
+    if canon.is_final(mode):
+        return None
+    steps = distances(mode, canon.edges)
+    finals = filter(canon.is_final, canon.modes)
+    return min(finals, key=lambda final: steps.get(final, len(canon.modes)), default=None)
+
+
+def is_said_to_write(canon: Canon, mode: str) -> bool:
+    """Whether canon's table of modes lets this one write."""
+    allowed = canon.allowances.get(mode)
+    return allowed is not None and "write" in map(str.lower, allowed.tools)
+
+
+def may_change_files(canon: Canon, mode: str) -> bool:
+    """Without a table of modes, every mode may."""
+    return not canon.allowances or is_said_to_write(canon, mode)
+
+
+def working_modes(canon: Canon) -> list[str]:
+    """Those in which the work is done. Without a table of modes, those from which it can end."""
+    if canon.allowances:
+        return [mode for mode in canon.modes if is_said_to_write(canon, mode)]
+    return [mode for row in canon.transitions if canon.is_final(row.to_mode) for mode in row.from_modes]

@@ -40,76 +40,102 @@ class WorkflowRow(NamedTuple):
     provable: str | None = None
     """The prerequisites for which ``oddflow.toml`` last named proofs, joined by commas."""
     asks: int = 0
-    """How many of its asks await a ruling."""
+    """How many of the agent's own asks await a ruling."""
     overrides: int = 0
     unaudited: int = 0
     """How many of its crossings await their automatic audit."""
+    subjects: int = 0
+    """How many of its crossings had a subject."""
 
     def retried(self, lineage: Lineage) -> tuple[Scope, str] | None:
         """The outermost run whose earlier attempt made the last move, and the mode in which that run began."""
-        movers = json.loads(self.moved_by) if self.moved_by and lineage else {}
+        if not (self.moved_by and lineage):
+            return None
+        movers = json.loads(self.moved_by)
         for scope in lineage:
             if scope.id in movers and movers[scope.id][0] < scope.attempt:
                 return scope, movers[scope.id][1]
         return None
 
-    def after(self, table: str, row: Row) -> "WorkflowRow":
-        if row.get("action") == "erasure":  # it is no sign of life in the workflow
-            return self._replace(seq=row["seq"], hash=row["hash"])
-        crossed = table == "verdicts" and row["outcome"] == "permitted"
-        audited = table == "audits" and row["judged_by"] != "person" and not row.get("retry_at")
-        unaudited = self.unaudited + crossed - audited
-        head = self._replace(seq=row["seq"], hash=row["hash"], updated_at=row["recorded_at"], unaudited=unaudited)
+    def after(self, table: str, entry: Row) -> "WorkflowRow":
+        row = self._replace(seq=entry["seq"], hash=entry["hash"])
+        if entry.get("action") == "erasure":  # it is no sign of life in the workflow
+            return row
+        crossed = table == "verdicts" and entry["outcome"] == "permitted"
+        audited = table == "audits" and entry["judged_by"] != "person" and not entry.get("retry_at")
+        row = row._replace(updated_at=entry["recorded_at"], unaudited=self.unaudited + crossed - audited)
         if not self.name:
-            return head
+            return row
         if table == "verdicts":
-            return head._after_verdict(row)
+            return row._after_verdict(entry)
         if table == "actions":
-            return head._after_action(row)
+            return row._after_action(entry)
         if table == "refusals" and self.moved_seq is None:
-            return head._replace(mode=row["mode"], entered_at=self.entered_at or head.updated_at)
-        return head._replace(holds=self.holds + 1) if row.get("severity") == "hold" else head
+            return row._seen_in(entry["mode"])
+        if entry.get("severity") == "hold":
+            return row._replace(holds=self.holds + 1)
+        return row
 
-    def _after_verdict(self, row: Row) -> "WorkflowRow":
-        is_news = row["canon_origin"] is not None and row["canon_digest"] != self.governed_by
-        head = self._replace(governed_by=row["canon_digest"]) if is_news else self
-        if row.get("provable"):
-            head = head._replace(provable=row["provable"])
-        if row["outcome"] == "permitted":
-            head, ask_id = head._moved(row, row["from_mode"], row["to_mode"]), row["ask_id"]
-            return head._replace(ask_id=ask_id, asks=self.asks + (ask_id == row["id"])) if ask_id else head
-        if self.moved_seq is None:  # until it moves, it is wherever canon starts
-            head = head._replace(
-                mode=from_json(row["detail"])["current"], entered_at=self.entered_at or self.updated_at
-            )
-        if row["outcome"] == "blocked" and not row.get("finished"):
-            return head._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
-        return head
+    def _after_verdict(self, verdict: Row) -> "WorkflowRow":
+        row = self
+        if verdict["canon_origin"] is not None and verdict["canon_digest"] != self.governed_by:
+            row = row._replace(governed_by=verdict["canon_digest"])
+        if verdict.get("provable"):
+            row = row._replace(provable=verdict["provable"])
+        if verdict["outcome"] == "permitted":
+            return row._after_crossing(verdict)
+        if self.moved_seq is None:
+            row = row._seen_in(from_json(verdict["detail"])["current"])
+        if verdict["outcome"] == "blocked" and not verdict.get("finished"):
+            return row._replace(blocked=self.blocked + 1, blocked_since=self.blocked_since or self.updated_at)
+        if verdict["outcome"] == "no_crossing" and verdict["transition"]:  # its proofs passed, or were overridden
+            return row._replace(blocked=0, blocked_since=None)
+        return row
 
-    def _after_action(self, row: Row) -> "WorkflowRow":
-        match row["action"]:
+    def _after_crossing(self, verdict: Row) -> "WorkflowRow":
+        row = self._moved(verdict, verdict["from_mode"], verdict["to_mode"])
+        if verdict.get("subject"):
+            row = row._replace(subjects=self.subjects + 1)
+        if verdict["ask_id"]:
+            opens_it = verdict["ask_id"] == verdict["id"]
+            row = row._replace(ask_id=verdict["ask_id"], asks=self.asks + opens_it)
+        return row
+
+    def _after_action(self, action: Row) -> "WorkflowRow":
+        match action["action"]:
             case "restart":
-                return self._moved(row, row["mode"], row["mode"])
-            case "ruling" if row["mode"]:  # it undoes the run's own escalation, so a retry may still restart
-                return self._moved(row, row["mode"], row["mode"])._replace(moved_by=self.moved_by, asks=self.asks - 1)
+                return self._moved(action, action["mode"], action["mode"])
+            case "ruling" if action.get("prerequisite"):  # the gate's own asks are not counted here
+                return self
+            case "ruling" if action["mode"]:  # it undoes the run's own escalation, so a retry may still restart
+                row = self._moved(action, action["mode"], action["mode"])
+                return row._replace(moved_by=self.moved_by, asks=self.asks - 1)
             case "ruling":
                 return self._replace(asks=self.asks - 1)
-            case "override":  # the verdict that it permitted is the entry before it
-                return self._replace(override_id=row["verdict_id"], overrides=self.overrides + 1)
+            case "override" if self.moved_seq == self.seq - 1:  # the verdict that it permitted is the entry before it
+                return self._replace(override_id=action["verdict_id"], overrides=self.overrides + 1)
+            case "override":
+                return self._replace(overrides=self.overrides + 1)
             case "waiver":
                 return self._replace(holds=self.holds - 1)
         return self
 
-    def _movers(self, lineage: Lineage, source: str) -> str:
-        known = json.loads(self.moved_by or "{}")
-        return json.dumps({run.id: [run.attempt, known[run.id][1] if run.id in known else source] for run in lineage})
+    def _seen_in(self, mode: str) -> "WorkflowRow":
+        """Until it moves, it is wherever canon starts."""
+        return self._replace(mode=mode, entered_at=self.entered_at or self.updated_at)
 
-    def _moved(self, row: Row, source: str, target: str) -> "WorkflowRow":
+    def _movers(self, lineage: Lineage, source: str) -> str | None:
+        if not lineage:
+            return None
+        began_in = {id: mode for id, (_, mode) in json.loads(self.moved_by or "{}").items()}
+        return json.dumps({run.id: [run.attempt, began_in.get(run.id, source)] for run in lineage})
+
+    def _moved(self, entry: Row, source: str, target: str) -> "WorkflowRow":
         return self._replace(
             mode=target,
             entered_at=self.updated_at,
             moved_seq=self.seq,
-            moved_by=self._movers(load_lineage(row["lineage"]), source) if row["lineage"] else None,
+            moved_by=self._movers(load_lineage(entry["lineage"]), source),
             blocked=0,
             blocked_since=None,
             ask_id=None,

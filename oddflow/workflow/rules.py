@@ -2,25 +2,29 @@
 
 1. A hold stops every move forward, and guarded work in the mode that the faulted crossing opened and beyond it.
 2. Only a ruling ends the wait in an escalation mode.
-3. Until an ask is ruled on, nothing goes forward from the mode in which it was made. A retry may retrace its way there.
+3. Until an agent's ask is ruled on, nothing goes forward from the mode in which it was made. A retry may retrace its
+   way there.
 4. A retry begins where its run began, unless that would be a move forward that 1 or 3 forbids.
-5. An override serves each attempt once, and lifts none of the above.
+5. An override serves each attempt once and one subject only. It lifts none of the above, and replaces no approvers.
 6. ``minimal`` moves no workflow that a canon with other rules has judged.
+7. Work in a mode that was entered with a subject is held to that subject.
 """
 
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
-from oddflow.engine.request import Request
+from oddflow.canon.model import Canon
+from oddflow.engine.request import RequestText
+from oddflow.engine.subject import ERASED_SUBJECT, differences
 from oddflow.engine.verdict import Verdict
+from oddflow.workflow.asks import Ask
 from oddflow.workflow.attempts import Scope, is_retry_of
-from oddflow.workflow.order import is_no_further, leads_to
+from oddflow.workflow.order import is_no_further, leads_to, working_modes
 from oddflow.workflow.row import WorkflowRow
 from oddflow.workflow.state import Hold, WorkflowState
 
-Judge = Callable[[str | None], Verdict]
-"""Canon's verdict on one request, were it made in the given mode."""
+Judge = Callable[[WorkflowState], Verdict]
+"""Canon's verdict on one request, were it made in the given state."""
 
 
 class Restart(NamedTuple):
@@ -30,33 +34,36 @@ class Restart(NamedTuple):
     mode: str
 
 
-class Decision(NamedTuple):
+class Judged(NamedTuple):
     """What to record, in this order."""
 
     restart: Restart | None
     verdict: Verdict
 
 
-def decide(state: WorkflowState, request: Request, judge: Judge) -> Decision:
+def decide(state: WorkflowState, request: RequestText, judge: Judge) -> Judged:
     """A retried flow always restarts. A retried task does so only to cross, or to fail the proofs of a crossing."""
-    if not state.head.name:  # no workflow, so no mode and no record
-        return Decision(None, judge(None))
-    if restart := restart_due(state):
-        verdict = _weigh(_restarted(state, restart), request, judge)
+    if not state.workflow:
+        return Judged(None, judge(state))
+    restart = restart_due(state)
+    if restart:
+        verdict = _weigh(state.moved_to(restart.mode), request, judge)
         if verdict or verdict.proofs or restart.run.kind == "flow":
-            return Decision(restart, verdict)
-    return Decision(None, _weigh(state, request, judge))
+            return Judged(restart, verdict)
+    return Judged(None, _weigh(state, request, judge))
 
 
 def obstacle_to_work(state: WorkflowState, modes: Collection[str]) -> str | None:
     """Why work that belongs to these modes may not run now, or ``None`` if it may."""
+    places = [state.mode]
     restart = restart_due(state)
-    places = [state.mode, *([restart.mode] if restart else [])]  # a task may have left its mode before it failed
-    mode = next((place for place in places if place in modes), None)
-    if mode is not None:
-        return "\n".join(hold.reason for hold in state.holds if _covers(state, hold, mode)) or None
-    if ask := state.awaited:
-        advice = _wait_for(ask)
+    if restart:  # a task may have left its mode before it failed
+        places.append(restart.mode)
+    for mode in places:
+        if mode in modes:
+            return "\n".join(hold.reason for hold in state.holds if _covers(state.canon, hold, mode)) or None
+    if state.awaited:
+        advice = _wait_for(state.awaited)
     elif set(modes) & set(state.canon.modes):
         advice = "Pass the gate first."
     else:
@@ -64,13 +71,31 @@ def obstacle_to_work(state: WorkflowState, modes: Collection[str]) -> str | None
     return f"The workflow is in {state.mode}. {advice}"
 
 
+def obstacle_to_arguments(state: WorkflowState, arguments: Mapping[str, object]) -> str | None:
+    """Why a call with these arguments is not the work that was let through, or ``None`` if it may be."""
+    if state.subject is None or not arguments:
+        return None
+    if state.subject == ERASED_SUBJECT:
+        return f"The subject with which {state.mode} was entered has been erased. Go back, and ask the gate again."
+    differing = differences(state.subject, arguments)
+    if differing:
+        return (
+            f"The work in {state.mode} is held to the subject that the gate let through: {'; '.join(differing)}. "
+            "For anything else, go back, and ask the gate with that subject."
+        )
+    return None
+
+
 def obstacles_ahead(state: WorkflowState, source: str, target: str) -> list[str]:
     """Why the workflow may not move forward from one mode to another, whatever the request says."""
-    return [hold.reason for hold in state.holds] + [
-        f"Ask {ask.id}, made in {ask.from_mode}, awaits the captain's ruling. Until then the work goes no further."
-        for ask in state.asks
-        if source == ask.from_mode or not leads_to(state.canon, target, str(ask.from_mode))
-    ]
+    found = [hold.reason for hold in state.holds]
+    for ask in state.asks:
+        made_in = str(ask.verdict.from_mode)
+        if source == made_in or not leads_to(state.canon, target, made_in):
+            found.append(
+                f"Ask {ask.id}, made in {made_in}, awaits the captain's ruling. Until then the work goes no further."
+            )
+    return found
 
 
 def obstacle_to_override(state: WorkflowState, verdict: Verdict, *, moved_since: bool) -> str | None:
@@ -81,10 +106,15 @@ def obstacle_to_override(state: WorkflowState, verdict: Verdict, *, moved_since:
         return "its text was erased, so nobody can see what would be permitted"
     if verdict.workflow is None:
         return "it belongs to no workflow, so there is nothing to move"
+    if verdict.proofs_only:  # to accept the code moves nothing
+        return None
     if verdict.from_mode != verdict.current:
         return f"it names no crossing that canon offers from {verdict.current}"
     if moved_since:
         return "its workflow has moved since"
+    for name in _with_approvers(state.canon, verdict):
+        if name in verdict.missing:
+            return f"{name} needs its approvers, whom no override replaces"
     if verdict.kind == "forward" and state.holds:
         return "a finding holds its workflow, and must be waived first"
     if state.awaited or _obstacles(state, verdict):
@@ -92,41 +122,58 @@ def obstacle_to_override(state: WorkflowState, verdict: Verdict, *, moved_since:
     return None
 
 
-def mode_after_ruling(head: WorkflowRow, ask: Verdict) -> str | None:
+def mode_after_ruling(row: WorkflowRow, ask: Ask) -> str | None:
     """Yes or no, a ruling returns a workflow that waits on that ask to the mode it left. It moves no other."""
-    return ask.from_mode if head.ask_id == ask.id else None
+    if row.ask_id == ask.id:
+        return ask.verdict.from_mode
+    return None
+
+
+def mode_for_next_task(canon: Canon, finished: Verdict | None) -> str:
+    """Where a finished workflow takes up another task: back at work, unless it took a proof to get there."""
+    mode = finished.from_mode if finished else None
+    if mode is None or mode not in working_modes(canon):
+        return canon.start
+    ways_there = [row for row in canon.transitions if row.kind == "forward" and leads_to(canon, row.to_mode, mode)]
+    needed = [canon.prerequisites.get(name) for row in ways_there for name in row.prerequisites]
+    provable = (finished and finished.configured_proofs) or {}
+    if any(each is None or each.proof or each.id in provable for each in needed):
+        return canon.start
+    return mode
 
 
 def restart_due(state: WorkflowState) -> Restart | None:
     """The restart that is owed if an earlier attempt at one of the caller's runs made the last move."""
-    if (retried := state.head.retried(state.lineage)) is None:
+    retried = state.row.retried(state.lineage)
+    if retried is None:
         return None
     run, began_in = retried
     here = state.working_mode
-    forbidden = not is_no_further(state.canon, began_in, here) and obstacles_ahead(state, here, began_in)
-    return Restart(run, here if forbidden else began_in)
+    if not is_no_further(state.canon, began_in, here) and obstacles_ahead(state, here, began_in):
+        return Restart(run, here)
+    return Restart(run, began_in)
 
 
-def _restarted(state: WorkflowState, restart: Restart) -> WorkflowState:
-    head = state.head._replace(mode=restart.mode, ask_id=None, override_id=None, moved_by=None)
-    return replace(state, head=head)
-
-
-def _weigh(state: WorkflowState, request: Request, judge: Judge) -> Verdict:
-    verdict = judge(state.mode)
-    if not verdict and (echo := _override_just_made(state, verdict, judge)):
+def _weigh(state: WorkflowState, request: RequestText, judge: Judge) -> Verdict:
+    verdict = judge(state)
+    if verdict.proofs_only:
+        return _with_override_of_the_code(state, verdict)
+    echo = None if verdict else _override_just_made(state, request, verdict, judge)
+    if echo:
         verdict = echo
     elif verdict.outcome == "no_crossing":
         return verdict
-    elif ask := state.awaited:
-        return verdict.not_on_offer(f"The workflow is in {state.mode}. {_wait_for(ask)}")
+    elif state.awaited:
+        return verdict.not_on_offer(f"The workflow is in {state.mode}. {_wait_for(state.awaited)}")
     elif not verdict:
         verdict = _override_of_earlier_attempt(state, request, verdict) or verdict
-    if obstacles := _obstacles(state, verdict):
+    obstacles = _obstacles(state, verdict)
+    if obstacles:
         return verdict.blocked(*obstacles)
     if verdict and verdict.kind == "escalation":  # a retry asks the same again, and joins its open ask
-        same = (ask.id for ask in state.asks if request.is_that_of(ask) and ask.from_mode == verdict.from_mode)
-        return verdict.model_copy(update={"ask_id": next(same, verdict.ask_id)})
+        for ask in state.asks:
+            if request.is_that_of(ask.verdict) and ask.verdict.from_mode == verdict.from_mode:
+                return verdict.model_copy(update={"ask_id": ask.id})
     return verdict
 
 
@@ -139,37 +186,61 @@ def _obstacles(state: WorkflowState, verdict: Verdict) -> list[str]:
     return found
 
 
-def _override_just_made(state: WorkflowState, verdict: Verdict, judge: Judge) -> Verdict | None:
+def _override_just_made(state: WorkflowState, request: RequestText, verdict: Verdict, judge: Judge) -> Verdict | None:
     """An override moves the workflow at once. Whoever waited for it asks again, and is told yes."""
-    if state.head.override_id is None:
+    if state.row.override_id is None:
         return None
-    granted = state.overridden[0].verdict
-    again = judge(granted.from_mode)
-    if again.transition == granted.transition and verdict.transition in (None, granted.transition):
-        return _by_override(again, granted).model_copy(update={"ask_id": state.head.ask_id})
+    granted = next(each.verdict for each in state.overridden if each.verdict)
+    again = judge(state.moved_to(str(granted.from_mode)))
+    if again.transition != granted.transition or verdict.transition not in (None, granted.transition):
+        return None
+    is_known_by_its_words = granted.approval_key is not None and granted.subject is None and not granted.is_about_code
+    if not again.has_subject_of(granted) or (is_known_by_its_words and not request.is_that_of(granted)):
+        return None
+    return _by_override(again, granted).model_copy(update={"ask_id": state.row.ask_id})
+
+
+def _override_of_earlier_attempt(state: WorkflowState, request: RequestText, verdict: Verdict) -> Verdict | None:
+    """A retry may repeat the very request that the person saw, unless this attempt has done so already."""
+    if _with_approvers(state.canon, verdict):
+        return None
+    for each in state.overridden:
+        granted = each.verdict
+        is_its_crossing = (verdict.transition, verdict.current) == (granted.transition, granted.from_mode)
+        if not (granted and is_its_crossing and granted.repeats is None):
+            continue
+        served = [use.lineage for use in state.overridden if granted.id in (use.verdict.id, use.verdict.repeats)]
+        is_new_attempt = is_retry_of(state.lineage, served[0]) and is_retry_of(state.lineage, served[-1])
+        if is_new_attempt and request.is_that_of(granted) and verdict.has_subject_of(granted):
+            return _by_override(verdict, granted)
     return None
 
 
-def _override_of_earlier_attempt(state: WorkflowState, request: Request, verdict: Verdict) -> Verdict | None:
-    """A retry may repeat the very words that the person saw, unless this attempt has done so already."""
-    for granted, _ in state.overridden:
-        same = (verdict.transition, verdict.current) == (granted.transition, granted.from_mode)
-        if same and granted.repeats is None and request.is_that_of(granted):
-            served = [lineage for use, lineage in state.overridden if granted.id in (use.id, use.repeats)]
-            if all(is_retry_of(state.lineage, lineage) for lineage in (served[0], served[-1])):
-                return _by_override(verdict, granted)
-    return None
+def _with_override_of_the_code(state: WorkflowState, verdict: Verdict) -> Verdict:
+    """Code that a person has accepted for a crossing needs no further proof for it."""
+    for each in state.overridden:
+        granted = each.verdict
+        is_for_it = granted.transition == verdict.transition and granted.repeats is None
+        if is_for_it and granted.code and verdict.code and granted.code.tree == verdict.code.tree:
+            return _by_override(verdict, granted)
+    return verdict
 
 
 def _by_override(verdict: Verdict, granted: Verdict) -> Verdict:
-    return verdict.overridden(str(granted.overridden_by)).model_copy(update={"repeats": granted.id})
+    return verdict.overridden(str(granted.overridden_by)).model_copy(
+        update={"repeats": granted.id, "overrides": granted.overrides}
+    )
 
 
-def _covers(state: WorkflowState, hold: Hold, mode: str) -> bool:
-    """An ask opens the way back to the mode that it left. A mode that canon no longer has cannot be placed."""
-    opened = str(hold.faulted.from_mode if hold.faulted.kind == "escalation" else hold.faulted.to_mode)
-    return opened not in state.canon.modes or leads_to(state.canon, opened, mode)
+def _with_approvers(canon: Canon, verdict: Verdict) -> list[str]:
+    defined = (canon.prerequisites.get(each.id) for each in verdict.prerequisites)
+    return [prerequisite.id for prerequisite in defined if prerequisite and prerequisite.approvers]
 
 
-def _wait_for(ask: Verdict) -> str:
+def _covers(canon: Canon, hold: Hold, mode: str) -> bool:
+    """A mode that canon no longer has cannot be placed."""
+    return hold.opened not in canon.modes or leads_to(canon, hold.opened, mode)
+
+
+def _wait_for(ask: Ask) -> str:
     return f"Only the captain's ruling on ask {ask.id} leads out of it. Wait for that."

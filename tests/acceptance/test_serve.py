@@ -11,9 +11,9 @@ from prefect.events import emit_event
 from prefect.states import Paused, Running, Suspended
 
 from oddflow import Gatekeeper, screen
-from oddflow.engine.request import Request
-from oddflow.flows.audits import sweep
-from oddflow.flows.serve import automations
+from oddflow.gating.protocol import Request
+from oddflow.jobs.audits import sweep
+from oddflow.jobs.serve import automations
 from oddflow.workflow.attempts import Scope
 from tests.support import flows, runs
 from tests.support.chat import chat_room
@@ -96,7 +96,7 @@ def test_only_a_silent_run_that_used_the_gate_or_is_ours_and_is_running_is_crash
     dead, suspended, paused, unrelated = ids = [client.create_flow_run(flows.cross, state=Running()).id for _ in "1234"]
     ids.append(client.create_flow_run(sweep, state=Running()).id)
     for id in (dead, suspended, paused):
-        Gatekeeper().decide(Request(PLAN), str(id), lineage=(Scope("flow", str(id), 1),))
+        Gatekeeper().client(str(id), lineage=(Scope("flow", str(id), 1),)).request(Request(text=PLAN))
     client.set_flow_run_state(suspended, Suspended(), force=True)
     client.set_flow_run_state(paused, Paused(), force=True)
     until(lambda: runs.events("prefect.flow-run.Paused", f"prefect.flow-run.{paused}"))

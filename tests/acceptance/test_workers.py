@@ -16,7 +16,7 @@ from prefect.flow_runs import resume_flow_run
 from prefect.workers.process import ProcessWorker
 
 from oddflow import Gatekeeper, TransitionBlocked, gate
-from oddflow.ledger.records import Audit, Finding
+from oddflow.workflow.entries import Audit, Finding
 from tests.support import flows, runs
 from tests.support.services import ROOT, running, until
 from tests.support.texts import BUILD, PLAN

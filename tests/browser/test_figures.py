@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from oddflow.dashboard.sample import fill_sample
-from oddflow.ledger.records import Refused
-from oddflow.people import captain
 from oddflow.people.erasure import erase
+from oddflow.workflow.entries import Refused
+from tests.support import people as captain
 from tests.support.dashboard import PAGES, TOKEN, dashboard
 from tests.support.texts import BUILD, PLAN
 
@@ -150,8 +150,8 @@ def test_the_canon_page_tries_a_transition_with_a_context_and_lists_the_words_th
     page = sign_in()
     page.goto("/canon")
     card = page.locator("section", has=page.get_by_role("heading", name="planning-to-execution"))
-    for id in keeper.canon().transitions[0].prerequisites:
-        assert set(keeper.canon().prerequisites[id].terms) <= set(card.locator(".chip").all_text_contents())
+    for id in keeper.projects.canon().transitions[0].prerequisites:
+        assert set(keeper.projects.canon().prerequisites[id].terms) <= set(card.locator(".chip").all_text_contents())
     page.get_by_label("Request").fill("Here is the plan.")
     page.get_by_label("Context").fill(BUILD)
     page.get_by_label("Target mode or transition").select_option("planning-to-execution")

@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from oddflow.audit.auditor import Auditor
-from oddflow.ledger.records import Action, Audit
-from oddflow.people.review import review
+from oddflow.workflow.entries import Action, Audit
 from tests.support.keyboard import follow, tab_to
+from tests.support.people import review
 from tests.support.texts import HANDOFF, PLAN
 
 pytestmark = pytest.mark.slow
@@ -20,7 +20,7 @@ def asks(keeper, number):
 
 def flagged(keeper, workflow):
     keeper.request(HOLLOW, workflow=workflow)
-    list(Auditor(keeper).run())
+    list(Auditor(keeper.projects).run())
 
 
 def item(page, workflow):

@@ -90,4 +90,4 @@ def test_a_form_sent_after_a_restart_can_be_sent_again(keeper, open_tab):
         expect(page.get_by_label("Reason")).to_have_value("Use the spare key.")
         page.get_by_role("button", name="Approve").click()
         expect(page.get_by_role("status")).to_contain_text("Ann approved")
-    assert keeper.ledger.ruling(ask.id).reason == "Use the spare key."
+    assert keeper.ledger.ask(ask.id).closing.reason == "Use the spare key."

@@ -8,9 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from oddflow import Gatekeeper
-from oddflow.people.review import review
 from tests.support import flows, runs
 from tests.support.keyboard import follow, tab_to
+from tests.support.people import review
 from tests.support.services import running, until
 from tests.support.texts import BUILD, PLAN
 

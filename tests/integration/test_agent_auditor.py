@@ -37,7 +37,7 @@ def audit_with(*calls):
         seen.append(messages)
         return ModelResponse([ToolCallPart(*calls[min(len(messages) // 2, len(calls) - 1)])])
 
-    return [result for _, result in Auditor(Gatekeeper(), model=FunctionModel(model)).run()], seen
+    return [result for _, result in Auditor(Gatekeeper().projects, model=FunctionModel(model)).run()], seen
 
 
 def returns(messages):
@@ -175,7 +175,7 @@ def test_a_failing_model_delays_no_hold_is_asked_ever_less_and_gives_way_to_a_pe
 
     for minute in (*range(8), *range(8, 600, 40)):
         ledger.clock = partial(began.__add__, timedelta(minutes=minute))
-        list(Auditor(gatekeeper, model=FunctionModel(model)).run())
+        list(Auditor(gatekeeper.projects, model=FunctionModel(model)).run())
     assert tries[:3] == [(0, 1), (2, 1), (6, 1)]
     assert len(tries) == (3 if is_lasting else 8)
     assert (len(ledger.holds()), ledger.pending_audits()) == (1, [])

@@ -5,10 +5,11 @@ import re
 import pytest
 
 from oddflow import Gatekeeper
-from oddflow.flows.audits import alert, announce
-from oddflow.people import captain, news
-from oddflow.people.review import review
+from oddflow.jobs.audits import alert, announce
+from oddflow.people import news
+from tests.support import people as captain
 from tests.support.chat import chat_room
+from tests.support.people import review
 from tests.support.texts import HANDOFF, PLAN
 
 

@@ -49,7 +49,7 @@ def reach_execution():
 def test_a_ruling_from_the_command_line_resumes_the_run_in_its_mode(background, paused, cli):
     finished = background(flows.asks)
     ask = paused()
-    assert "Over to you" in cli("captain", "inbox").out
+    assert "Over to you" in cli("inbox").out
     assert cli("captain", "rule", ask.id, "approve", "--by", "Ann").code == 0
     finished.result()
     assert runs.states(ask.flow_run_id)[-5:] == ["CaptainEscalation", "Paused", "Execution", "Completion", "Completed"]

@@ -10,7 +10,7 @@ import pytest
 from oddflow import Gatekeeper, engine
 from oddflow.audit.auditor import Auditor
 from oddflow.engine.decision import WordJudge
-from oddflow.people import captain
+from tests.support import people as captain
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
@@ -47,7 +47,7 @@ def test_each_permitted_crossing_is_audited_once_however_many_runs(gatekeeper, a
     gatekeeper.request("Ship it.")
     gatekeeper.request(CHATTER)
     with ThreadPoolExecutor(4) as pool:
-        assert sum(pool.map(lambda _: len(list(Auditor(gatekeeper).run())), range(4))) == 12
+        assert sum(pool.map(lambda _: len(list(Auditor(gatekeeper.projects).run())), range(4))) == 12
     audits, findings = audit()
     assert (sorted(each["verdict_id"] for each in audits), findings) == (permitted, [])
     assert (audits[0]["outcome"], audits[0]["note"]) == ("unjudged", "No model or person judged this.")
@@ -210,18 +210,16 @@ def test_one_inbox_lists_all_that_awaits_a_person(gatekeeper, cli):
     gatekeeper.request("Ready to plan.\nSoon.", workflow="blocked")
     listed = cli("inbox").out
     assert all(words in listed for words in ("Open asks: 1.", "Holds: 1.", "Invented.", "overridden: 1.", "↵ Soon."))
-    assert cli("captain", "inbox").out in listed
-    assert cli("audit", "queue").out in listed
 
 
 def test_a_person_reviews_a_flag_and_waives_the_hold(url, audit, cli):
     for text in (PLAN, "Ready to build: decided, done when, irreversible, constraints met."):
         cli("gate", text, "--workflow", "w")
     audit()
-    assert "Holds: 0. Flagged verdicts: 1." in cli("audit", "queue").out
+    assert "Holds: 0. Flagged verdicts: 1." in cli("inbox").out
     assert "is a flag" in cli("audit", "waive", 1, "--by", "Ann", "--reason", "Fine.").err
     assert cli("audit", "review", 2, "hold", "--by", "Ann", "--reason", "Only keywords.").code == 0
-    assert "Holds: 1. Flagged verdicts: 0." in cli("audit", "queue").out
+    assert "Holds: 1. Flagged verdicts: 0." in cli("inbox").out
     assert "Only keywords." in cli("gate", SHIP, "--workflow", "w").out
     assert "once the hold is waived" in cli("status", "w").out
     assert cli("audit", "waive", 2, "--by", "Bo", "--reason", "The plan is in the ticket.").code == 0

@@ -1,4 +1,4 @@
-"""The proofs that canon names: a ruling, links, and an audit beforehand."""
+"""The proofs that canon names: links, and an audit beforehand."""
 
 import asyncio
 
@@ -7,75 +7,16 @@ from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from oddflow.audit.auditor import Auditor
-from oddflow.ledger.records import Audit
 from oddflow.ledger.verify import Verification
-from oddflow.people import captain
+from oddflow.workflow.entries import Audit
 from tests.support.proofs import start
 
-CLAIM = "Merge it. It was approved by the team lead."
 RELEASE = "Release it. Summary: invoices now round half up, checked against last quarter's totals."
 
 
 @pytest.fixture
 def keeper(oddflow_sandbox):
     return start(oddflow_sandbox)
-
-
-def rule(keeper, approved):
-    ask = keeper.request("Ask the captain: may this go in?", workflow="w", to="ask")
-    captain.rule(keeper.ledger, ask.ask_id, approved=approved, by="Ada")
-
-
-def merge(keeper, **options):
-    return keeper.request(CLAIM, workflow="w", to="merged", **options)
-
-
-def go_round(keeper):
-    assert keeper.request("Back to planning.", workflow="w")
-    assert keeper.request("Ready to build.", workflow="w")
-
-
-@pytest.mark.parametrize(
-    ("rulings", "told"),
-    [((), "approved no ask"), ((False,), "refused"), ((True, False), "refused"), ((False, True), "Ada approved")],
-)
-def test_the_captains_last_word_counts_and_the_agents_does_not(url, oddflow_sandbox, rulings, told):
-    keeper = start(oddflow_sandbox)
-    for approved in rulings:
-        rule(keeper, approved)
-    verdict = merge(keeper)
-    assert bool(verdict) == (rulings[-1:] == (True,))
-    assert told in verdict.proofs[0].explain()
-
-
-def test_an_approval_serves_one_crossing(keeper):
-    rule(keeper, True)
-    assert merge(keeper).proved == ("approved",)
-    go_round(keeper)
-    assert merge(keeper).missing == ("approved",)
-
-
-def test_an_approval_from_an_earlier_stay_or_another_mode_does_not_serve(keeper):
-    rule(keeper, True)
-    go_round(keeper)
-    assert not merge(keeper)
-    keeper.request("Back to planning.", workflow="w")
-    rule(keeper, True)
-    keeper.request("Ready to build.", workflow="w")
-    assert merge(keeper).missing == ("approved",)
-
-
-def test_a_blocked_request_does_not_use_the_approval_up(keeper):
-    rule(keeper, True)
-    assert not merge(keeper, proofs={"approved": lambda: False})
-    assert merge(keeper)
-
-
-def test_no_function_and_no_other_workflows_approval_stands_in_for_a_ruling(keeper, oddflow_sandbox):
-    assert not merge(keeper, proofs={"approved": lambda: True})
-    rule(keeper, True)
-    assert not start(oddflow_sandbox, "other").request(CLAIM, workflow="other")
-    assert not keeper.request(CLAIM)
 
 
 @pytest.mark.parametrize(
@@ -125,11 +66,11 @@ def model(monkeypatch):
 
 
 def test_the_audit_made_beforehand_is_the_crossings_audit(keeper, model):
-    list(Auditor(keeper).run())
+    list(Auditor(keeper.projects).run())
     calls = model("flag")
     verdict = keeper.request(RELEASE, workflow="w")
     assert verdict.proved == ("audited",)
-    assert list(Auditor(keeper).run()) == []
+    assert list(Auditor(keeper.projects).run()) == []
     (audit,) = keeper.ledger.entries(Audit, verdict_id=verdict.id)
     assert (audit.judged_by, audit.outcome, len(calls)) == ("model", "flagged", 1)
     assert list(Verification(keeper.ledger.database)) == []

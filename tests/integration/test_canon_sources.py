@@ -108,7 +108,7 @@ def test_a_site_that_calls_for_a_pause_gets_it(site):
     gatekeeper.request(SUBMIT)
     site.trouble = 429
     until(lambda: gatekeeper.request(SUBMIT).stale)
-    assert gatekeeper.canon(fresh=True).stale
+    assert gatekeeper.projects.canon(fresh=True).stale
     assert [status for status, _ in site.seen].count(429) == 1
 
 

@@ -4,9 +4,9 @@ from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 from oddflow import Filter
-from oddflow.ledger.records import Fault, Refused
-from oddflow.people import captain
-from oddflow.people.review import review
+from oddflow.workflow.entries import Fault, Refused
+from tests.support import people as captain
+from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
 
 NOON = datetime(2026, 5, 4, 12, tzinfo=UTC)

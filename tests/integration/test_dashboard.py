@@ -10,12 +10,12 @@ from prometheus_client.parser import text_string_to_metric_families
 from oddflow import Gatekeeper
 from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Refused
 from oddflow.ledger.verify import Verification
-from oddflow.people.captain import obstacle_to_override
 from oddflow.people.inbox import MOST_BLOCKS_COUNTED
-from oddflow.people.review import review
+from oddflow.people.ledger_desk import obstacle_to_override
+from oddflow.workflow.entries import Refused
 from tests.support.dashboard import PAGES, form_key, links, text, visitor
+from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
@@ -53,8 +53,8 @@ def test_markup_stays_text_on_every_page(gatekeeper):
     for request in (PLAN, BUILD, HANDOFF, "Ship it, no tests"):
         verdict = gatekeeper.request(f"{request} {markup}", workflow=markup, context=markup)
     review(gatekeeper.ledger, 1, upheld=False, by=markup, reason=markup)
-    gatekeeper.note_refusal(
-        markup, Refused(kind="tool", agent="a", mode="m", tool=markup, subject=markup, reason=markup)
+    gatekeeper.client(markup).note_refusal(
+        Refused(kind="tool", agent="a", mode="m", tool=markup, subject=markup, reason=markup)
     )
     client = visitor(gatekeeper)
     workflow = next(link for link in links(client.get("/verdicts/1").text) if link.startswith("/workflow?"))

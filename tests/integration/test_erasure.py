@@ -21,8 +21,8 @@ from oddflow.audit.auditor import Auditor
 from oddflow.ledger import erasure, schema
 from oddflow.ledger.chain import seal
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Fault, Refusal, Refused
-from oddflow.people import captain
+from oddflow.workflow.entries import Action, Fault, Refusal, Refused
+from tests.support import people as captain
 from tests.support.ledgers import everything, take_guards_off
 from tests.support.proofs import start
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN
@@ -185,7 +185,7 @@ def test_a_hold_loses_evidence_that_repeats_an_erased_text_and_still_holds(gatek
 def test_the_gates_own_words_in_a_later_verdict_stay(gatekeeper, cli):
     first = gatekeeper.request("Held up. Going nowhere.", workflow="w")
     hold(cli, gatekeeper.request(PLAN, workflow="w"), "No.")
-    held = gatekeeper.request(BUILD, workflow="w")
+    held = gatekeeper.ledger.verdict(gatekeeper.request(BUILD, workflow="w").id)
     cli("erase", first.id, *WHO)
     assert gatekeeper.ledger.verdict(held.id) == held
 
@@ -269,11 +269,12 @@ def test_audits_replay_rulings_and_overrides_cope(gatekeeper, cli, oddflow_sandb
     *_, ask = (gatekeeper.request(text, workflow="w") for text in (PLAN, BUILD, HANDOFF))
     blocked = gatekeeper.request("Ready to plan.", workflow="v")
     assert cli("erase", "--older-than", "0s", *WHO).code == 0
-    assert {audit.outcome for _, audit in Auditor(gatekeeper).run()} == {"unjudged"}
+    assert {audit.outcome for _, audit in Auditor(gatekeeper.projects).run()} == {"unjudged"}
     replayed = cli("canon", "replay", oddflow_sandbox.canon).out
     assert "0 of 0 verdicts would flip" in replayed
     assert "Erased, and so not replayed: 4." in replayed
-    assert cli("captain", "rule", ask.id, "approve", "--by", "Ann").code == 0
+    assert "nobody can see" in cli("captain", "rule", ask.id, "approve", "--by", "Ann").err
+    assert cli("captain", "rule", ask.id, "refuse", "--by", "Ann").code == 0
     assert "erased" in cli("captain", "override", blocked.id, *WHO).err
     assert all(cli("history", "--format", format).code == 0 for format in ("table", "csv", "jsonl"))
 

@@ -28,9 +28,8 @@ from oddflow import (
     screen,
 )
 from oddflow.ledger.verify import Verification
-from oddflow.people.captain import rule
-from oddflow.people.review import review
 from tests.support import flows, runs, services
+from tests.support.people import review, rule
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

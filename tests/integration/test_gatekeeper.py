@@ -3,13 +3,13 @@
 import pytest
 
 from oddflow import Gatekeeper, InvalidRequest
-from oddflow.engine.request import Request
+from oddflow.gating.protocol import Request
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.verify import Verification
-from oddflow.people import captain
-from oddflow.people.review import review, waive
 from oddflow.workflow.attempts import Scope
+from tests.support import people as captain
 from tests.support.canons import TRANSITIONS, write_canon
+from tests.support.people import review, waive
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
@@ -23,7 +23,7 @@ def _the_record_stays_whole(gatekeeper):
 def ask(gatekeeper):
     def ask(*texts, attempt=None, run="run"):
         lineage = (Scope("flow", run, attempt),) if attempt else ()
-        return [gatekeeper.decide(Request(text), "w", lineage=lineage) for text in texts][-1]
+        return [gatekeeper.client("w", lineage=lineage).request(Request(text=text)) for text in texts][-1]
 
     return ask
 
@@ -48,7 +48,7 @@ def test_what_is_returned_is_what_is_recorded(gatekeeper, ledger, sql):
         ("w", "NOT_READY", "execution-to-completion", "knowledge_base"),
         (None, "PASS", "execution-to-completion", "knowledge_base"),
     ]
-    assert sql("SELECT transitions FROM canons") == [(gatekeeper.canon().transitions_text,)]
+    assert sql("SELECT transitions FROM canons") == [(gatekeeper.projects.canon().transitions_text,)]
 
 
 @pytest.mark.parametrize(("text", "workflow"), [(PLAN, "w"), (PLAN, None), ("Ship it.", "w"), (CHATTER, "w")])
@@ -118,7 +118,7 @@ def test_but_not_if_another_run_has_moved_the_workflow(ask):
 def test_the_ledger_tells_which_workflows_a_run_left_with_an_ask_open(ask, ledger):
     retry, other = Scope("flow", "run", 2), Scope("flow", "other", 2)
     asked = ask(PLAN, HANDOFF, attempt=1)
-    assert (ledger.encumbered(retry), ledger.encumbered(other)) == ([ledger.head("w")], [])
+    assert (ledger.encumbered(retry), ledger.encumbered(other)) == ([ledger.workflow_row("w")], [])
     captain.rule(ledger, asked.id, approved=True, by="Ann")
     assert ledger.encumbered(retry) == []
 

@@ -11,9 +11,9 @@ from oddflow import Gatekeeper
 from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks.protocol import Reply
 from oddflow.agents.turns import MOST_BLOCKS
-from oddflow.ledger.records import Action
-from oddflow.people import captain
-from oddflow.people.review import review, waive
+from oddflow.workflow.entries import Action
+from tests.support import people as captain
+from tests.support.people import review, waive
 from tests.support.projects import FAILURE, MENDED, PLAN, Hooks, refusals, set_for_agents
 from tests.support.texts import BUILD
 from tests.support.texts import PLAN as READY_TO_PLAN
@@ -65,7 +65,7 @@ def test_a_task_from_start_to_finish_and_the_next(each, cli):
     assert (sent_back.code, FAILURE in sent_back.err) == (2, True)
     assert each.write(content=MENDED) == each.stop("") == SILENCE
     assert (each.mode, each.write().code) == ("completion", 2)
-    assert "mode is planning" in told(each.prompt("Now subtract."))
+    assert "mode is execution" in told(each.prompt("Now subtract."))
     assert [(r.agent, r.mode) for r in refusals()] == [(each.client.name, mode) for mode in ("planning", "completion")]
     assert cli("verify").code == 0
 
@@ -201,7 +201,11 @@ def test_blocks_at_a_stop_are_bounded_and_the_turn_is_recorded_as_unproved(each)
             each.prompt(reply.err)
     assert "unproved" in shown(each.stop())
     (record,) = refusals()
-    assert (record.kind, FAILURE in record.reason, each.mode) == ("unproved", True, "execution")
+    assert (record.kind, FAILURE in Gatekeeper().ledger.verdict(record.verdict_id).explain(), each.mode) == (
+        "unproved",
+        True,
+        "execution",
+    )
     each.prompt("What does add() do?")
     assert each.stop("It subtracts.") == SILENCE
     each.prompt("Is it finished?")
@@ -231,7 +235,7 @@ def test_a_question_ends_the_turn_and_the_next_prompt_answers_it_without_approvi
     assert hooks.mode == "captain-escalation"
     assert "mode is execution" in told(hooks.prompt("Yes, approved."))
     (ruling,) = Gatekeeper().ledger.entries(Action, action="ruling")
-    assert (ruling.approved, ruling.reason) == (None, "Yes, approved.")
+    assert (ruling.approved, ruling.reason) == (None, "")
     assert hooks.stop("Then nothing more is needed.").code == 2
 
 

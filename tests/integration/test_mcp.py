@@ -10,8 +10,8 @@ from importlib.metadata import version
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from oddflow.audit.auditor import Auditor
-from oddflow.people import captain
-from oddflow.people.review import review
+from tests.support import people as captain
+from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 
@@ -59,7 +59,7 @@ def test_the_reply_has_oddkits_shape_and_every_call_is_recorded(oddflow_sandbox)
         assert (await call("oddflow_status"))["result"]["mode"] is None
 
     talk(conversation)
-    assert [id for id, _ in Auditor(oddflow_sandbox.gatekeeper).run()] == [3]
+    assert [id for id, _ in Auditor(oddflow_sandbox.gatekeeper.projects).run()] == [3]
 
 
 def test_it_introduces_itself_and_answers_the_unified_tool_for_the_gate_alone(oddflow_sandbox, site):

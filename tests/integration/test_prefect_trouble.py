@@ -14,8 +14,8 @@ from prefect.states import Cancelled, Completed, Crashed, Failed, Paused, Runnin
 
 from oddflow import CaptainTimeout, PrefectUnreachable, TransitionBlocked, ask_captain, gate
 from oddflow.flows.runs import set_state_if
-from oddflow.people.review import review
 from tests.support import runs
+from tests.support.people import review
 from tests.support.proxy import Relay
 from tests.support.services import until
 from tests.support.texts import BACK, BUILD, HANDOFF, PLAN

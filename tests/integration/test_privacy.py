@@ -11,10 +11,10 @@ from prefect.events.worker import EventsWorker
 from prefect.settings import PREFECT_LOGGING_TO_API_ENABLED, get_current_settings, temporary_settings
 
 from oddflow import Gatekeeper, InvalidRequest, ask_captain, gate
-from oddflow.flows import audits
-from oddflow.flows.retention import retention
+from oddflow.jobs import audits
+from oddflow.jobs.retention import retention
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action
+from oddflow.workflow.entries import Action
 from tests.support import runs
 from tests.support.ledgers import everything
 from tests.support.services import until

@@ -14,10 +14,10 @@ import pytest
 
 from oddflow import Gatekeeper, InvalidRequest, ProofResult
 from oddflow.audit.auditor import Auditor
-from oddflow.ledger.records import Finding
 from oddflow.ledger.verify import Verification
-from oddflow.people import captain
-from oddflow.people.review import review
+from oddflow.workflow.entries import Finding
+from tests.support import people as captain
+from tests.support.people import review
 from tests.support.proofs import DONE, configure, python, start
 from tests.support.services import until
 
@@ -197,7 +197,7 @@ def test_a_command_gets_no_text_of_the_agents_and_no_secret_of_ours(keeper, monk
     dump = "import json, os, sys; json.dump([dict(os.environ), sys.argv[1:], sys.stdin.read()], open('seen', 'w'))"
     configure(tests_pass={"run": [*python(dump)["run"], "{request}", "$HOME"]})
     assert finish(keeper, text=f"{DONE} Marmalade.")
-    seen = Path("seen").read_text()
+    seen = Path("seen").read_text().replace("ODDFLOW_REQUEST_FILE", "")
     environment, arguments, _ = json.loads(seen)
     assert (environment["OWN_SETTING"], arguments) == ("kept", ["{request}", "$HOME"])
     assert [text for text in (*secrets.values(), "ODDFLOW_", "Marmalade") if text in seen] == []
@@ -284,7 +284,7 @@ def test_a_command_that_changed_since_the_workflow_began_is_a_finding(oddflow_sa
     configure(tests_pass=python(later))
     assert finish(keeper)
     Path("oddflow.toml").unlink()  # so the audit has nothing that it could run
-    list(Auditor(Gatekeeper()).run())
+    list(Auditor(Gatekeeper().projects).run())
     assert [finding.prerequisite for finding in keeper.ledger.entries(Finding)] == found
 
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from oddflow import Gatekeeper
-from oddflow.engine.request import Request
+from oddflow.gating.protocol import Request
 from oddflow.ledger.filters import Filter
 from oddflow.workflow.attempts import Scope
 from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
@@ -22,7 +22,7 @@ def test_each_filter_narrows_the_history(gatekeeper, cli):
     gatekeeper.ledger.clock = lambda: datetime(2020, 5, 4, 23, 30, tzinfo=UTC)
     gatekeeper.request("Ready to plan. Problem: we can't undo one-way Écrits.", workflow="a")
     gatekeeper.ledger.clock = lambda: NOW
-    gatekeeper.decide(Request(PLAN), "a", lineage=(Scope("flow", "abc", 1),))
+    gatekeeper.client("a", lineage=(Scope("flow", "abc", 1),)).request(Request(text=PLAN))
     gatekeeper.request("Ship it.")
     Gatekeeper(canon="gone").request(CHATTER)
     expected = {
@@ -36,7 +36,7 @@ def test_each_filter_narrows_the_history(gatekeeper, cli):
         ("--missing", "dod_me_"): [],
         ("--governance-source", "minimal"): [4],
         ("--degraded",): [4],
-        ("--digest", gatekeeper.canon().digest[:8]): [4, 3, 2, 1],
+        ("--digest", gatekeeper.projects.canon().digest[:8]): [4, 3, 2, 1],
         ("--digest", "%"): [],
         ("--since", "2d"): [4, 3, 2],
         ("--until", "2020-05-04"): [1],

@@ -22,8 +22,7 @@ READERS = [
     ("verify",),
     ("audit", "list"),
     ("audit", "findings"),
-    ("audit", "queue"),
-    ("captain", "inbox"),
+    ("inbox",),
 ]
 NOBODY = 65534
 

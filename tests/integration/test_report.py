@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from oddflow import Gatekeeper
-from oddflow.people import captain
+from tests.support import people as captain
 from tests.support.ledgers import take_guards_off
 from tests.support.texts import BUILD, HANDOFF, PLAN
 

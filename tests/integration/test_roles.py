@@ -9,8 +9,8 @@ import psycopg
 import pytest
 
 from oddflow import Gatekeeper
-from oddflow.people import captain
-from oddflow.people.review import review, waive
+from tests.support import people as captain
+from tests.support.people import review, waive
 from tests.support.services import ROOT
 from tests.support.texts import BUILD, HANDOFF, PLAN
 
@@ -64,7 +64,7 @@ def test_the_gates_role_cannot_erase_and_one_that_is_granted_it_can(role, cli):
 def test_an_auditor_needs_only_select(role, cli):
     Gatekeeper(role(WRITE)).request(PLAN, workflow="w")
     reading = ("--database-url", role(READ))
-    for command in (["history"], ["show", "1"], ["stats"], ["status", "w"], ["verify"], ["audit", "queue"]):
+    for command in (["history"], ["show", "1"], ["stats"], ["status", "w"], ["verify"], ["inbox"]):
         assert cli(*command, *reading).code == 0
     refused = cli("gate", PLAN, *reading)
     assert (refused.code, "permission denied" in refused.err) == (2, True)

@@ -16,12 +16,12 @@ from hypothesis.stateful import (
 )
 
 from oddflow import InvalidRequest
-from oddflow.engine.request import Request
+from oddflow.gating.protocol import Request
 from oddflow.ledger.verify import Verification
-from oddflow.people import captain
-from oddflow.people.review import hold, review, waive
 from oddflow.workflow.attempts import Scope
 from oddflow.workflow.rules import obstacle_to_work
+from tests.support import people as captain
+from tests.support.people import hold, review, waive
 from tests.support.texts import BACK, BUILD, HANDOFF, PLAN, SHIP
 
 MODES = ["exploration", "planning", "execution", "completion"]
@@ -58,8 +58,8 @@ class Workflow(RuleBasedStateMachine):
         self.mode = mode
 
     def send(self, text, to=None):
-        is_retry = self.ledger.head(self.name).retried(self.lineage)
-        verdict = self.gatekeeper.decide(Request(text, to=to), self.name, lineage=self.lineage)
+        is_retry = self.ledger.workflow_row(self.name).retried(self.lineage)
+        verdict = self.gatekeeper.client(self.name, lineage=self.lineage).request(Request(text=text, to=to))
         if not is_retry:
             assert verdict.current == self.mode
             assert self.mode != WAITING or verdict.mode == WAITING, "it left the escalation with no ruling"
@@ -90,7 +90,7 @@ class Workflow(RuleBasedStateMachine):
 
     @rule()
     def go_on(self):
-        self.arrive(self.gatekeeper.situation(self.name, self.lineage).mode)  # as a guard would
+        self.arrive(self.gatekeeper.client(self.name, lineage=self.lineage).state().mode)  # as a guard would
         verdict = self.send(ONWARD[self.mode])
         if verdict.current in MODES[:-1] and not self.holds:
             stopped = any(rank(made_in) <= rank(verdict.current) for made_in in self.asks.values())
@@ -201,11 +201,11 @@ class Workflow(RuleBasedStateMachine):
         if self.mode != WAITING:
             covered = any(rank(opened) <= rank(self.mode) for opened in self.holds.values())
             self.seen["work held"] += covered
-            assert bool(obstacle_to_work(self.gatekeeper.situation(self.name), [self.mode])) == covered
+            assert bool(obstacle_to_work(self.gatekeeper.client(self.name).state(), [self.mode])) == covered
 
     @invariant()
     def finished_work_is_not_stuck(self):
-        assert self.mode != MODES[-1] or not self.ledger.head(self.name).blocked
+        assert self.mode != MODES[-1] or not self.ledger.workflow_row(self.name).blocked
 
 
 def test_the_rules_hold_in_any_order(oddflow_sandbox):

@@ -5,9 +5,9 @@ from sqlalchemy.exc import DBAPIError
 
 from oddflow.ledger import schema
 from oddflow.ledger.chain import link
-from oddflow.people import captain
-from oddflow.people.review import review
+from tests.support import people as captain
 from tests.support.ledgers import take_guards_off
+from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, PLAN
 
 RECORD = ("verdicts", "actions", "audits", "findings", "canons")

@@ -9,8 +9,8 @@ import pytest
 
 from oddflow import Gatekeeper
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import Action, Audit, Finding, Refusal
 from oddflow.people import accounts
+from oddflow.workflow.entries import Action, Audit, Finding, Refusal
 from tests.support.ledgers import everything
 from tests.support.projects import Hooks
 from tests.support.texts import BUILD, PLAN, SHIP
@@ -132,7 +132,7 @@ def test_it_holds_all_that_the_second_release_added(released):
 @of_the_second
 def test_its_people_keep_their_tokens(released):
     ledger = Gatekeeper().ledger
-    assert [(each.name, each.role) for each in ledger.accounts.all()] == [("Cy", "captain"), ("Vi", "viewer")]
+    assert [(each.name, each.role) for each in ledger.accounts()] == [("Cy", "captain"), ("Vi", "viewer")]
     assert accounts.holder_of(ledger, (released.code / "token").read_text()).name == "Cy"
 
 

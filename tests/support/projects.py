@@ -15,7 +15,7 @@ from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks.dispatch import Answerer
 from oddflow.agents.hooks.protocol import Reply
 from oddflow.cli import main
-from oddflow.ledger.records import Refusal
+from oddflow.workflow.entries import Refusal
 
 PLAN = "Goal: add() must add. Done when the check passes."
 BROKEN, WRONG, MENDED = (f"def add(a, b):\n    return {sum}\n" for sum in ("0", "a - b", "a + b"))

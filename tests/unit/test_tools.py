@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import PurePath
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,9 +12,10 @@ from oddflow.canon.tiers import minimal_canon
 from oddflow.tools.policy import Project, ToolUse, objection, step_to_work
 from oddflow.tools.reserved import Target
 from oddflow.tools.shell import parse
+from oddflow.workflow.asks import Ask
 from oddflow.workflow.row import WorkflowRow
 from oddflow.workflow.state import Hold, WorkflowState
-from tests.support.texts import BUILD, HANDOFF
+from tests.support.texts import HANDOFF
 
 PROJECT = Project(PurePath("/p"), PurePath("/home"), reserved=("/p/canon",))
 
@@ -67,7 +69,7 @@ def test_kinds_and_names(tools, expected):
 
 
 def test_a_mode_left_out_reads_and_a_canon_without_the_table_keeps_only_what_is_reserved():
-    assert allowed(replace(allowing("write"), head=situation("execution").head)) == READING
+    assert allowed(replace(allowing("write"), row=situation("execution").row)) == READING
     free = situation("planning", allowances={})
     assert allowed(free) == " ".join(USES)
     assert objection(free, write("canon/transitions.md"), PROJECT)
@@ -98,8 +100,8 @@ def test_a_refusal_names_the_next_crossing_on_the_way():
 
 def test_an_open_ask_or_a_hold_stops_changes_but_not_a_new_plan():
     working = situation("execution")
-    assert allowed(replace(working, asks=(evaluate(HANDOFF, working.canon),))) == READING
-    holds = (Hold("Held.", evaluate(BUILD, working.canon)),)
+    assert allowed(replace(working, asks=(Ask(evaluate(HANDOFF, working.canon)),))) == READING
+    holds = (Hold(SimpleNamespace(hold_reason="Held."), "execution"),)
     assert allowed(replace(working, holds=holds)) == READING
     assert objection(replace(situation("planning"), holds=holds), write("PLAN.md"), PROJECT) is None
 

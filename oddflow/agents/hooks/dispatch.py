@@ -1,25 +1,25 @@
 """Answer one event in time, whatever goes wrong."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
+from oddflow import threads
 from oddflow.agents.clients import Client
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.protocol import REFUSED, Reply
 from oddflow.agents.hooks.session import Session, notice, workflow_named
 from oddflow.agents.hooks.stop import end_turn
-from oddflow.agents.tool_calls import tool_use
+from oddflow.agents.tool_calls import ToolCall, tool_use
 from oddflow.config import Config, read_config
 from oddflow.errors import OddflowError
-from oddflow.gatekeeper import Gatekeeper
+from oddflow.gating.connection import connect
+from oddflow.gating.protocol import Asker, Gate
 from oddflow.language.masking import mask
-from oddflow.ledger.records import Refused
 from oddflow.tools.policy import Project, changes_things
+from oddflow.workflow.entries import Refused
 
 # A client runs the tool if its hook times out, so we give up first. A plan may have to wait for proofs.
 _SECONDS, _SECONDS_FOR_A_PLAN, _SECONDS_TO_RECORD = 8, 45, 3
@@ -30,8 +30,8 @@ class Answerer:
     """For the project in the working folder."""
 
     @cached_property
-    def _gatekeeper(self) -> Gatekeeper:
-        return Gatekeeper()
+    def _gate(self) -> Gate:
+        return connect()
 
     def quickly(self, client: Client, workflow: str | None, payload: bytes) -> Reply | None:
         """``None`` if proofs may run. They need the hook's own process: its whole environment, and its life span."""
@@ -50,7 +50,7 @@ class Answerer:
             return self._despite(mask(cause), client, workflow, event)
 
     def _answer(self, client: Client, workflow: str | None, event: Event) -> Reply:
-        session = Session(self._gatekeeper, client, workflow)
+        session = Session(self._gate, client, workflow)
         return end_turn(session, event.last_words or "") if event.moment == "stop" else session.answer(event)
 
     def _despite(self, cause: str, client: Client, workflow: str | None, event: Event | None) -> Reply:
@@ -69,9 +69,13 @@ class Answerer:
         return notice(f"The gate is not working{unproved}. {cause}")
 
     def _record(self, client: Client, workflow: str | None, tool: str, reason: str, config: Config) -> None:
-        head = self._gatekeeper.ledger.head(workflow_named(workflow))
-        refused = Refused(kind="tool", agent=client.name, mode=head.mode or "unknown", tool=tool, reason=reason)
-        self._gatekeeper.note_refusal(head.name, refused, config)
+        asker = Asker(workflow=workflow_named(workflow), door="hook", client=client.name)
+        mode = "unknown"
+        with suppress(OddflowError):
+            mode = self._gate.state(asker).mode
+        observed = config.agents.observe_only
+        refused = Refused(kind="tool", agent=client.name, mode=mode, tool=tool, reason=reason, observed=observed)
+        self._gate.note_refusal(asker, refused)
 
 
 def _patience(client: Client, event: Event) -> float | None:
@@ -81,21 +85,10 @@ def _patience(client: Client, event: Event) -> float | None:
 
 
 def _within(seconds: float | None, work: Callable[[], T]) -> T:
-    """The thread is a daemon, since an executor's would keep the process from ending."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    thread.join(seconds)
-    if not future.done():
-        raise OddflowError(f"The ledger or canon did not answer within {seconds:g} s.")
-    return future.result()
+    try:
+        return threads.within(seconds, work)
+    except TimeoutError:
+        raise OddflowError(f"The ledger or canon did not answer within {seconds:g} s.") from None
 
 
 def _must_be_refused(event: Event, client: Client, config: Config) -> bool:
@@ -103,6 +96,6 @@ def _must_be_refused(event: Event, client: Client, config: Config) -> bool:
         return False
     project = Project(Path(), Path(), also_reading=tuple(config.agents.reading_commands))
     with suppress(Exception):
-        use = tool_use(event.tool_name, event.tool_kind(client), event.tool_input, Path(), project)
+        use = tool_use(ToolCall(event.tool_name, event.tool_kind(client), event.tool_input), project)
         return event.is_plan(client) or changes_things(use, project)
     return True

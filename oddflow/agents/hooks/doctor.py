@@ -19,7 +19,7 @@ from oddflow.agents.hooks.install import SettingsFile, moments
 from oddflow.agents.hooks.protocol import REFUSED
 from oddflow.agents.hooks.session import Session
 from oddflow.errors import OddflowError
-from oddflow.gatekeeper import Gatekeeper
+from oddflow.gating.connection import connect
 from oddflow.settings import read_settings
 
 
@@ -44,7 +44,7 @@ def examine(client: Client) -> Iterator[Sign]:
         return
     try:
         named = re.search(r"--workflow[ =](.*)", commands["prompt"])
-        session = Session(Gatekeeper(), client, shlex.split(named[1])[0] if named else read_settings().workflow)
+        session = Session(connect(), client, shlex.split(named[1])[0] if named else read_settings().workflow)
         yield from _gate(session)
     except OddflowError as error:
         yield Sign(False, str(error))
@@ -78,9 +78,9 @@ def _trust(client: Client, hooks: Path) -> Iterator[Sign]:
 
 
 def _gate(session: Session) -> Iterator[Sign]:
-    situation = session.situation
-    canon = situation.canon
-    yield Sign(not canon.warning, canon.warning or f"The workflow {session.workflow} is in {situation.mode}.")
+    state = session.state
+    canon = state.canon
+    yield Sign(not canon.warning, canon.warning or f"The workflow {session.workflow} is in {state.mode}.")
     if not canon.allowances:
         yield Sign(None, "Canon has no table of modes, so every mode allows every tool.")
     if session.config.agents.observe_only:

@@ -4,32 +4,29 @@ import json
 import os
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
-from oddflow.agents.briefing import briefing
 from oddflow.agents.clients import Client
+from oddflow.agents.guard import Guard
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.install import own_command
 from oddflow.agents.hooks.notes import Notes, digest
 from oddflow.agents.hooks.protocol import REFUSED, Reply
-from oddflow.agents.tool_calls import project_of, tool_use
-from oddflow.engine.request import MAX_TEXT_BYTES, clean_name
+from oddflow.agents.tool_calls import ToolCall, tool_use
+from oddflow.engine.request import clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.export import inert
-from oddflow.gatekeeper import Gatekeeper
-from oddflow.language.masking import mask
-from oddflow.ledger.records import Refused
-from oddflow.people import captain
+from oddflow.gating.client import GateClient, Workplace
+from oddflow.gating.protocol import Asker, Gate, Request
 from oddflow.proofs.repository import revision_of
 from oddflow.tools import policy
+from oddflow.workflow.entries import Refused
+from oddflow.workflow.order import working_modes
 from oddflow.workflow.state import WorkflowState
 
-QUESTION_KEY = "question-"
-"""Begins the key of an ask that a turn's closing question opened."""
 _PLAN_REQUEST = "This is the plan."
 # In its plan mode a client may count a bare name from its folder of plans, and does not tell a hook its mode.
-_PLAN_ADVICE = "\nA plan in your own folder of plans may be written in any mode, if you name it by its full path."
+_PLAN_ADVICE = "A plan in your own folder of plans may be written in any mode, if you name it by its full path."
 _LONGEST_REPLY = 9000
 
 
@@ -52,10 +49,15 @@ def notice(text: str) -> Reply:
 
 
 class Session:
-    def __init__(self, gatekeeper: Gatekeeper, client: Client, workflow: str | None) -> None:
-        self.gatekeeper, self.client, self.config = gatekeeper, client, gatekeeper.config()
+    def __init__(self, gate: Gate, client: Client, workflow: str | None) -> None:
+        self.client = client
         self.workflow = workflow_named(workflow)
-        self.notes = Notes(gatekeeper.ledger.database.location, Path.cwd(), self.workflow)
+        self.notes = Notes(gate.files, Path.cwd(), self.workflow)
+        asker = Asker(workflow=self.workflow, door="hook", client=client.name)
+        self.gate = GateClient(gate, asker, Workplace(Path.cwd()))
+        self.config = self.gate.config
+        plans = (f"{client.own_folder}/{client.plan_mode.files}",) if client.plan_mode else ()
+        self.guard = Guard(self.gate, self.how_to_ask, drafts=plans, also_reserved=(self.notes.file.parent,))
 
     def answer(self, event: Event) -> Reply:
         match event.moment:
@@ -72,8 +74,8 @@ class Session:
         return Reply()
 
     @property
-    def situation(self) -> WorkflowState:
-        return self.gatekeeper.situation(self.workflow)
+    def state(self) -> WorkflowState:
+        return self.gate.state()
 
     @property
     def how_to_ask(self) -> str:
@@ -83,8 +85,8 @@ class Session:
             "If the shell cannot run that, write the request as your message, and end it with the line: Gate: MODE"
         )
 
-    def request(self, text: str, to: str, *, context: str | None = None, key: str | None = None) -> Verdict:
-        return self.gatekeeper.request(text, workflow=self.workflow, to=to, context=context, key=key)
+    def request(self, text: str, to: str, *, context: str | None = None, is_question: bool = False) -> Verdict:
+        return self.gate.request(Request(text=text, to=to, context=context, is_question=is_question))
 
     def files(self) -> str | None:
         """A digest of the project's files as they are, if it is a git repository."""
@@ -92,7 +94,7 @@ class Session:
         return None if revision.changes == "unknown" else revision.changes or revision.commit
 
     def briefing(self) -> str:
-        return briefing(self.situation, self.config, self.how_to_ask)[:_LONGEST_REPLY]
+        return self.guard.briefing()[:_LONGEST_REPLY]
 
     def _brief(self, event: Event) -> Reply:
         text = self.briefing()
@@ -101,11 +103,13 @@ class Session:
     def _prompt(self, event: Event) -> Reply:
         if digest((event.prompt or "").strip()) == self.notes.read().sent:  # our own words, and no person's
             return Reply()
-        for ask in self.situation.asks:
-            if ask.id and (ask.key or "").startswith(QUESTION_KEY):
-                reason = mask((event.prompt or "")[:MAX_TEXT_BYTES])[:1000]
-                captain.rule(self.gatekeeper.ledger, ask.id, approved=None, by="The person", reason=reason)
-        is_new_task, files = self.gatekeeper.start_afresh(self.workflow, self.client.name), self.files()
+        state = self.state
+        if any(ask.kind == "question" for ask in state.asks):
+            self.gate.gate.note_reply(self.gate.asker)
+        is_new_task = state.canon.is_final(state.mode)
+        if is_new_task:
+            self.gate.gate.begin_next_task(self.gate.asker)
+        files = self.files()
         with self.notes.editing() as turn:
             turn.begin(files)
             if is_new_task:
@@ -113,25 +117,23 @@ class Session:
         return self._brief(event)
 
     def _tool(self, event: Event) -> Reply:
-        plans = [f"{self.client.own_folder}/{self.client.plan_mode.files}"] if self.client.plan_mode else []
-        project = project_of(self.gatekeeper, self.config, self.notes.file.parent)
-        project = replace(project, drafts=tuple(plans))
-        folder = Path(event.cwd) if event.cwd and Path(event.cwd).is_dir() else Path.cwd()
-        use = tool_use(event.tool_name, event.tool_kind(self.client), event.tool_input, folder, project)
-        situation = self.situation
-        is_before = event.moment == "before_tool"
-        if is_before and (reason := self.gatekeeper.refusal(situation, use, project, self.client.name)):
-            return refuse(reason, self.how_to_ask + (_PLAN_ADVICE if plans and use.subject.endswith(".md") else ""))
-        if policy.is_work(situation, use, project):
+        state = self.state
+        project = self.guard.project(state)
+        folder = Path(event.cwd) if event.cwd and Path(event.cwd).is_dir() else None
+        use = tool_use(ToolCall(event.tool_name, event.tool_kind(self.client), event.tool_input, folder), project)
+        refusal = self.guard.refusal_of(use, state, project) if event.moment == "before_tool" else None
+        if refusal:
+            return refuse(refusal, _PLAN_ADVICE if self.guard.drafts and use.subject.endswith(".md") else "")
+        if policy.is_work(state, use, project):
             with self.notes.editing() as turn:
                 turn.wrote, turn.ran = turn.wrote or use.kind == "write", True
         return Reply()
 
     def _plan_offered(self, plan: str) -> Reply:
         """The crossings that lead up to the work are made now. The one that opens it waits for the person."""
-        while step := policy.step_to_work(situation := self.situation):
-            if step.to_mode in policy.working_modes(situation.canon) and self.gatekeeper.would_permit(
-                _PLAN_REQUEST, workflow=self.workflow, to=step.key, context=plan
+        while step := policy.step_to_work(state := self.state):
+            if step.to_mode in working_modes(state.canon) and self.gate.gate.would_permit(
+                self.gate.asker, self.gate.prepare(Request(text=_PLAN_REQUEST, to=step.key, context=plan)).request
             ):
                 break
             if not (verdict := self.request(_PLAN_REQUEST, step.key, context=plan)):
@@ -139,17 +141,17 @@ class Session:
                 refused = Refused(
                     kind="tool",
                     agent=self.client.name,
-                    mode=situation.mode,
+                    mode=state.mode,
                     tool=tool,
-                    reason=verdict.explain(),
+                    reason=verdict.outline(),
                     verdict_id=verdict.id,
                 )
-                stopped = self.gatekeeper.note_refusal(self.workflow, refused)
+                stopped = self.gate.note_refusal(refused)
                 return refuse(verdict.explain(), "Add that to the plan, and present it again.") if stopped else Reply()
         return Reply()
 
     def _plan_approved(self, event: Event) -> Reply:
-        while step := policy.step_to_work(self.situation):
+        while step := policy.step_to_work(self.state):
             if not (verdict := self.request(_PLAN_REQUEST, step.key, context=event.plan(self.client))):
                 return Reply() if self.config.agents.observe_only else refuse(verdict.explain(), self.how_to_ask)
         return self._brief(event)

@@ -61,12 +61,13 @@ def _is_encodable(text: str) -> bool:
 
 @lru_cache(maxsize=256)
 def mask_name(name: str) -> str:
-    """A name that held a credential gets a fingerprint, so that it stays apart from one that held another.
-
-    The fingerprint is slow to make, or it could be used to guess a short password.
-    """
+    """A name that held a credential gets a fingerprint, so that it stays apart from one that held another."""
     masked = mask(name)
     if masked == name:
         return name
-    fingerprint = hashlib.pbkdf2_hmac("sha256", name.encode(errors="replace"), b"oddflow", 100_000, 6).hex()
-    return masked.replace(MASK, f"[***{fingerprint}]", 1)[:MAX_NAME_LENGTH]
+    return masked.replace(MASK, f"[***{fingerprint(name)}]", 1)[:MAX_NAME_LENGTH]
+
+
+def fingerprint(text: str) -> str:
+    """It is slow to make, or it could be used to guess a short password."""
+    return hashlib.pbkdf2_hmac("sha256", text.encode(errors="surrogatepass"), b"oddflow", 100_000, 6).hex()

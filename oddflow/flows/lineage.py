@@ -1,9 +1,9 @@
-"""Which runs enclose a call, and so which workflow it is about."""
+"""Which runs enclose a call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain, islice, pairwise
+from itertools import pairwise
 from typing import TypeVar
 from uuid import UUID
 
@@ -13,61 +13,52 @@ from prefect.context import FlowRunContext, TaskRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError, PrefectUnreachable
 from oddflow.flows.api import Api, at_best
-from oddflow.flows.block import configured_gatekeeper
-from oddflow.gatekeeper import Gatekeeper
-from oddflow.ledger.filters import Filter
-from oddflow.ledger.ledger import Ledger
 from oddflow.workflow.attempts import Lineage, Scope
 
 C = TypeVar("C", FlowRunContext, TaskRunContext)
 
 
 @dataclass(frozen=True)
-class Caller:
-    gatekeeper: Gatekeeper
-    workflow: str
+class Surroundings:
     lineage: Lineage
-    runs: tuple[Scope, ...]
-    """The flow runs that show the workflow's mode: the calling one last, after the parents that share the workflow."""
+    own_run: FlowRun | None
+    on_work_pool: bool
     spans_processes: bool
 
+    @property
+    def flow_scopes(self) -> list[Scope]:
+        return [scope for scope in self.lineage if scope.kind == "flow"]
 
-def find_caller(workflow: str | None, *, sole: bool = False) -> Caller:
-    """With ``sole``, a run that has used just one named workflow need not name it again."""
-    flows, tasks = list(_contexts(FlowRunContext.get())), list(_contexts(TaskRunContext.get()))
+    def earlier_run_of_this_call(self, run_ids: Iterable[str]) -> str | None:
+        """A retry calls its subflow as a new run. That takes over a workflow that was left held or with an ask open."""
+        for id in run_ids:
+            if self.own_run and _is_same_call(self.own_run, _flow_run(id)):
+                return id
+        return None
+
+
+def around_the_call(*, needs_parents: bool) -> Surroundings:
+    flows = list(_contexts(FlowRunContext.get()))
+    tasks = list(_contexts(TaskRunContext.get()))
     flow_runs = [context.flow_run for context in flows if context.flow_run]
-    gatekeeper = configured_gatekeeper(on_work_pool=any(run.work_pool_name for run in flow_runs))
-    lineage = (*_remote_parents(flow_runs, needed=workflow is None), *_lineage(flow_runs, tasks))
-    runs = [scope for scope in lineage if scope.kind == "flow"]
-    if workflow is not None:
-        workflow = clean_name("workflow", workflow)
-    elif not runs:
-        raise ConfigurationError("Outside a flow there is no run to be the workflow. Name one, or use Gatekeeper.")
-    threaded = [
-        context for context in flows if context.flow and isinstance(context.flow.task_runner, ThreadPoolTaskRunner)
-    ]
-    spans_processes = len(threaded) < len(runs)
-    if len(runs) <= 1 and not sole:
-        return Caller(gatekeeper, workflow or runs[0].id, lineage, tuple(runs), spans_processes)
-    ledger = gatekeeper.ledger
-    if workflow is None:
-        own = runs[-1].id
-        workflow = own if ledger.head(own).seq else _joined(ledger, runs if sole else runs[:-1])
-        if workflow is None and len(runs) > 1:
-            workflow = _inherited(ledger, lineage, runs[-1], flow_runs[-1])
-        workflow = workflow or own
-    sharing = (*(run for run in runs[:-1] if ledger.has_gated(run, workflow)), *runs[-1:])
-    return Caller(gatekeeper, workflow, lineage, sharing, spans_processes)
+    lineage = (*_remote_parents(flow_runs, needed=needs_parents), *_lineage(flow_runs, tasks))
+    runners = [context.flow.task_runner for context in flows if context.flow]
+    threaded = sum(isinstance(runner, ThreadPoolTaskRunner) for runner in runners)
+    return Surroundings(
+        lineage,
+        own_run=flow_runs[-1] if flow_runs else None,
+        on_work_pool=any(run.work_pool_name for run in flow_runs),
+        spans_processes=threaded < sum(scope.kind == "flow" for scope in lineage),
+    )
 
 
 def is_in_flow() -> bool:
     return FlowRunContext.get() is not None
 
 
-def refuse_if_skippable(caller: Caller) -> None:
+def refuse_if_skippable(*, is_own_workflow: bool) -> None:
     """A retry starts the workflow afresh. If a stored result then skipped the gate, the crossing would be lost."""
     for task in _contexts(TaskRunContext.get()):
         keyed = task.task.cache_policy not in (None, NO_CACHE) or task.task.result_storage_key
@@ -79,31 +70,12 @@ def refuse_if_skippable(caller: Caller) -> None:
     retried = False
     for flow in _contexts(FlowRunContext.get()):
         if flow.flow and flow.flow_run:
-            if retried and flow.persist_result and caller.workflow != caller.runs[-1].id:
+            if retried and flow.persist_result and not is_own_workflow:
                 raise ConfigurationError(
                     f"The gate is inside the subflow {flow.flow.name!r}, whose result is persisted, so a retry of its "
                     "parent would skip it. Give the subflow persist_result=False."
                 )
             retried = retried or bool(flow.flow.retries)
-
-
-def _joined(ledger: Ledger, runs: list[Scope]) -> str | None:
-    """The workflow of the nearest run that has one. A run with several named ones has none to hand down."""
-    for run in reversed(runs):
-        if ledger.has_gated(run, run.id):
-            return run.id
-        if named := list(islice(ledger.workflows_of(run), 2)):
-            return named[0] if len(named) == 1 else None
-    return None
-
-
-def _inherited(ledger: Ledger, lineage: Lineage, own: Scope, run: FlowRun) -> str | None:
-    """A retry calls its subflow as a new run. That takes over a workflow that was left held or with an ask open."""
-    left = (head.name for head in ledger.encumbered(lineage[0]) if head.retried(lineage))
-    for name in chain(ledger.workflows_of(own), left):
-        if ledger.page(Filter(workflow=name, flow_run=name), limit=1) and _is_same_call(run, _flow_run(name)):
-            return name
-    return None
 
 
 def _is_same_call(run: FlowRun, other: FlowRun) -> bool:

@@ -6,9 +6,9 @@ import time
 from prefect import flow
 
 from oddflow.audit.watch import Watch
-from oddflow.flows.audits import announce, audit, log_outcomes
 from oddflow.flows.event_stream import listening
-from oddflow.gatekeeper import Gatekeeper
+from oddflow.jobs.audits import announce, audit, log_outcomes
+from oddflow.projects import Projects
 
 logger = logging.getLogger("oddflow")
 
@@ -17,10 +17,10 @@ _AFTER_AN_OUTAGE = 3.0
 _ANNOUNCE, _ANNOUNCE_AGAIN = 5.0, 30.0
 
 
-def keep_auditing(gatekeeper: Gatekeeper) -> None:
+def keep_auditing(projects: Projects) -> None:
     """Start a flow run whenever there is something to audit. Crossings that come close together share one."""
     with listening("oddflow.verdict.permitted") as crossed:
-        watch = Watch(gatekeeper, crossed)
+        watch = Watch(projects, crossed)
         burst = flow(name=audit.name)(lambda: log_outcomes(watch.audit_burst()))
         while True:
             try:
@@ -31,12 +31,12 @@ def keep_auditing(gatekeeper: Gatekeeper) -> None:
                 time.sleep(_AFTER_AN_OUTAGE)
 
 
-def keep_announcing(gatekeeper: Gatekeeper) -> None:
+def keep_announcing(projects: Projects) -> None:
     """Start a flow run whenever the captain has something to hear of."""
     while True:
         failed = True
         try:
-            failed = bool(gatekeeper.ledger.announcements.due(1)) and announce(return_state=True).is_failed()
+            failed = bool(projects.ledger.announcements.due(1)) and announce(return_state=True).is_failed()
         except Exception as error:  # as for the audits
             logger.warning("Announcements must wait: %s", error)
         time.sleep(_ANNOUNCE_AGAIN if failed else _ANNOUNCE)

@@ -16,8 +16,8 @@ from prefect.utilities.importtools import import_object
 from oddflow import bundled
 from oddflow.audit.auditor import Auditor
 from oddflow.errors import ConfigurationError
-from oddflow.flows.block import configured_gatekeeper
-from oddflow.flows.resident import keep_announcing, keep_auditing
+from oddflow.jobs.ledger import configured_projects
+from oddflow.jobs.resident import keep_announcing, keep_auditing
 
 _POLL_SECONDS = 3
 # This process audits and announces by itself. A deployment that did so too would do some of it twice.
@@ -32,13 +32,13 @@ def serve_deployments() -> None:
     url = get_current_settings().api.url
     if not url or get_client(sync_client=True).api_healthcheck():
         raise ConfigurationError("No Prefect server answers at PREFECT_API_URL. Start one with 'prefect server start'.")
-    gatekeeper = configured_gatekeeper()
-    gatekeeper.ledger.open()  # better to fail now than in every audit
-    Auditor(gatekeeper)  # likewise, for its model
+    projects = configured_projects()
+    projects.ledger.open()  # better to fail now than in every audit
+    Auditor(projects)  # likewise, for its model
     install_automations()
     deployments = [_deployment(each | _HERE.get(each["name"], {})) for each in _read("prefect.yaml")["deployments"]]
     for work in (keep_auditing, keep_announcing):
-        threading.Thread(target=work, args=(gatekeeper,), daemon=True).start()
+        threading.Thread(target=work, args=(projects,), daemon=True).start()
     serve(*deployments, query_seconds=_POLL_SECONDS)
 
 

@@ -10,17 +10,15 @@ from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.client.schemas.filters import FlowFilter, FlowFilterName, FlowRunFilter, FlowRunFilterId
 from prefect.client.schemas.objects import StateType
-from prefect.context import FlowRunContext
 from prefect.states import Crashed
 
 from oddflow.audit.auditor import Auditor, Outcome
 from oddflow.audit.watch import Watch
 from oddflow.errors import AuditPending, ConfigurationError, ModelFailed
-from oddflow.flows.block import configured_gatekeeper
 from oddflow.flows.events import emit_unanswered
-from oddflow.flows.retention import retention
 from oddflow.flows.runs import set_state_if
-from oddflow.gatekeeper import Gatekeeper
+from oddflow.jobs.ledger import configured_projects
+from oddflow.jobs.retention import retention
 from oddflow.ledger.filters import Filter
 from oddflow.people import news
 from oddflow.settings import read_settings
@@ -29,20 +27,20 @@ from oddflow.settings import read_settings
 @flow(name="oddflow-audit")
 def audit(verdict_id: int | None = None) -> None:
     """Audit the permitted crossings that are pending, and those that follow closely. Or else only the given one."""
-    gatekeeper = _gatekeeper()
-    log_outcomes(Watch(gatekeeper).audit_burst() if verdict_id is None else Auditor(gatekeeper).run(verdict_id))
+    projects = configured_projects()
+    log_outcomes(Watch(projects).audit_burst() if verdict_id is None else Auditor(projects).run(verdict_id))
 
 
 @flow(name="oddflow-sweep")
 def sweep(unanswered_after_minutes: float = 60, audits: bool = True) -> None:
     """Audit whatever no event has led to, and report the asks that have waited too long."""
-    gatekeeper = _gatekeeper()
+    projects = configured_projects()
     deadline = datetime.now(UTC) - timedelta(minutes=unanswered_after_minutes)
-    overdue = [ask for ask in gatekeeper.ledger.open_asks() if ask.recorded_at and ask.recorded_at < deadline]
+    overdue = [ask for ask in projects.ledger.open_asks() if ask.recorded_at and ask.recorded_at < deadline]
     if overdue:
         emit_unanswered(overdue)
     if audits:
-        log_outcomes(Auditor(gatekeeper).run())
+        log_outcomes(Auditor(projects).run())
 
 
 @flow(name="oddflow-reap")
@@ -55,7 +53,7 @@ def reap(flow_run_id: UUID) -> None:
     silent = FlowRunFilter(id=FlowRunFilterId(any_=[flow_run_id]))
     with get_client(sync_client=True) as client:
         is_ours = client.read_flow_runs(flow_filter=ours, flow_run_filter=silent)
-        if is_ours or _gatekeeper().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
+        if is_ours or configured_projects().ledger.page(Filter(flow_run=str(flow_run_id)), limit=1):
             crashed: State[None] = Crashed(message="The run stopped sending heartbeats.")
             set_state_if(client, flow_run_id, crashed, type=[StateType.RUNNING])
 
@@ -69,7 +67,7 @@ def alert(message: str) -> None:
 @flow(name="oddflow-announce")
 def announce() -> None:
     """Tell the captain of each ask and hold that they have not heard of, in the same way."""
-    news.announce(_gatekeeper().ledger, _send, read_settings().dashboard_url)
+    news.announce(configured_projects().ledger, _send, read_settings().dashboard_url)
 
 
 def _send(message: str) -> None:
@@ -80,11 +78,6 @@ def _send(message: str) -> None:
             raise ConfigurationError(f"ODDFLOW_ALERT_BLOCK names {slug!r}, which is no notification block.")
         with block.raise_on_failure():  # or a message that was lost would end its run as Completed
             block.notify(message, subject="oddflow")  # type: ignore[unused-coroutine]
-
-
-def _gatekeeper() -> Gatekeeper:
-    context = FlowRunContext.get()
-    return configured_gatekeeper(on_work_pool=bool(context and context.flow_run and context.flow_run.work_pool_name))
 
 
 def log_outcomes(outcomes: Iterable[Outcome]) -> None:

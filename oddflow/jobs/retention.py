@@ -2,7 +2,7 @@
 
 from prefect import flow, get_run_logger
 
-from oddflow.flows.block import configured_gatekeeper
+from oddflow.jobs.ledger import configured_projects
 from oddflow.ledger.ledger import Ledger
 from oddflow.people.erasure import erase
 from oddflow.settings import read_settings
@@ -19,6 +19,6 @@ def retention() -> None:
         get_run_logger().info("ODDFLOW_RETENTION is not set, so nothing is erased.")
         return
     url = settings.retention_database_url
-    ledger = Ledger(url, "write") if url else configured_gatekeeper().ledger
+    ledger = Ledger(url, "write") if url else configured_projects().ledger
     erased = erase(ledger, older_than=settings.retention, by="retention", reason=f"Older than {settings.retention}.")
     get_run_logger().info(erased.sentence)

@@ -1,0 +1,25 @@
+"""The desk of whoever runs a command."""
+
+from oddflow.cli.output import complain
+from oddflow.errors import InvalidRequest, NotAllowed
+from oddflow.ledger.ledger import Ledger
+from oddflow.people import accounts
+from oddflow.people.desk import Desk
+from oddflow.people.ledger_desk import LedgerDesk
+from oddflow.settings import read_settings
+
+
+def desk(by: str | None, database_url: str | None) -> Desk:
+    """Whoever has their own token in ``ODDFLOW_API_KEY`` is signed in. Anyone else types a name."""
+    token = read_settings().api_key
+    if token is None:
+        if by is None:
+            raise InvalidRequest("Give your name with --by, or put your own token in ODDFLOW_API_KEY.")
+        return LedgerDesk(Ledger(database_url, "write"), by)
+    ledger = Ledger(database_url, "write")
+    account = accounts.holder_of(ledger, token.get_secret_value())
+    if account is None:
+        raise NotAllowed("The token in ODDFLOW_API_KEY is nobody's in this ledger.")
+    if by is not None and not account.is_called(by.strip()):
+        complain(f"warning: --by is ignored, since ODDFLOW_API_KEY signs you in as {account.name}.")
+    return LedgerDesk(ledger, account.name, "token")

@@ -1,0 +1,1 @@
+"""The flows that oddflow deploys for itself: audits, announcements and upkeep. They work on the ledger."""

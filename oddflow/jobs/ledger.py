@@ -1,0 +1,13 @@
+"""The ledger on which oddflow's own flows work."""
+
+from prefect.context import FlowRunContext
+
+from oddflow.flows.block import configured_gate
+from oddflow.gating.connection import projects_of
+from oddflow.projects import Projects
+
+
+def configured_projects() -> Projects:
+    context = FlowRunContext.get()
+    gate, _ = configured_gate(on_work_pool=bool(context and context.flow_run and context.flow_run.work_pool_name))
+    return projects_of(gate)
