@@ -27,6 +27,7 @@ OPEN_ASKS = """
 
 
 def upgrade() -> None:
+    add_sign_ins()
     drop_kept_counts()
     index_what_is_counted()
     take_guards_off()
@@ -37,6 +38,30 @@ def upgrade() -> None:
 
 def is_sqlite() -> bool:
     return op.get_bind().dialect.name == "sqlite"
+
+
+def add_sign_ins() -> None:
+    op.create_table(
+        "sign_ins",
+        sa.Column("digest", NAME, primary_key=True),
+        sa.Column("event", NAME, primary_key=True),
+        sa.Column("stands_for", NAME),
+        sa.Column("recorded_at", MOMENT, nullable=False),
+    )
+    op.create_index("sign_ins_by_token", "sign_ins", ["stands_for"])
+    grant_as_on_actions("sign_ins")
+
+
+def grant_as_on_actions(table: str) -> None:
+    """So that the roles of the gate and of auditors keep working."""
+    if is_sqlite():
+        return
+    grants = f"""
+        SELECT format('GRANT %s ON {table} TO %s', privilege_type,
+            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_class, aclexplode(relacl) WHERE oid = 'actions'::regclass"""
+    for grant in op.get_bind().scalars(sa.text(grants)).all():
+        op.execute(grant)
 
 
 def drop_kept_counts() -> None:

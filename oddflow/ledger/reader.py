@@ -41,7 +41,12 @@ _LAST_ID = _LAST.with_only_columns(verdicts.c.id).correlate(None).scalar_subquer
 _LAST_BLOCK = _LAST.add_columns(_LAST_ID).where(verdicts.c.outcome.concat("") == "blocked")
 _LAST_BASELINE = _LAST.where(verdicts.c.baseline_tree.is_not(None))
 _WORKFLOW = sa.select(workflows).where(workflows.c.name == sa.bindparam("workflow"))
-_WITH_TOKEN = sa.select(people).where(people.c.token_hash == sa.bindparam("token_hash"))
+_TOKEN, _signed = sa.bindparam("token_hash", type_=sa.Text), schema.sign_ins.c
+_FIRST_TOKEN = sa.select(_signed.stands_for).where(_signed.digest == _TOKEN, _signed.event == "issued")
+_WITH_TOKEN = sa.select(people).where(  # the dashboard replaces a token that a browser opened in a link
+    people.c.token_hash == sa.func.coalesce(_FIRST_TOKEN.scalar_subquery(), _TOKEN),
+    ~sa.exists().where(_signed.digest == _TOKEN, _signed.event == "ended"),
+)
 _OVERRIDDEN = (
     sa.select(verdicts)
     .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))

@@ -259,6 +259,16 @@ people = sa.Table(
     sa.Column("owner", _NAME),
 )
 
+sign_ins = sa.Table(
+    "sign_ins",
+    metadata,
+    sa.Column("digest", _NAME, primary_key=True),
+    sa.Column("event", _NAME, primary_key=True),
+    sa.Column("stands_for", _NAME),
+    sa.Column("recorded_at", Moment, nullable=False),
+    sa.Index("sign_ins_by_token", "stands_for"),
+)
+
 announced = sa.Table(
     "announced",
     metadata,

@@ -28,7 +28,7 @@ def add(
                     f"{known.name} is there already, as {known.role}. For a new token or role, remove them first."
                 )
         owner = owner and _known(writer, owner).name
-        writer.add_account(name, role, _hashed(token), group_names=",".join(groups), owner=owner)
+        writer.add_account(name, role, hashed(token), group_names=",".join(groups), owner=owner)
         facts = [f"Added {name} as {role}."]
         if groups:
             facts.append(f"Groups: {', '.join(groups)}.")
@@ -58,7 +58,7 @@ def remove(ledger: Ledger, name: str, *, by: str = "operator") -> Account:
 
 
 def holder_of(ledger: Ledger, token: str) -> Account | None:
-    return ledger.account_with_token(_hashed(token))
+    return ledger.account_with_token(hashed(token))
 
 
 def _known(reader: Reader, name: str) -> Account:
@@ -82,6 +82,6 @@ def new_token() -> str:
     return secrets.token_hex(24)
 
 
-def _hashed(token: str) -> str:
+def hashed(token: str) -> str:
     """A token is random and long, so a salt or a slow hash would add nothing."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
