@@ -20,6 +20,7 @@ from oddflow.gating.protocol import Asker, Due, Gate, Request, Results
 from oddflow.language.masking import mask
 from oddflow.proofs.function import Proofs
 from oddflow.proofs.prover import Claim, run_proof
+from oddflow.proofs.repository import code_at
 from oddflow.proofs.supplied_provers import SuppliedProvers
 from oddflow.workflow.asks import Ruling
 from oddflow.workflow.entries import Refused
@@ -89,7 +90,7 @@ class GateClient:
         """Add what this side can prove, and the state of the code."""
         place = self.workplace
         functions = functions_by_id(proofs or {})
-        provers = SuppliedProvers(self.config, functions, place.environment, place.secrets)
+        provers = SuppliedProvers(self.config, functions, place.environment, place.secrets, folder=place.worktree)
         request = replace(
             request,
             configured=self.configured_proofs if self.config.file else None,
@@ -109,10 +110,12 @@ class GateClient:
     def prove(self, prepared: Prepared, due: Due) -> Results:
         request, provers = prepared
         began = due.began
+        if began is None and due.verdict.is_about_code:
+            began = _last_commit(request.code, self.workplace.environment)
         known: dict[str, Any] = {"workflow": self.asker.workflow, "subject": request.subject, "began": began}
         proofs = []
         for name, earlier in due.proofs.items():
-            claim = replace(Claim.of(due.verdict, name), earlier=earlier, **known)
+            claim = replace(Claim.of(due.verdict, name), earlier=earlier, afresh=self.workplace.afresh, **known)
             proofs += [run_proof(prover, claim) for prover in provers.of(name)]
         if threads.abandoned().is_set():
             raise asyncio.CancelledError
@@ -154,6 +157,13 @@ class GateClient:
         observed = self.config.agents.observe_only
         self.gate.note_refusal(self.asker, refused.model_copy(update={"observed": observed}))
         return not observed
+
+
+def _last_commit(code: Code | None, environment: Mapping[str, str]) -> Code | None:
+    """Where the work is taken to have begun, if the gate did not see it begin."""
+    if code is None or code.commit is None:
+        return None
+    return replace(code_at(code.folder, code.commit, environment), taken_at=code.taken_at)
 
 
 def checked_seconds(seconds: object) -> float:
