@@ -17,7 +17,7 @@ _GO_MEDDLING = re.compile(
     r"(?m)^(var\b|type\b|const\b|func (?!(Test(?!Main\b)|Benchmark|Example|Fuzz)\w*\())"
     r'|\b(os|flag)\.|^\s*(import )?_ "'
 )
-_GO_ASSIGNMENT = re.compile(r"(?m)^\s*\*?(\w+)[\w.\[\]\", ]*(?:[-+*/|]?= |\+\+|--)")
+_GO_ASSIGNMENT = re.compile(r"(?m)(?:^|[{;:])\s*\*?(\w+)[\w.\[\]\", ]*(?:[-+*/|]?= |\+\+|--)")
 _NODE_MEDDLING = re.compile(r"\b(fs|child_process|process)\b")
 
 
