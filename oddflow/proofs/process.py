@@ -15,6 +15,7 @@ import psutil
 
 from oddflow.engine.proof import Proof, Result, Trouble
 from oddflow.proofs.environment import secret_values, without_values
+from oddflow.proofs.prover import COLOUR
 
 _KEPT_BYTES = 65_536
 _GLANCE = 0.05
@@ -70,7 +71,7 @@ def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], ti
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             watchdog.kill()
-    output = without_values(output, secret_values(environment))
+    output = without_values(COLOUR.sub("", output), secret_values(environment))
     if code is None:
         return Ended("error", f"it timed out after {timeout:g} s", output, "timed out")
     if code < 0:

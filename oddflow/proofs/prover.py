@@ -13,7 +13,7 @@ from oddflow.language.masking import mask
 LONGEST_OUTPUT = 4_000
 _MASKED = 65_536
 """How much of the end is masked before it is cut, so that no cut parts a secret from the name that marks it."""
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ def fit_for_record(proof: Proof) -> Proof:
 
 
 def _end_of(output: str) -> str:
-    plain = _COLOUR.sub("", output[-_MASKED:]).replace("\r\n", "\n").replace("\r", "\n")
+    plain = COLOUR.sub("", output[-_MASKED:]).replace("\r\n", "\n").replace("\r", "\n")
     text = mask(plain).strip("\n").rstrip()
     if len(text) <= LONGEST_OUTPUT:
         return text
