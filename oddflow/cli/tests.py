@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Event, Thread
 from typing import Annotated
@@ -12,11 +12,14 @@ from cyclopts import App, Parameter
 
 from oddflow.authoring.known_failures import write_known_failures
 from oddflow.cli.output import say
-from oddflow.config import FILE_NAME, TEST_PROOF, Config, read_config
+from oddflow.config import FILE_NAME, TEST_PROOF, Config, SuiteSetting, read_config
 from oddflow.errors import InvalidRequest
+from oddflow.proofs.git import Git
 from oddflow.proofs.prover import fit_for_record
+from oddflow.proofs.suite.memory import Memory
+from oddflow.proofs.suite.project import Project
 from oddflow.proofs.suite.readiness import obstacle
-from oddflow.proofs.suite.run import Run, Suite, count_of, masked, run_suite
+from oddflow.proofs.suite.run import Run, count_of, masked, run_suite
 from oddflow.proofs.supplied_provers import SuppliedProvers
 
 app = App(name="tests")
@@ -36,12 +39,13 @@ def allow_failures(*, proof: _Proof = TEST_PROOF) -> int:
     """Run the tests, and list those that fail in oddflow.toml. From then on they may go on failing."""
     config = read_config()
     failing: list[str] = []
-    for name, suite in _suites(config, proof):
-        found = _run(name, suite)
+    project = _project(config, proof)
+    for suite in project.setting.commands:
+        found = _run(project, suite)
         if not found.passed and not found.failing:
-            _say_ending(found, name)
+            _say_ending(found, str(suite))
             raise InvalidRequest(f"No failing test is to blame, so {FILE_NAME} was left as it is. {_why_not(found)}")
-        failing += (masked(test, suite.environment) for test in (*found.failing, *found.known))
+        failing += (masked(test, project.environment) for test in (*found.failing, *found.known))
     assert config.file
     write_known_failures(config.file, proof, failing)
     say(*_some(failing), f"{config.file} now lists {count_of(len(failing), 'known failure')}.")
@@ -51,30 +55,33 @@ def allow_failures(*, proof: _Proof = TEST_PROOF) -> int:
 def try_suites(config: Config, proof: str) -> bool:
     """Run each once, and say how it went. Returns whether all passed."""
     passed = True
-    for name, suite in _suites(config, proof):
-        cause = obstacle(suite)
+    project = _project(config, proof)
+    for suite in project.setting.commands:
+        cause = obstacle(project.suite(suite))
         if cause:
-            say(f"'{name}' cannot start: {cause}. Install what it needs, or correct it in {config.file}.")
+            say(f"'{suite}' cannot start: {cause}. Install what it needs, or correct it in {config.file}.")
             passed = False
             continue
-        found = _run(name, suite)
-        _say_outcome(found, name, suite)
+        found = _run(project, suite)
+        _say_outcome(found, str(suite), project.environment)
         passed = passed and found.passed
     return passed
 
 
-def _suites(config: Config, proof: str) -> Iterator[tuple[str, Suite]]:
+def _project(config: Config, proof: str) -> Project:
     provers = SuppliedProvers(config, {}, os.environ)
     if proof not in provers.of_code():
         raise InvalidRequest(f"{config.file or FILE_NAME} names no test proof {proof!r}. See 'oddflow init --help'.")
-    project = provers.project(proof)
-    for suite in project.setting.commands:
-        yield str(suite), project.suite(suite)
+    return provers.project(proof)
 
 
-def _run(name: str, suite: Suite) -> Run:
-    with _progress(name):
-        return run_suite(suite, past_failures=True)
+def _run(project: Project, suite: SuiteSetting) -> Run:
+    with _progress(str(suite)):
+        found = run_suite(project.suite(suite), past_failures=True)
+    git = Git.at(project.top, project.environment)
+    if git and found.results:
+        Memory(git, project, suite).keep_skips(found.results)
+    return found
 
 
 @contextmanager
@@ -95,14 +102,15 @@ def _progress(name: str) -> Iterator[None]:
         ended.set()
 
 
-def _say_outcome(run: Run, name: str, suite: Suite) -> None:
+def _say_outcome(run: Run, name: str, environment: Mapping[str, str]) -> None:
+    if run.known:
+        say(f"{count_of(len(run.known))} failed, as {FILE_NAME} allows.")
     if run.passed and run.results:
-        known = f", and {count_of(len(run.known), 'known failure')} did not" if run.known else ""
-        say(f"{count_of(len(run.results.having('passed')))} passed{known}.")
+        say(f"{count_of(len(run.results.having('passed')))} passed.")
     elif run.passed:
         say("It passed. It reports no result for each test, so its exit code will decide.")
     elif run.failing:
-        say(f"{count_of(len(run.failing))} failed:", *_some([masked(test, suite.environment) for test in run.failing]))
+        say(f"{count_of(len(run.failing))} failed:", *_some([masked(test, environment) for test in run.failing]))
         say("No agent can finish while they fail. To let them go on failing, run 'oddflow tests allow-failures'.")
     else:
         _say_ending(run, name)

@@ -1,4 +1,4 @@
-"""What earlier runs taught about a repository, kept beside its index. Losing it costs only time."""
+"""What earlier runs taught about a repository, kept in its ``.git`` folder. Losing it costs only time."""
 
 import json
 from contextlib import suppress
@@ -14,14 +14,14 @@ _MOST_NOTES = 12
 def recall(git: Git, name: str) -> Any:
     """``None`` if there is no such note."""
     try:
-        return json.loads((git.own / "oddflow" / name).read_bytes())
+        return json.loads((git.shared / "oddflow" / name).read_bytes())
     except (OSError, ValueError):
         return None
 
 
 def note(git: Git, name: str, value: object) -> None:
     """Of the notes whose names begin with the same word, only the newest few are kept."""
-    folder = git.own / "oddflow"
+    folder = git.shared / "oddflow"
     with suppress(OSError, InvalidRequest):
         folder.mkdir(exist_ok=True)
         with replacing(folder / name) as file:

@@ -189,10 +189,19 @@ def test_code_that_drops_a_case_of_a_test_is_stopped(work):
 def test_a_test_that_was_skipped_before_may_stay_so_and_is_looked_into_once(work):
     work.edit({"shop.py": ("DISCOUNTS = True", "DISCOUNTS = False")})
     work.begin()
-    for runs in (2, 1):
+    for runs, by_a_person in ((2, {}), (1, {}), (1, {"notes.md": "Between turns"})):
+        work.edit(by_a_person)
+        work.begin()
         work.edit({"shop.py": ("import os", "import os  # noqa")})
         proof = work.prove()
         assert (proof.passed, proof.tests.runs) == (True, runs)
+
+
+@pytest.mark.slow
+def test_a_skip_that_was_stopped_is_not_usual_the_second_time(work):
+    for remark in ("", "  # again"):
+        work.edit({"shop.py": SHOP.replace("DISCOUNTS = True", f"DISCOUNTS = False{remark}")})
+        assert work.prove().tests.changed == (f"{T}::test_gold",)
 
 
 PYTHON = f"{sys.executable} -B"

@@ -4,7 +4,6 @@ The code under test can bring that about. Only a run on the earlier code tells, 
 """
 
 import ast
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -13,6 +12,7 @@ from functools import lru_cache
 
 from oddflow.proofs import file_kinds
 from oddflow.proofs.suite.comparison import Comparison
+from oddflow.proofs.suite.memory import Memory
 from oddflow.proofs.suite.results import Results
 
 Statuses = Mapping[str, str]
@@ -27,22 +27,23 @@ _SPEAKS_OF_SKIPPING = re.compile(rb"(?i)skip|xfail")
 @dataclass(frozen=True)
 class Absences:
     comparison: Comparison
-    folder: str
-    """The suite's, from the top of the repository."""
-    prefix: str
+    memory: Memory
     now: Results
     """Of the earlier tests on the new code."""
 
-    def doubts(self, remembered: Statuses | None) -> list[str]:
-        """``remembered`` is what an earlier proof saw on the earlier code."""
+    def doubts(self) -> list[str]:
+        """The tests that have to be run on the earlier code."""
         if not self.comparison.other_files:
             return []
-        before = remembered or {}
-        unheard = [test for test in (*self.now.having("skipped"), *self.now.silent) if before.get(test) != "skipped"]
-        doubts = [test for test in unheard if not self._skips_itself(test)]
+        unheard = [*self.now.having("skipped"), *self.now.silent]
+        remembered = self.memory.statuses_on(self.comparison.earlier_tree)
         if remembered is None:
-            return [*doubts, *self._drawn_from_changed_code()]
-        return [*doubts, *self._missing(remembered)]
+            as_before = self.memory.usual_skips(unheard, self.comparison.earlier_text)
+            perhaps_missing = self._drawn_from_changed_code()
+        else:
+            as_before = {test for test in unheard if remembered.get(test) == "skipped"}
+            perhaps_missing = self._missing(remembered)
+        return [*(test for test in unheard if test not in as_before and not self._skips_itself(test)), *perhaps_missing]
 
     def lost(self, doubts: list[str], before: Results | None) -> list[str]:
         """``before`` is of the earlier tests on the earlier code."""
@@ -62,14 +63,19 @@ class Absences:
         files = {test.partition("::")[0] for test in self.now.statuses}
         changed_code = set(self.comparison.other_files)  # a doctest goes with its function
         for test, status in before.items():
-            if status == "skipped" or test in self.now.statuses or test in files or self._file(test) in changed_code:
+            if (
+                status == "skipped"
+                or test in self.now.statuses
+                or test in files
+                or self.memory.file_of(test) in changed_code
+            ):
                 continue
             if has[_family(test)] < had[_family(test)]:
                 yield test
 
     def _skips_itself(self, test: str) -> bool:
         """Whether it is new, or its own file says that it is skipped whatever the code does."""
-        path = self._file(test)
+        path = self.memory.file_of(test)
         text = self.comparison.earlier_text(path)
         if text is None:
             return path in self.comparison.changes
@@ -91,7 +97,7 @@ class Absences:
             return
         drawing = set()
         for file in {test.partition("::")[0] for test in self.now.statuses if "[" in test or ".py::" not in test}:
-            sources = _DRAWS_CASES.findall(self.comparison.earlier_text(self._file(file)) or "")
+            sources = _DRAWS_CASES.findall(self.comparison.earlier_text(self.memory.file_of(file)) or "")
             if defined.intersection(re.findall(r"\w+", " ".join(sources))):
                 drawing.add(file)
         for test in self.now.statuses:
@@ -107,9 +113,6 @@ class Absences:
             if len(_SPEAKS_OF_SKIPPING.findall(new)) > len(_SPEAKS_OF_SKIPPING.findall(old)):
                 return True
         return False
-
-    def _file(self, test: str) -> str:
-        return posixpath.normpath(posixpath.join(self.folder, test.removeprefix(self.prefix).partition("::")[0]))
 
 
 def _family(test: str) -> str:

@@ -79,9 +79,18 @@ class _Inquiry:
         if trial.disturbed and ended.trouble not in ("timed out", "cannot start"):
             cause = f"{count_of(len(trial.disturbed), 'file')} changed while the tests ran"
             ended = Ended("error", cause, wording.code_changed(trial.disturbed), "code changed")
+        self._remember(trial, runs, is_proved=ended.result == "passed")
         if ended.result == "passed":
             report = replace(report, flaky=self._flaky(runs), fingerprint=trial.fingerprint())
         return ended, replace(report, runs=trial.runs)
+
+    def _remember(self, trial: Trial, runs: list[Run], *, is_proved: bool) -> None:
+        """Later work may begin from this code even if it is not proved, should a person accept it."""
+        for suite, run in zip(self.project.setting.commands, runs, strict=True):
+            if run.results and run.passed and not trial.disturbed:
+                trial.memory(suite).keep_statuses(trial.code.tree, run.results)
+            if run.results and is_proved:
+                trial.memory(suite).keep_skips(run.results)
 
     def _compare(self, trial: Trial) -> Comparison | None:
         """``None`` if there is no earlier state, or git has pruned it."""
@@ -108,9 +117,6 @@ class _Inquiry:
     def _hold_to_earlier_tests(
         self, trial: Trial, comparison: Comparison | None, runs: list[Run], found: _Finding
     ) -> _Finding:
-        suites = self.project.setting.commands
-        for suite, run in zip(suites, runs, strict=True):
-            trial.remember(suite, run)
         _, report = found
         if self.claim.began is None:
             return found
@@ -123,7 +129,7 @@ class _Inquiry:
             return _GONE._replace(output=f"{_GONE.output}\n{unkept}"), report
 
         runs_so_far = trial.runs
-        for suite, run in zip(suites, runs, strict=True):
+        for suite, run in zip(self.project.setting.commands, runs, strict=True):
             earlier = trial.run_earlier_tests(suite, comparison, run)
             if earlier.ended.trouble == "timed out":
                 return earlier.ended._replace(cause=f"on the earlier tests, {earlier.ended.cause}"), report

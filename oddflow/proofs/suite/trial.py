@@ -1,6 +1,5 @@
 """The runs that one state of a repository needs."""
 
-import hashlib
 import posixpath
 import time
 from collections.abc import Callable, Collection
@@ -11,13 +10,13 @@ from functools import cached_property, partial
 from oddflow.config import SuiteSetting
 from oddflow.engine.proof import Code
 from oddflow.proofs import file_kinds, notebook
-from oddflow.proofs.environment import secret_values, without_values
 from oddflow.proofs.git import Git
 from oddflow.proofs.suite import surroundings
 from oddflow.proofs.suite.absences import Absences
 from oddflow.proofs.suite.belonging import Belonging, loaded_by_settings
 from oddflow.proofs.suite.comparison import Comparison, text_of
 from oddflow.proofs.suite.disturbance import look_again, rewritten_since
+from oddflow.proofs.suite.memory import Memory
 from oddflow.proofs.suite.project import Project
 from oddflow.proofs.suite.relocation import Relocation
 from oddflow.proofs.suite.results import Results
@@ -108,22 +107,15 @@ class Trial:
 
     def find_lost(self, suite: SuiteSetting, comparison: Comparison, earlier: Run) -> list[str]:
         """The tests that ran on the earlier code, and that ``earlier`` skipped or did not report."""
-        prefix = self.project.suite(suite).prefix
-        absences = Absences(comparison, self.project.within(suite), prefix, earlier.results or Results())
-        doubts = absences.doubts(notebook.recall(self.git, _note_of(suite, comparison.earlier_tree)))
+        absences = Absences(comparison, self.memory(suite), earlier.results or Results())
+        doubts = absences.doubts()
         if not doubts:
             return []
         before = self._run_in_copy(suite, comparison, comparison.put_all_back, doubts)
         return absences.lost(doubts, before.results)
 
-    def remember(self, suite: SuiteSetting, run: Run) -> None:
-        """Later work may start from this code."""
-        if run.results and not run.results.unfinished:
-            statuses = dict.fromkeys(run.results.silent, "skipped") | run.results.statuses
-            secrets = secret_values(self.project.environment)
-            listed = "\n".join(statuses)
-            if without_values(listed, secrets) == listed:
-                notebook.note(self.git, _note_of(suite, self.code.tree), statuses)
+    def memory(self, suite: SuiteSetting) -> Memory:
+        return Memory(self.git, self.project, suite)
 
     def _run_all(self) -> list[Run]:
         self.runs += 1
@@ -169,7 +161,3 @@ class Trial:
         return not any(
             file_kinds.is_test_code(path) or (path in scripts and file_kinds.is_source(path)) for path in files
         )
-
-
-def _note_of(suite: SuiteSetting, tree: str) -> str:
-    return f"results-{hashlib.sha256(f'{suite!r} {tree}'.encode()).hexdigest()[:32]}"
