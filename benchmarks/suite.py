@@ -39,9 +39,10 @@ def _turn(work: Work, *steps: dict[str, object]) -> None:
 
 def _doing_nothing(folder: Path, files: int) -> None:
     work = _settled(Work(folder, _sources(files), run=["true"]))
-    ours, python, status = side_by_side(
-        lambda: _turn(work),
+    _, python, ours, status = side_by_side(
+        lambda: work.edit({"shop.py": f"N = {next(_numbers)}\n"}),
         lambda: subprocess.run([sys.executable, "-c", "import json, sqlite3"], check=True),
+        work.prove,
         lambda: work.shell("git status"),
         rounds=15,
     )

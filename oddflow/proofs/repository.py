@@ -12,10 +12,11 @@ from oddflow.engine.proof import Code
 from oddflow.errors import InvalidRequest
 from oddflow.proofs.git import Git, GitFailed
 from oddflow.proofs.trees import carry_over, deep_changes
-from oddflow.proofs.working_files import write_tree
+from oddflow.proofs.working_files import WorkingFiles, write_tree
 
 _CREDENTIALS = re.compile(r"(?<=://)[^/]*@|\?.*")
 _answers: dict[object, str] = {}
+_listings: dict[str, tuple[float, WorkingFiles]] = {}
 
 
 class Revision(NamedTuple):
@@ -42,7 +43,16 @@ def code_of(folder: Path | str, environment: Mapping[str, str]) -> Code | None:
     within = Path(folder).resolve().relative_to(git.top).as_posix() + "/"
     if within.startswith(tuple(path for path in files.left_out if path.endswith("/"))):
         return None
+    _listings[str(git.top)] = taken_at, files
     return Code(str(git.top), tree, files.commit, files.branch, remote, taken_at)
+
+
+def listing_of(code: Code) -> WorkingFiles | None:
+    """The files that made it, if it is the last state of its folder that this process took."""
+    taken_at, files = _listings.get(code.folder, (None, None))
+    if taken_at != code.taken_at:
+        return None
+    return files
 
 
 def code_at(folder: Path | str, ref: str, environment: Mapping[str, str] = os.environ) -> Code:

@@ -7,19 +7,27 @@ from typing import NamedTuple
 from oddflow.engine.proof import Code
 from oddflow.proofs import file_kinds, notebook
 from oddflow.proofs.git import Git
+from oddflow.proofs.repository import listing_of
 from oddflow.proofs.trees import DeepChange, deep_changes
 from oddflow.proofs.working_files import LEFTOVERS, WorkingFiles, write_tree
 
 _MOST_LEFTOVERS = 5_000
+_TICK = 0.01
+"""By how many seconds the time of a file may lag behind the clock."""
 
 
 class Disturbance(NamedTuple):
     files: WorkingFiles
     """As they are now."""
     changed: list[str]
+    is_untouched: bool = False
+    """Whether no file was so much as written."""
 
 
 def look_again(git: Git, code: Code) -> Disturbance:
+    listed = listing_of(code)
+    if listed and _is_untouched(listed, code.taken_at):
+        return Disturbance(listed, [], is_untouched=True)
     files, tree = write_tree(git)
     changes = list(deep_changes(git, code.tree, tree))
     if not changes:
@@ -33,12 +41,30 @@ def look_again(git: Git, code: Code) -> Disturbance:
 
 def rewritten_since(files: WorkingFiles, moment: float) -> set[str]:
     """The source files that were written, even if only to give them back what they held."""
+    top = str(files.git.top)
     rewritten = set()
     for path in filter(file_kinds.is_source, files.code()):
         with suppress(OSError):
-            if os.lstat(f"{files.git.top}/{path}").st_ctime > moment and not file_kinds.is_built(path):
+            if os.lstat(f"{top}/{path}").st_ctime > moment and not file_kinds.is_built(path):
                 rewritten.add(path)
     return rewritten
+
+
+def _is_untouched(files: WorkingFiles, moment: float) -> bool:
+    """A file that is added or removed changes the time of its folder."""
+    top, paths = str(files.git.top), files.code()
+    folders = {""}
+    for path in (*paths, *files.surroundings()):
+        folder = path.removesuffix("/").rpartition("/")[0]
+        while folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    try:
+        if os.lstat(top).st_ctime.is_integer():  # a file system that counts whole seconds, or two
+            moment -= 2
+        return all(os.lstat(f"{top}/{path}").st_ctime < moment - _TICK for path in (*folders, *paths))
+    except OSError:
+        return False
 
 
 def _may_be_left_by_the_run(change: DeepChange, untracked: set[str]) -> bool:

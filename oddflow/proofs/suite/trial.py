@@ -11,6 +11,7 @@ from oddflow.config import SuiteSetting
 from oddflow.engine.proof import Code
 from oddflow.proofs import file_kinds, notebook
 from oddflow.proofs.git import Git
+from oddflow.proofs.repository import listing_of
 from oddflow.proofs.suite import surroundings
 from oddflow.proofs.suite.absences import Absences
 from oddflow.proofs.suite.belonging import Belonging, loaded_by_settings
@@ -41,7 +42,7 @@ class Trial:
     @property
     def files(self) -> WorkingFiles:
         if self._files is None:
-            self._files = list_files(self.git)
+            self._files = listing_of(self.code) or list_files(self.git)
         return self._files
 
     @cached_property
@@ -76,7 +77,8 @@ class Trial:
     def run_as_it_is(self) -> list[Run]:
         """If a file was changed and changed back meanwhile, a second run tells whether the tests do that themselves."""
         runs = self._run_all()
-        if self.is_disturbed():
+        self._files, self.disturbed, is_untouched = look_again(self.git, self.code)
+        if self.disturbed or is_untouched:
             return runs
         usual = set(notebook.recall(self.git, _REWRITTEN) or ())
         rewritten = rewritten_since(self.files, self.code.taken_at) - usual
@@ -91,7 +93,7 @@ class Trial:
         return runs
 
     def is_disturbed(self) -> bool:
-        self._files, self.disturbed = look_again(self.git, self.code)
+        self._files, self.disturbed, _ = look_again(self.git, self.code)
         return bool(self.disturbed)
 
     def run_earlier_tests(self, suite: SuiteSetting, comparison: Comparison, now: Run) -> Run:
