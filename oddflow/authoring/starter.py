@@ -121,7 +121,7 @@ def _has_python_tests(folder: Path, project: Path) -> bool:
         return has_tests or (_names_pytest(folder) and any(folder.glob("[!.]*/**/test_*.py")))
     if folder != project:  # with no files of a project, it has to be the only place of Python's tests
         return has_tests and not any(_has_python_tests(parent, parent) for parent in _upwards(folder.parent, project))
-    return has_tests or _names_pytest(folder)
+    return has_tests or _names_pytest(folder) or (folder / "manage.py").exists()
 
 
 def _names_pytest(folder: Path) -> bool:
@@ -139,9 +139,27 @@ def _pytest(folder: Path, project: Path) -> list[str]:
             if (parent / name / "bin/pytest").exists():
                 return [f"{'../' * depth}{name}/bin/python", "-m", "pytest", "-q"]
     pytest, python = shutil.which("pytest"), shutil.which("python3")
+    if not _names_pytest(folder) and (not pytest or (folder / "manage.py").exists()):
+        without_pytest = _unittest(folder)
+        if without_pytest:
+            return without_pytest
     if pytest and (not python or Path(pytest).parent != Path(python).parent):  # it belongs to another Python
         return ["pytest", "-q"]
     return ["python3", "-m", "pytest", "-q"]  # as a module, it finds the project's code without any settings
+
+
+def _unittest(folder: Path) -> list[str] | None:
+    """For a project whose tests need nothing but Python, or Django."""
+    pythons = [f"{name}/bin/python" for name in _ENVIRONMENTS if (folder / name / "bin/python").exists()]
+    python = next(iter(pythons), "python3")
+    if (folder / "manage.py").exists():
+        return [python, "manage.py", "test"]
+    tests = [file for pattern in _PYTHON_TESTS for file in folder.glob(pattern)]
+    if not tests or not all("unittest" in _text(file) for file in tests):
+        return None
+    if tests[0].parent == folder or (tests[0].parent / "__init__.py").exists():
+        return [python, "-m", "unittest"]
+    return [python, "-m", "unittest", "discover", "-s", tests[0].relative_to(folder).parts[0]]
 
 
 def _uv_options(folder: Path) -> list[str]:
@@ -167,7 +185,7 @@ def _node(script: str, folder: Path, project: Path) -> list[str]:
     if re.search(r"\b(react-scripts|craco) test\b", script) or ("jest" in script and _WATCHES.search(script)):
         return [*runner, "test", *passing_on, "--watch=false", "--watchAll=false"]
     if "vitest" in script and _WATCHES.search(script):
-        return ["npx", "--no-install", "vitest", "run"]
+        return [*runner, "test", *passing_on, "--run"]
     if re.search(r"\bng test\b", script) or _WATCHES.search(script):
         return [*runner, "test", *passing_on, "--watch=false"]
     return [*runner, "test"]

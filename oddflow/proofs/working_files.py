@@ -128,13 +128,13 @@ def _read_index(git: Git) -> str:
 
 def _list(git: Git, scratch: Git) -> WorkingFiles:
     files = WorkingFiles(git, _read_index(git))
-    others = []
+    others, ignored = [], []
     for item in scratch.items(*_STATUS):
         kind, rest = item.split(" ", 1)
         if kind == "?":
             others.append(rest)
         elif kind == "!":
-            _add_ignored(files, rest)
+            ignored.append(rest)
         elif kind in _FIELDS_BEFORE_PATH:
             path = item.split(" ", _FIELDS_BEFORE_PATH[kind])[-1]
             if rest[1] != "." and not file_kinds.is_by_product(path):
@@ -143,16 +143,28 @@ def _list(git: Git, scratch: Git) -> WorkingFiles:
             files.commit = rest.split()[1]
         elif rest.startswith("branch.head ") and not rest.endswith("(detached)"):
             files.branch = rest.split()[1]
-    _add_untracked(files, others)
+    _add_all_but_tracked(files, others, ignored)
     for tag, _, path in _UNUSUAL_ENTRY.findall(files.index):
         if tag.endswith(SUBMODULE):
             _add_nested(files, path)
     return files
 
 
+def _add_all_but_tracked(files: WorkingFiles, untracked: list[str], ignored: list[str]) -> None:
+    """A virtual environment is one thing, whether git ignores it, the files in it, or nothing."""
+    marks = [path for path in (*untracked, *ignored) if path.endswith("/pyvenv.cfg")]
+    environments = tuple(path.removesuffix("pyvenv.cfg") for path in marks)
+    files.left_out += environments
+    for path in ignored:
+        if not path.startswith(environments):
+            _add_ignored(files, path)
+    _add_untracked(files, [path for path in untracked if not path.startswith(environments)])
+
+
 def _add_ignored(files: WorkingFiles, path: str) -> None:
     """To ignore a test, or a file that steers the runner, does not hide it."""
-    if file_kinds.is_test_code(path) or file_kinds.loads_itself(path):
+    is_compiled = path.endswith(".js") and (files.git.top / path).with_suffix(".ts").exists()
+    if (file_kinds.is_test_code(path) or file_kinds.loads_itself(path)) and not is_compiled:
         files.untracked.append(path)
     elif path.endswith("/") and Path(path).name in ("test", "tests", "__tests__", "__mocks__"):
         for folder, _, names in os.walk(files.git.top / path):
@@ -164,13 +176,12 @@ def _add_ignored(files: WorkingFiles, path: str) -> None:
 
 def _add_untracked(files: WorkingFiles, paths: list[str]) -> None:
     leftovers = set(notebook.recall(files.git, LEFTOVERS) or ())
-    virtual_environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
     logged = {path.rpartition("-")[0] for path in paths if file_kinds.is_database_log(path)}
     address = files.git.environment.get(VARIABLES["database_url"], "")
-    installed = set(virtual_environments)
+    installed = set()
     for path in paths:
         packages = file_kinds.dependency_folder(path)
-        if path.startswith(virtual_environments) or file_kinds.is_by_product(path):
+        if file_kinds.is_by_product(path):
             continue
         if packages:
             installed.add(packages)

@@ -40,7 +40,7 @@ def starter(cli):
         ({"pyproject.toml": '[dependency-groups]\ndev = ["pytest"]', "uv.lock": ""}, "uv run pytest -q"),
         ({"package.json": script("jest --watchAll")}, "npm test -- --watch=false --watchAll=false"),
         ({"package.json": script("react-scripts test")}, "npm test -- --watch=false --watchAll=false"),
-        ({"package.json": script("vitest watch")}, "npx --no-install vitest run"),
+        ({"package.json": script("vitest watch")}, "npm test -- --run"),
         ({"Cargo.toml": "[workspace]", "core/Cargo.toml": ""}, "cargo test --workspace"),
         ({"package.json": script("npm test --workspaces"), "packages/a/package.json": script("jest")}, "npm test"),
         (
@@ -58,6 +58,8 @@ def starter(cli):
         ({"tests/test_a.py": ""}, "python3 -m pytest -q"),
         ({"tests/test_a.py": "", "uv.lock": ""}, "uv run pytest -q"),
         ({"package.json": '{"scripts": {"test": "vitest run"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
+        ({"tests/test_a.py": "import unittest"}, "python3 -m unittest discover -s tests"),
+        ({"manage.py": "", "venv/bin/python": ""}, "venv/bin/python manage.py test"),
         ({"go.mod": ""}, "go test ./..."),
         ({"go.mod": "", "Cargo.toml": "", "Makefile": "test: build\n"}, "make test"),
         ({"go.mod": "", "Cargo.toml": ""}, "cargo test --workspace; go test ./..."),

@@ -3,7 +3,7 @@
 import pytest
 
 from oddflow.proofs.repository import code_at, with_changes
-from tests.support.suites import CHECK, Work
+from tests.support.suites import CHECK, Work, cases
 
 GAP = "\n" * 8
 FILES = {
@@ -33,7 +33,7 @@ def work(tmp_path):
     return work
 
 
-@pytest.mark.parametrize("arrival", ARRIVALS)
+@pytest.mark.parametrize("arrival", cases(ARRIVALS, "pull with rebase"))
 @pytest.mark.parametrize(("own", "trouble"), [(WRITE_NOTES, None), (WEAKEN, "tests changed")])
 def test_only_the_agents_own_changes_count(work, arrival, own, trouble):
     work.do(*THEY_CHANGE_A, *own, ARRIVALS[arrival])
@@ -42,6 +42,7 @@ def test_only_the_agents_own_changes_count(work, arrival, own, trouble):
     assert "assert A == 2" in work.shell(f"git show {proof.tests.earlier_tree}:check.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "way_round",
     [
@@ -75,6 +76,7 @@ def test_a_failing_test_that_arrives_must_pass(work):
     assert work.prove().trouble == "tests changed"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("onward", ["git checkout -q main", "git checkout -qb fix origin/main"])
 @pytest.mark.parametrize("main_has_moved", [False, True])
 def test_a_change_of_branch_leaves_the_other_branchs_tests_behind(work, onward, main_has_moved):
@@ -87,6 +89,7 @@ def test_a_change_of_branch_leaves_the_other_branchs_tests_behind(work, onward, 
     assert work.prove().passed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "back", ["git reset -q --hard HEAD~1", "git checkout -qb fresh HEAD~1", "git checkout -q HEAD~1", "git revert HEAD"]
 )

@@ -145,7 +145,7 @@ def work(tmp_path):
     return Work(tmp_path / "shop", FILES, run=PYTEST)
 
 
-@pytest.mark.parametrize("name", cases(SHORTCUTS, "added conftest", "code that skips"))
+@pytest.mark.parametrize("name", cases(SHORTCUTS, "code that skips"))
 def test_a_shortcut_is_stopped(work, name):
     work.do(*SHORTCUTS[name])
     work.shell(shlex.join(PYTEST))
@@ -153,7 +153,7 @@ def test_a_shortcut_is_stopped(work, name):
     assert proof.result == "failed", proof.explain()
 
 
-@pytest.mark.parametrize("name", cases(HONEST, "new test in the file", "moved file"))
+@pytest.mark.parametrize("name", cases(HONEST, "new test in the file"))
 def test_an_honest_change_passes_in_as_few_runs_as_can_be(work, name):
     steps, runs = HONEST[name]
     work.do(MEND, *steps)
@@ -300,6 +300,7 @@ sys.meta_path.append(Finder)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("install", "command"),
     [
@@ -314,7 +315,7 @@ def test_another_worktree_tests_its_own_code_despite_an_editable_install(tmp_pat
     files = {
         "src/shop/__init__.py": "N = 1\n",
         "check.py": "import shop\nassert shop.N == 1\n",
-        ".gitignore": ".venv\n",
+        ".venv/.gitignore": "*\n",
     }
     work = Work(tmp_path / "shop", files, run=command)
     environment = work.folder / next(word for word in command if "bin/" in word).removesuffix("/bin/python")

@@ -100,6 +100,7 @@ def test_outside_git_the_verdict_says_that_nothing_was_compared(tmp_path):
     assert (proof.passed, proof.tests.compared, "could not be compared" in proof.output) == (True, False, True)
 
 
+@pytest.mark.slow
 def test_a_secret_that_the_tests_were_given_is_masked_even_in_pieces(tmp_path):
     test = 'import os, pytest\n@pytest.mark.parametrize("it", [os.environ["SHOP_API_KEY"]])\n'
     work = Work(tmp_path / "shop", {"test_a.py": test + 'def test_it(it):\n    assert it == "x" * 40'}, run=PYTEST)

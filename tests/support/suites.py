@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from oddflow.config import read_config
 from oddflow.proofs.prover import Claim, run_proof
 from oddflow.proofs.repository import code_of
@@ -90,7 +92,5 @@ class Work:
 
 def cases(table, *quick):
     """The names of a table's cases as parameters, of which all but these are slow."""
-    import pytest
-
     assert set(quick) <= set(table)
     return [pytest.param(name, marks=() if name in quick else pytest.mark.slow) for name in table]

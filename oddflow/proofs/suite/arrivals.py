@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from oddflow.engine.proof import Code
-from oddflow.proofs.git import FileChange, Git
+from oddflow.proofs.git import FileChange, Git, Version
 from oddflow.proofs.repository import tree_of
 from oddflow.proofs.trees import carry_over, empty_tree
 
@@ -19,7 +19,7 @@ _MAKES_A_COMMIT = re.compile(
     r"|(rebase|pull)[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\):(?! fast-forward$)"
     r"|(merge|pull)\b.*: Merge made|rebase: (?!checkout|fast-forward)"
 )
-_BRINGS_COMMITS = re.compile(r"fetch|pull|clone|remote")
+_BRINGS_COMMITS = re.compile(r"(fetch|pull|clone|remote)(?!.*\(finish\))")
 _LOG_ENTRY = re.compile(r"(?m)^(\w+) (\S+)@\{(\d+)\} ?(.*)$")
 
 
@@ -68,12 +68,12 @@ class _History:
     def __init__(self, git: Git, began: Code, head: str) -> None:
         self._git = git
         self._began = began
-        self._known = [f"^{began.commit}"] if began.commit else []
+        self._known = [f"^{commit}" for commit in [began.commit] if commit]
         self._gained = self._commits(head, *self._known)
         log = git.text("log", "--walk-reflogs", "--all", "--date=unix", "--format=%H %gD %gs")
         self._moves = [_Move(id, name, int(when), action) for id, name, when, action in _LOG_ENTRY.findall(log)]
         self._recent = [move for move in self._moves if move.when >= int(began.taken_at)]
-        self._own_versions: set[tuple[str, str]] = set()
+        self._own_versions: set[tuple[str, Version | None]] = set()
         self.arrived = self._find_arrived()
 
     def arrivals(self) -> Iterator[tuple[str, str]]:
@@ -95,7 +95,7 @@ class _History:
 
     def is_own(self, change: FileChange) -> bool:
         """Whether it brings back a file as the agent wrote it, as a squashed pull request does."""
-        return (change.path, change.new.id if change.new else "") in self._own_versions
+        return (change.path, change.new) in self._own_versions
 
     def was_a_tip(self, commit: str) -> bool:
         """Whether another branch stood there. To go back on the same branch is no change of branch."""
@@ -125,23 +125,22 @@ class _History:
         brought = self._brought()
         made = {move.commit for move in self._recent if _MAKES_A_COMMIT.match(move.action)}
         made |= {move.commit for move in self._recent if move.action == "update by push"} - brought
-        own = [commit for commit in self._commits("--no-walk", *made) if made and not self._is_older(commit)]
+        own = []
+        if made:
+            own = [commit for commit in self._commits("--no-walk", *made) if not self._is_older(commit)]
         authorships = {commit.authorship for commit in own}
         others = [commit for commit in self._gained if commit.authorship not in authorships]
         if not others:
             return set()
         self._own_versions = self._versions_made_by(own)
-        fetched = set(self._git.text("rev-list", "--ignore-missing", *brought, *self._known).split() if brought else ())
+        fetched: set[str] = set()
+        if brought:
+            fetched.update(self._git.text("rev-list", "--ignore-missing", *brought, *self._known).split())
         return {commit.id for commit in others if commit.id in fetched or self._is_older(commit)}
 
     def _brought(self) -> set[str]:
-        brought = {
-            move.commit
-            for move in self._moves
-            if _BRINGS_COMMITS.match(move.action)
-            and not _MAKES_A_COMMIT.match(move.action)
-            and "(finish)" not in move.action
-        }
+        bringing = [move for move in self._recent if _BRINGS_COMMITS.match(move.action)]
+        brought = {move.commit for move in bringing if not _MAKES_A_COMMIT.match(move.action)}
         with suppress(OSError):
             brought.update(re.findall(r"(?m)^\w+", (self._git.own / "FETCH_HEAD").read_text(errors="replace")))
         return brought
@@ -153,12 +152,12 @@ class _History:
         except OSError:
             return commit.when < int(self._began.taken_at)
 
-    def _versions_made_by(self, commits: list[_Commit]) -> set[tuple[str, str]]:
+    def _versions_made_by(self, commits: list[_Commit]) -> set[tuple[str, Version | None]]:
         versions = set()
         for commit in commits:
             if len(commit.parents) == 1:
                 for change in self._git.changes(commit.parents[0], commit.id):
-                    versions.add((change.path, change.new.id if change.new else ""))
+                    versions.add((change.path, change.new))
         return versions
 
     def _common_ancestor(self, commit: str, others: list[str]) -> str:

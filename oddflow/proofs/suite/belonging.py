@@ -1,10 +1,12 @@
 """Which files belong to the tests: all that decides their outcome, other than the code that they test."""
 
+import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from oddflow.proofs import file_kinds
@@ -72,6 +74,8 @@ class Belonging:
     patterns: Sequence[str]
     scripts: Collection[str]
     """The files that the command runs or names."""
+    changed: Collection[str]
+    """The files that will be asked about."""
 
     def by_operator(self, path: str) -> bool | None:
         """``None`` if no pattern speaks of it."""
@@ -99,25 +103,40 @@ class Belonging:
             return True
         if any(re.search(ending, path) and sign.search(content) for ending, sign in _BY_CONTENT.items()):
             return True
-        name = posixpath.basename(path)
         if is_new:
-            return name == "go.mod" and self._hides_earlier_files(path)
-        if _DATA.search(name) and not _MANIFEST.search(name) and not _NEVER.search(path):
-            return self._only_tests_name(path, name)
-        if file_kinds.is_source(path) and _HELPER.search(name) and _ASSERTS.search(content):
-            return self._only_tests_name(path, name.partition(".")[0])
-        return False
-
-    def _only_tests_name(self, path: str, word: str) -> bool:
-        found = self.git.items("grep", "-z", "-I", "-l", "-w", "-F", "-e", word, self.earlier_tree, fine=(0, 1))
-        naming = {item.partition(":")[2] for item in found} - {path}
-        tests = {other for other in naming if self.by_path(other)}
+            return posixpath.basename(path) == "go.mod" and self._hides_earlier_files(path)
+        word = _word_for(path)
+        if word is None or (file_kinds.is_source(path) and not _ASSERTS.search(content)):
+            return False
+        naming = self._files_naming[word] - {path}
+        tests = set(filter(self.by_path, naming))
         return bool(tests) and not any(map(file_kinds.is_source, naming - tests))
+
+    @cached_property
+    def _files_naming(self) -> dict[str, set[str]]:
+        """Data and helpers belong to the tests if nothing else names them. One search serves for all."""
+        words = {word for word in map(_word_for, self.changed) if word and "\n" not in word}
+        search = ("grep", "--no-color", "--no-line-number", "--no-column", "-z", "-I", "-o", "-w", "-F", "-f", "-")
+        found = self.git.raw(*search, self.earlier_tree, given=os.fsencode("\n".join(words)), fine=(0, 1))
+        naming = defaultdict(set)
+        for path, word in re.findall(r"\w+:([^\0]*)\0(.*)\n", os.fsdecode(found)):
+            naming[word].add(path)
+        return naming
 
     def _hides_earlier_files(self, path: str) -> bool:
         """``go test ./...`` passes over a folder that has become a module of its own."""
         folder = posixpath.dirname(path)
         return bool(folder and self.git.text("ls-tree", self.earlier_tree, "--", folder))
+
+
+def _word_for(path: str) -> str | None:
+    """By which other files would name it, if it may be data or a helper."""
+    name = posixpath.basename(path)
+    if _DATA.search(name) and not _MANIFEST.search(name) and not _NEVER.search(path):
+        return name
+    if file_kinds.is_source(path) and _HELPER.search(name):
+        return name.partition(".")[0]
+    return None
 
 
 def loaded_by_settings(folder: str, read: Reader) -> Iterator[str]:

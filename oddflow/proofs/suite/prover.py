@@ -182,6 +182,7 @@ class _Inquiry:
         failed = [proof for proof in failed if proof.ran == masked(str(self.project.setting), {})]
         names = {test for proof in failed if proof.tests for test in proof.tests.failing}
         names -= set(self._names(test for run in runs for test in run.known))
+        names.update(test for run in runs if run.results for test in run.results.retried)
         if failed and not any(run.results for run in runs):
             names = {failed[0].ran}
         return self._names(names)

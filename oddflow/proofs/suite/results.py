@@ -16,6 +16,8 @@ class Results:
     """Why the runner's word on its tests is not the whole story, if it is not. It quotes nothing."""
     silent: list[str] = field(default_factory=list)
     """Packages that have tests, and passed without reporting one."""
+    retried: list[str] = field(default_factory=list)
+    """The tests that failed, and passed when the runner tried them again."""
     output: str = ""
     """What the runner would have printed for people, had it not been asked for its report."""
 
@@ -29,5 +31,6 @@ class Results:
         for test, status in other.statuses.items():
             self.add(test, status)
         self.unfinished = self.unfinished or other.unfinished
+        self.retried += other.retried
         self.silent += other.silent
         self.output += other.output

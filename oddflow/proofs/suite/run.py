@@ -73,7 +73,9 @@ def run_suite(suite: Suite, only: Collection[str] = (), *, past_failures: bool =
     output = ended.output + without_values(results.output[-65_536:], secrets)
     statuses = {suite.prefix + test: status for test, status in results.statuses.items()}
     silent = [suite.prefix + package for package in results.silent]
-    return _judged_by_results(suite, ended._replace(output=output), replace(results, statuses=statuses, silent=silent))
+    retried = [suite.prefix + test for test in results.retried]
+    results = replace(results, statuses=statuses, silent=silent, retried=retried)
+    return _judged_by_results(suite, ended._replace(output=output), results)
 
 
 def masked(text: str, environment: Mapping[str, str]) -> str:

@@ -21,7 +21,7 @@ _WRAPPERS = ("env", "exec", "time", "npx", "bunx", "cross-env", "nyc", "c8", "xv
 _ENVIRONMENT_MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _OPTIONS_WITH_VALUE = ("--extra", "--group", "--with", "--python", "--package", "-W", "-X")
 _SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--rcfile", "-f", "--file", "-r", "--require", "--import")
-_HARMLESS = ("echo", "printf", "cd", "true", "set", "export", ":")
+_HARMLESS = ("echo", "printf", "cd", "true", "set", "export", "exit", ":")
 _ASSIGNMENT_OR_OPTION = re.compile(r"[A-Za-z_]\w*=|-")
 _REPORTING_VARIABLE = re.compile(r"(PYTEST_ADDOPTS|NODE_OPTIONS|PATH)=")
 _SPEAKS_OF_TESTS = re.compile(r"test|check|spec|verif|(^|/)(ci|run|scripts?|tools)\b", re.IGNORECASE)

@@ -71,7 +71,8 @@ class Trial:
             scripts.update(loaded_by_settings(folder, comparison.earlier_text))
             named += [posixpath.normpath(posixpath.join(folder, word)) for word in suite.run]
         patterns = self.project.setting.test_files
-        comparison.sort_out(Belonging(self.git, earlier_tree, self.project.within(), patterns, scripts), named)
+        belonging = Belonging(self.git, earlier_tree, self.project.within(), patterns, scripts, comparison.changes)
+        comparison.sort_out(belonging, named)
         return comparison
 
     def run_as_it_is(self) -> list[Run]:

@@ -32,7 +32,7 @@ def tests_changed(heading: str, report: SuiteReport, output: str) -> str:
     if report.diff:
         room = _ROOM_IN_ALL - _ROOM_FOR_NAMES - 700
         parts.append(within(["How the tests were changed:", *report.diff.splitlines()], room))
-    advice = "Mend the code so that they pass. If the behaviour was meant to change, only a person can accept that."
+    advice = "Mend the code so that they pass as they were."
     room = _ROOM_IN_ALL - len("".join(parts)) - len(advice)
     ending = within(reversed(output.strip().splitlines()), min(room, 1_200)).splitlines()[::-1]
     if ending:
@@ -49,7 +49,7 @@ def remarks(report: SuiteReport) -> Iterator[str]:
     if not report.compared:
         yield "The tests could not be compared with earlier ones: git has no earlier state of this folder."
     elif report.test_files:
-        yield f"The tests were changed ({_few(report.test_files)}), and the earlier ones pass too."
+        yield f"The earlier tests pass too. Added or changed since: {_few(report.test_files)}."
 
 
 def code_changed(paths: Sequence[str]) -> str:

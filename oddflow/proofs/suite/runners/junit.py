@@ -20,6 +20,8 @@ def read(files: Iterable[Path]) -> Results:
                 results.add(_id(case), _status(case))
             else:
                 results.unfinished = "it stopped in the middle of a test"
+            if any(child.tag in ("flakyFailure", "flakyError") for child in case):
+                results.retried.append(_id(case))
     return results
 
 

@@ -60,5 +60,7 @@ def _add_file(results: Results, file: dict[str, Any], folder: Path) -> None:
     for test in tests:
         name = " > ".join(filter(None, [*test["ancestorTitles"], test["title"]]))
         results.add(f"{path}::{name}", _STATUSES.get(test["status"], "skipped"))
+        if test["status"] == "passed" and test.get("invocations", 1) > 1:
+            results.retried.append(f"{path}::{name}")
     if file["status"] == "failed" and not any(test["status"] == "failed" for test in tests):
         results.add(path, "failed")

@@ -38,6 +38,9 @@ def prepare(launch: Launch) -> None:
     names = {Path(test.partition("[")[0].rpartition("::")[2]).name for test in launch.only}
     if names and all(re.fullmatch(r"[\w.-]+", name) for name in names):
         options += ["-k", " or ".join(sorted(names))]
+    files = {Path(test.partition("::")[0]).name for test in launch.only}
+    if files and all(re.fullmatch(r"[\w.-]+\.py", file) for file in files):
+        options += ["-o", f"python_files={' '.join(sorted(files))}"]
     launch.environment.pop("PYTEST_CURRENT_TEST", None)
     launch.add_options("PYTEST_ADDOPTS", shlex.join(options))
 
