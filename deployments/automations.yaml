@@ -3,7 +3,7 @@
 #   prefect automation create --from-file deployments/automations.yaml
 automations:
   - name: "oddflow: crash zombie runs"
-    description: Notices a run that has missed three heartbeats. The deployment oddflow-reap decides what to do.
+    description: Notices a run that has missed three heartbeats. oddflow serve or the sweep decides what to do.
     trigger:
       type: event
       posture: Proactive

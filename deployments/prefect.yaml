@@ -1,5 +1,5 @@
-# oddflow's deployments, for a work pool named "oddflow". `oddflow serve` runs the same on one machine, and
-# does the audits in its own process, where they start at once.
+# oddflow's deployments, for a work pool named "oddflow". On one machine use `oddflow serve` instead, which
+# does the same work at once, and makes no run while nothing happens.
 #
 #   prefect deploy --all --prefect-file deployments/prefect.yaml
 #
@@ -22,53 +22,26 @@ deployments:
         expect: [oddflow.verdict.permitted]
         within: 3
 
-  - name: every-minute
-    entrypoint: oddflow.jobs.audits.sweep
+  # The schedule is for what sends no event, such as a crossing or an ask made outside a flow.
+  - name: upkeep
+    entrypoint: oddflow.jobs.sweep.sweep
     work_pool:
       name: oddflow
     schedules:
-      - interval: 60
+      - interval: 600
     concurrency_limit:
       limit: 1
       collision_strategy: CANCEL_NEW
-
-  # It erases nothing unless its worker has ODDFLOW_RETENTION, such as 90d.
-  - name: daily
-    entrypoint: oddflow.jobs.retention.retention
-    work_pool:
-      name: oddflow
-    schedules:
-      - interval: 86400
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
-
-  # On a schedule, because an ask or a hold that comes by another door than a flow sends no event.
-  - name: announce
-    entrypoint: oddflow.jobs.audits.announce
-    work_pool:
-      name: oddflow
-    schedules:
-      - interval: 30
-    concurrency_limit:
-      limit: 1
-      collision_strategy: CANCEL_NEW
-
-  - name: on-silence
-    entrypoint: oddflow.jobs.audits.reap
-    work_pool:
-      name: oddflow
     triggers:
-      - name: "oddflow: look at a silent run"
-        expect: [prefect.automation.triggered]
-        match:
-          prefect.resource.name: "oddflow: crash zombie runs" # in automations.yaml
+      - name: "oddflow: announce each ask and hold"
+        expect: [oddflow.inbox.news]
+        within: 2
         parameters:
-          flow_run_id: "{{ event.payload.triggering_labels['prefect.resource.id'].split('.')[-1] }}"
+          only_news: true
 
   # The messages hold ids only, because chat tools render markup in whatever they are sent.
   - name: on-trouble
-    entrypoint: oddflow.jobs.audits.alert
+    entrypoint: oddflow.jobs.alerts.alert
     work_pool:
       name: oddflow
     triggers:
@@ -91,3 +64,10 @@ deployments:
         within: 3600
         parameters:
           message: "The configured canon is not serving. See: oddflow show {{ event.payload.verdict_id }}"
+      # A sweep that has died keeps its place, and cannot reap itself.
+      - name: "oddflow: sweeps are being turned away"
+        expect: [prefect.flow-run.Cancelled]
+        match_related:
+          prefect.resource.role: flow
+          prefect.resource.name: oddflow-sweep
+        within: 1800

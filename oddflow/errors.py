@@ -63,20 +63,28 @@ class PrefectUnreachable(OddflowError):
     """Prefect's API did not say in time which workflow a subflow belongs to. Nothing was recorded."""
 
 
-class TransitionBlocked(OddflowError):
+class _Quoting(OddflowError):
+    """Prefect stores and logs what fails a run, where no erasure reaches. So it alone gets an outline."""
+
+    def __init__(self, message: str, outline: str | None = None) -> None:
+        super().__init__(message)
+        self._message = message
+        self._outline = outline or message
+
+    def __str__(self) -> str:
+        return self._outline if _is_prefect_reading() else self._message
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._outline!r})"
+
+
+class TransitionBlocked(_Quoting):
     """No crossing was made. The message tells the agent what to write next."""
 
     def __init__(self, verdict: Verdict) -> None:
-        super().__init__(verdict)
+        super().__init__(verdict.explain(), verdict.outline())
+        self.args = (verdict,)  # from which it is unpickled
         self.verdict = verdict
-
-    def __str__(self) -> str:
-        """Prefect stores and logs what fails a run, where no erasure reaches. So it alone gets no quotations."""
-        return self.verdict.outline() if _is_prefect_reading() else self.verdict.explain()
-
-    def __repr__(self) -> str:
-        """Prefect logs this, and a request may be a megabyte long."""
-        return f"TransitionBlocked({self.verdict.summary!r})"
 
 
 def _is_prefect_reading() -> bool:
@@ -99,11 +107,11 @@ class ModelFailed(AuditPending):
         self.is_lasting = is_lasting
 
 
-class WrongMode(OddflowError):
-    """A guarded task was called in a mode that it does not belong to, or that a hold covers."""
+class WrongMode(_Quoting):
+    """A guarded task was called in a mode that it does not belong to, under a hold, or for another subject."""
 
 
-class CaptainRefused(OddflowError):
+class CaptainRefused(_Quoting):
     """The captain ruled against an ask."""
 
 

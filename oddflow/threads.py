@@ -47,6 +47,11 @@ async def in_thread(work: Callable[[], T]) -> T:
     raise failure
 
 
+def is_lent() -> bool:
+    """Whether this thread is one that ``in_thread`` started, and so none of the caller's."""
+    return _waiter.get() is not None
+
+
 def abandoned() -> threading.Event:
     """It is set once the caller of ``in_thread`` has stopped waiting for this thread."""
     waiter = _waiter.get()

@@ -59,6 +59,13 @@ def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(services.ROOT))
 
 
+@pytest.fixture(autouse=True)
+def _no_address_without_a_server(request, monkeypatch):
+    """Or each ruling would wait for a Prefect that is not there."""
+    if "prefect_server" not in request.fixturenames:
+        monkeypatch.delenv("PREFECT_API_URL")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     need(services.postgres_programs(), "PostgreSQL")

@@ -34,6 +34,7 @@ def upgrade() -> None:
     add_subjects_and_askers()
     add_approvals()
     put_guards_on()
+    count_old_rulings_as_told()
 
 
 def is_sqlite() -> bool:
@@ -149,3 +150,9 @@ def put_guards_on() -> None:
         op.execute(
             f"CREATE TRIGGER {table}_only_erasure BEFORE UPDATE ON {table} FOR EACH ROW WHEN ({is_no_erasure}) {refuse}"
         )
+
+
+def count_old_rulings_as_told() -> None:
+    """Each ruling now becomes an event in Prefect, which may start a flow. Those given before must not."""
+    partial_index("actions_ruling", "recorded_at", "action IN ('ruling', 'withdrawal')")
+    op.execute("INSERT INTO announced (kind, entry_id) SELECT 'ruling', id FROM actions WHERE action = 'ruling'")

@@ -18,28 +18,28 @@ from oddflow.cli.options import CanonLocation, DatabaseUrl, read_text
 from oddflow.cli.output import say, table
 from oddflow.config import read_config
 from oddflow.engine.proof_results import describe
-from oddflow.errors import CanonMalformed, InvalidRequest
+from oddflow.errors import CanonMalformed, InvalidRequest, LedgerError, NotFound
 from oddflow.export import excerpt
+from oddflow.workflow.asks import needs_of, who_is_needed
 
 app = App(name="canon")
 _MOST_CASE_BYTES = 50_000_000
 
 
 @app.command
-def lint(location: CanonLocation = None, /, *, canon: CanonLocation = None) -> int:
+def lint(location: CanonLocation = None, /, *, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> int:
     """Find undefined ids, malformed rows, and terms that cannot do what was meant. Exit 1 on an error."""
     try:
         rules, config = _chosen(location, canon), read_config()
         folder = f"{rules.location}/{rules.folder}" if rules.location else ""
-        found = (*find_problems(rules), *proofs.unprovable(rules, config))
+        found = [*find_problems(rules), *proofs.unprovable(rules, config)]
+        for name in rules.prerequisites:
+            proof = describe(rules, name, config.proofs)
+            if proof:
+                say(f"Proof of {name}: {proof}.")
+        if any(each.approvers for each in rules.prerequisites.values()):
+            found += _check_approvers(rules, database_url)
         problems = [*(problem._replace(file=folder + problem.file) for problem in found), *proofs.unused(rules, config)]
-        say(
-            *(
-                f"Proof of {name}: {proof}."
-                for name in rules.prerequisites
-                if (proof := describe(rules, name, config.proofs))
-            )
-        )
     except CanonMalformed as error:
         problems = [Problem(error.file, error.line, "error", error.cause)]
     errors = sum(problem.level == "error" for problem in problems)
@@ -131,6 +131,21 @@ def show(
         table(("Prerequisite", "Proof", "What it asks"), needs)
     else:
         table(("Prerequisite", "What to write"), [(name, gap) for name, _, gap in needs])
+
+
+def _check_approvers(rules: Canon, database_url: str | None) -> list[Problem]:
+    """Say who is needed. Lint must also work where there is no ledger, as in CI."""
+    from oddflow.ledger.ledger import Ledger
+
+    try:
+        groups = Ledger(database_url, "read").groups(rules)
+    except (LedgerError, NotFound) as error:
+        say(f"No people are known. {error}")
+        groups = {}
+    for need in needs_of(rules.prerequisites, rules, groups):
+        if need.approvers:
+            say(f"Approvers of {need.prerequisite}: {who_is_needed(need, [])}.")
+    return list(proofs.too_few_approvers(rules, groups))
 
 
 def _chosen(location: str | None, option: str | None) -> Canon:

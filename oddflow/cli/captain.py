@@ -7,6 +7,8 @@ from cyclopts import App
 from oddflow.cli.desk import desk
 from oddflow.cli.options import DatabaseUrl, Reason, Signature
 from oddflow.cli.output import say
+from oddflow.flows.tell import tell_prefect
+from oddflow.ledger.ledger import Ledger
 
 app = App(name="captain")
 
@@ -31,6 +33,7 @@ def rule(
     say(ruled.rulings[-1].sentence)
     if ruled.closing is None:
         say(*(f"Still needed for {who}." for who in ruled.still_needed()))
+    tell_prefect(Ledger(database_url, "write"))
 
 
 @app.command
@@ -40,3 +43,4 @@ def override(verdict: int, /, *, by: Signature = None, reason: Reason, database_
     say(permitted.explain(), f"Recorded as verdict {permitted.id}.")
     if permitted:
         say(f"{permitted.workflow} is in {permitted.mode}.")
+    tell_prefect(Ledger(database_url, "write"))

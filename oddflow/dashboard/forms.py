@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 from oddflow.dashboard.access import Visitor, same
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.errors import InvalidRequest, NotAllowed
+from oddflow.flows.tell import tell_prefect
 from oddflow.language.masking import mask
 from oddflow.people import inbox
 from oddflow.people.desk import Desk
@@ -60,6 +61,7 @@ class _Submission:
                 return render(
                     self._request, "too_late", status=409, earlier=earlier, reason=self._reason, onward=onward
                 )
+        tell_prefect(self._ledger)
         return RedirectResponse(self._onward(ticket), 303)
 
     def _onward(self, ticket: Ticket) -> str:

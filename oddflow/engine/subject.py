@@ -2,7 +2,8 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -53,10 +54,10 @@ def differences(subject: Subject, arguments: Mapping[str, object]) -> list[str]:
 
 def _as_argument(name: str, value: object) -> object:
     """A path, a date or an enum counts as its JSON."""
-    try:
-        return _masked(name, _Reader().read(to_jsonable_python(value)))
-    except ValueError:
-        return {"[no JSON]": type(value).__name__}
+    if not isinstance(value, Iterator):  # to read one would use it up
+        with suppress(ValueError):
+            return _masked(name, _Reader().read(to_jsonable_python(value)))
+    return {"[no JSON]": type(value).__name__}
 
 
 class _Reader:

@@ -1,5 +1,6 @@
 """The gate's client in a flow. Each request is a task run, each mode a state, and a wait a pause."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -79,10 +80,10 @@ class FlowClient(GateClient):
 
     def _end_pause(self, ask: Verdict) -> None:
         """Whatever else has failed: Prefect does not retry a run that fails while it is paused."""
-        try:
-            mode: str | None = super().state().mode
-        except (LedgerError, CanonError):
-            mode = ask.mode
+        mode = ask.mode
+        if ask.ask_kind != "approval":  # a ruling on the gate's own ask moves nothing
+            with suppress(LedgerError, CanonError):
+                mode = super().state().mode
         mirror = self._mirror()
         mirror.check_alive()
         mirror.show(mode)

@@ -12,7 +12,7 @@ from oddflow import threads
 from oddflow.engine.request import clean_name
 from oddflow.errors import ConfigurationError, WrongMode
 from oddflow.flows.client import flow_client
-from oddflow.workflow.entries import Refused
+from oddflow.workflow.entries import Refused, without_evidence
 from oddflow.workflow.rules import obstacle_to_arguments, obstacle_to_work
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -92,9 +92,14 @@ def _check(name: str, modes: list[str], workflow: str | None, arguments: dict[st
     """A project that only observes its agents still guards its tasks."""
     client = flow_client(workflow, sole=True)
     state = client.state()
-    obstacle = obstacle_to_work(state, modes) or obstacle_to_arguments(state, arguments)
-    if obstacle:
-        reason = f"{name}, which runs only in {' or '.join(modes)}, cannot run now. {obstacle}"
-        refused = Refused(kind="tool", agent="only_in", mode=state.mode, tool=name, reason=reason)
-        client.gate.note_refusal(client.asker, refused)
-        raise WrongMode(reason)
+    obstacle = obstacle_to_work(state, modes)
+    outline = without_evidence(obstacle or "")
+    if obstacle is None:
+        obstacle = obstacle_to_arguments(state, arguments)
+        outline = "Its arguments are not those that the gate let through. The refusal in the ledger says which differ."
+    if obstacle is None:
+        return
+    refusal = f"{name}, which runs only in {' or '.join(modes)}, cannot run now."
+    refused = Refused(kind="tool", agent="only_in", mode=state.mode, tool=name, reason=f"{refusal} {obstacle}")
+    client.gate.note_refusal(client.asker, refused)
+    raise WrongMode(refused.reason, f"{refusal} {outline}")

@@ -18,6 +18,7 @@ from oddflow.errors import InvalidRequest
 from oddflow.flows.api import Api, at_best
 from oddflow.flows.event_stream import listening
 from oddflow.flows.runs import ASK_PAUSE, RunView, waits_for_captain
+from oddflow.flows.tell import tell_prefect
 from oddflow.gating.connection import projects_of
 from oddflow.gating.protocol import Gate
 from oddflow.people.ledger_desk import LedgerDesk
@@ -85,8 +86,10 @@ class _Pause:
         """Anyone who reaches Prefect's API can fill the form in, so its name is only a typed one."""
         try:
             form = RulingForm.model_validate_json(answer)
-            desk = LedgerDesk(projects_of(self._gate).ledger, form.by)
-            return desk.rule(self._ask_id, approved=form.approved, reason=form.reason).closing is not None
+            ledger = projects_of(self._gate).ledger
+            ask = LedgerDesk(ledger, form.by).rule(self._ask_id, approved=form.approved, reason=form.reason)
+            tell_prefect(ledger)
+            return ask.closing is not None
         except ValidationError:
             logger.warning("The form for ask %s was not filled in.", self._ask_id)
         except InvalidRequest as error:

@@ -127,7 +127,8 @@ class GateClient:
         if ruling is None:
             raise CaptainTimeout(f"Nobody ruled on ask {ask.ask_id} in time. It stays in the captain's inbox.")
         if ruling.decision == "refused":
-            raise CaptainRefused(f"{ruling.actor} refused ask {ask.ask_id}. {ruling.reason}".strip())
+            outline = f"Ask {ask.ask_id} was refused. 'oddflow show {ask.ask_id}' says why."
+            raise CaptainRefused(f"{ruling.actor} refused ask {ask.ask_id}. {ruling.reason}".strip(), outline)
         return ruling
 
     def await_ruling(self, ask: Verdict, seconds: float) -> Ruling | None:

@@ -1,6 +1,6 @@
 """Run what ``deployments/`` describes on one machine, with no work pool."""
 
-import threading
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -9,6 +9,7 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig
 from prefect.deployments.runner import RunnerDeployment
 from prefect.events.schemas.automations import AutomationCore
 from prefect.events.schemas.deployment_triggers import DeploymentEventTrigger
+from prefect.exceptions import ObjectNotFound
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 from prefect.utilities.importtools import import_object
@@ -17,15 +18,17 @@ from oddflow import bundled
 from oddflow.audit.auditor import Auditor
 from oddflow.errors import ConfigurationError
 from oddflow.jobs.ledger import configured_projects
-from oddflow.jobs.resident import keep_announcing, keep_auditing
+from oddflow.jobs.resident import start_watching
 
 _POLL_SECONDS = 3
-# This process audits and announces by itself. A deployment that did so too would do some of it twice.
-_HERE: dict[str, dict[str, Any]] = {
-    "on-verdict": {"triggers": []},
-    "every-minute": {"parameters": {"audits": False}},
-    "announce": {"schedules": []},
-}
+_FOR_ALERTS = "on-trouble"
+_RETIRED = (
+    "oddflow-sweep/every-minute",
+    "oddflow-retention/daily",
+    "oddflow-announce/announce",
+    "oddflow-reap/on-silence",
+)
+"""Those of 0.2.0 that no deployment of today's overwrites."""
 
 
 def serve_deployments() -> None:
@@ -35,10 +38,10 @@ def serve_deployments() -> None:
     projects = configured_projects()
     projects.ledger.open()  # better to fail now than in every audit
     Auditor(projects)  # likewise, for its model
+    _remove_retired_deployments()
     install_automations()
-    deployments = [_deployment(each | _HERE.get(each["name"], {})) for each in _read("prefect.yaml")["deployments"]]
-    for work in (keep_auditing, keep_announcing):
-        threading.Thread(target=work, args=(projects,), daemon=True).start()
+    deployments = [_deployment(each) for each in _read("prefect.yaml")["deployments"]]
+    start_watching(projects)
     serve(*deployments, query_seconds=_POLL_SECONDS)
 
 
@@ -55,18 +58,27 @@ def install_automations() -> None:
                 client.create_automation(automation)
 
 
+def _remove_retired_deployments() -> None:
+    with get_client(sync_client=True) as client:
+        for name in _RETIRED:
+            with suppress(ObjectNotFound):
+                id = client.read_deployment_by_name(name).id
+                client.delete_resource_owned_automations(f"prefect.deployment.{id}")
+                client.delete_deployment(id)
+
+
 def _read(name: str) -> Any:
     return yaml.safe_load((bundled.DEPLOYMENTS / name).read_text(encoding="utf-8"))
 
 
 def _deployment(described: dict[str, Any]) -> RunnerDeployment:
+    """This process sees to all but the alerts by itself, so the other deployments run only when someone starts them."""
     limit = described.get("concurrency_limit")
+    triggers = described["triggers"] if described["name"] == _FOR_ALERTS else []
     return RunnerDeployment.from_flow(
         import_object(described["entrypoint"]),
         name=described["name"],
-        parameters=described.get("parameters"),
         entrypoint_type=EntrypointType.MODULE_PATH,
-        interval=[schedule["interval"] for schedule in described.get("schedules", ())] or None,
         concurrency_limit=limit and ConcurrencyLimitConfig(**limit),
-        triggers=[DeploymentEventTrigger(**trigger) for trigger in described.get("triggers", ())],
+        triggers=[DeploymentEventTrigger(**trigger) for trigger in triggers],
     )

@@ -28,6 +28,7 @@ from oddflow.workflow.state import Hold, Overridden, WorkflowState
 E = TypeVar("E", Action, Audit, Finding, Refusal)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
+_RECENT_ASKS = 2000
 TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
     Action: actions,
     Audit: audits,
@@ -292,6 +293,14 @@ class Reader(ABC):
         names = sa.union(sa.select(schema.holds.c.workflow), sa.select(schema.open_asks.c.workflow))
         query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.moved_by.contains(run.id))
         return [WorkflowRow(**row) for row in self._rows(query)]
+
+    def approvals_asked_within(self, run: Scope) -> list[tuple[str, Lineage]]:
+        """The workflow and the runs of each recent ask that the gate opened in any attempt at this run."""
+        v = verdicts.c
+        recent = sa.select(v.id).where(v.ask_id == v.id).order_by(v.id.desc()).limit(_RECENT_ASKS).correlate(None)
+        query = sa.select(v.workflow, v.lineage).where(v.id.in_(recent), v.ask_kind == "approval")
+        rows = self._rows(query.where(v.lineage.contains(run.id)).order_by(v.id))
+        return [(row["workflow"], load_lineage(row["lineage"])) for row in rows]
 
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))

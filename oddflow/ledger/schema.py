@@ -125,6 +125,8 @@ verdicts = _entries(
     _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
 )
 
+IS_RULING = "action IN ('ruling', 'withdrawal')"
+
 actions = _entries(
     "actions",
     sa.Column("action", _NAME, nullable=False),
@@ -141,6 +143,7 @@ actions = _entries(
     sa.Column("partial", sa.Boolean),
     sa.Index("actions_by_verdict", "verdict_id", "action", "partial"),
     _partial("actions_partial", "verdict_id", "id", where="partial IS NOT NULL"),
+    _partial("actions_ruling", "recorded_at", where=IS_RULING),
     _partial("actions_by_finding", "finding_id", where="finding_id IS NOT NULL"),
 )
 

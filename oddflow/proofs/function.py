@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures
+import ctypes
 import inspect
 import json
 import os
@@ -10,7 +11,8 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -49,12 +51,14 @@ class _TimeIsUp(BaseException):
 class FunctionProver:
     function: Callable[..., object]
     timeout: float | None = None
+    is_strict: bool = False
+    """Whether the operator chose the timeout. It then holds even where that takes a thread of the function's own."""
 
     def prove(self, claim: Claim) -> Proof:
         commit, changes = revision_of(Path(), os.environ)
         proof = partial(Proof, claim.prerequisite, "function", name_of(self.function), commit=commit, changes=changes)
         arguments = [claim] if _takes_the_claim(self.function) else []
-        returned = _call(partial(_uncached(self.function), *arguments), self.timeout)
+        returned = _call(partial(_uncached(self.function), *arguments), self.timeout, is_strict=self.is_strict)
         if isinstance(returned, _TimeIsUp):
             return proof("error", f"it timed out after {self.timeout:g} s", trouble="timed out")
         if isinstance(returned, BaseException):
@@ -97,36 +101,51 @@ def _uncached(function: Callable[..., object]) -> Callable[..., object]:
     return function
 
 
-def _call(function: Callable[[], object], seconds: float | None) -> object:
-    """What it returns or raises. In the main thread it stays there, since a connection may be bound to its thread."""
+def _call(function: Callable[[], object], seconds: float | None, *, is_strict: bool) -> object:
+    """What it returns or raises. Where it can, it stays on the caller's thread, to which a connection may be bound."""
     work = partial(_outcome, function, seconds)
     try:
+        if seconds is None:
+            return work()
         if threading.current_thread() is threading.main_thread() and hasattr(signal, "pthread_kill"):
-            return _interrupting(work, seconds)
-        return threads.within(seconds, work)
+            return _interrupting_by_signal(work, seconds)
+        if is_strict or threads.is_lent():
+            return threads.within(seconds, work)
+        return _interrupting_between_steps(work, seconds)
     except (TimeoutError, _TimeIsUp):
         return _TimeIsUp()
 
 
-def _interrupting(work: Callable[[], object], seconds: float | None) -> object:
+def _interrupting_by_signal(work: Callable[[], object], seconds: float) -> object:
     """The signal is one that nobody else uses. A flow's own timeout needs the alarm."""
 
     def interrupt(number: int, frame: object) -> None:
         raise _TimeIsUp
 
-    if seconds is None:
-        return work()
-    timer = threading.Timer(seconds, signal.pthread_kill, (threading.get_ident(), signal.SIGVTALRM))
     before = signal.signal(signal.SIGVTALRM, interrupt)
+    try:
+        with _after(seconds, partial(signal.pthread_kill, threading.get_ident(), signal.SIGVTALRM)):
+            return work()
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def _interrupting_between_steps(work: Callable[[], object], seconds: float) -> object:
+    """Other threads get no signals, so a call that blocks is interrupted only once it returns."""
+    raise_here = partial(ctypes.pythonapi.PyThreadState_SetAsyncExc, ctypes.c_ulong(threading.get_ident()))
+    with _after(seconds, partial(raise_here, ctypes.py_object(_TimeIsUp))):
+        return work()
+
+
+@contextmanager
+def _after(seconds: float, act: Callable[[], object]) -> Iterator[None]:
+    timer = threading.Timer(seconds, act)
     timer.start()
     try:
-        return work()
+        yield
     finally:
-        try:
-            timer.cancel()
-            timer.join()
-        finally:
-            signal.signal(signal.SIGVTALRM, before)
+        timer.cancel()
+        timer.join()
 
 
 def _outcome(function: Callable[[], object], seconds: float | None) -> object:

@@ -62,7 +62,8 @@ class SuppliedProvers:
         if prerequisite in self._config.proofs:
             provers.append(self._of_setting(prerequisite, self._config.proofs[prerequisite]))
         if prerequisite in self._functions:
-            provers.append(FunctionProver(self._functions[prerequisite], self._config.timeout_of(prerequisite)))
+            timeout, is_chosen = self._config.timeout_of(prerequisite), prerequisite in self._config.proof_table
+            provers.append(FunctionProver(self._functions[prerequisite], timeout, is_strict=is_chosen))
         return provers
 
     def project(self, prerequisite: str) -> Project:

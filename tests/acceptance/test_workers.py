@@ -6,16 +6,20 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from prefect import flow
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.filters import DeploymentFilter
 from prefect.deployments import run_deployment
+from prefect.events import emit_event
 from prefect.flow_runs import resume_flow_run
+from prefect.states import Pending, Running, Scheduled
 from prefect.workers.process import ProcessWorker
 
 from oddflow import Gatekeeper, TransitionBlocked, gate
+from oddflow.jobs.serve import automations
 from oddflow.workflow.entries import Audit, Finding
 from tests.support import flows, runs
 from tests.support.services import ROOT, running, until
@@ -41,13 +45,10 @@ def production(prefect_server, postgres, tmp_path_factory):
     pool = client.create_work_pool(WorkPoolCreate(name="oddflow", type="process", base_job_template=template))
     deploy = ("--no-prompt", "deploy", "--all", "--prefect-file", ROOT / "deployments/prefect.yaml")
     subprocess.run([*PREFECT, *deploy], cwd=folder, env=environment, check=True)
-    sweep = client.read_deployment_by_name("oddflow-sweep/every-minute")
-    assert [schedule.schedule.interval.total_seconds() for schedule in sweep.schedules] == [60]
-    announce = client.read_deployment_by_name("oddflow-announce/announce")
-    assert [schedule.schedule.interval.total_seconds() < 45 for schedule in announce.schedules] == [True]
-    # So that the tests can tell what events did. The client's own method would leave a run that is already due.
-    for scheduled in (sweep, announce):
-        client.request("POST", f"/deployments/{scheduled.id}/pause_deployment")
+    assert len(client.read_deployments()) == 3
+    sweep = client.read_deployment_by_name("oddflow-sweep/upkeep")
+    (schedule,) = sweep.schedules
+    client.delete_deployment_schedule(sweep.id, schedule.id)  # so that the tests can tell what events did
     for deployed in (flows.cross, flows.asks, flows.suspends, flows.delegates):
         entrypoint = f"{flows.__name__}.{deployed.name}"
         client.create_deployment(
@@ -64,6 +65,7 @@ def production(prefect_server, postgres, tmp_path_factory):
             stack.enter_context(running(*command, log=folder / f"{name}.log", env=environment, cwd=folder))
         yield settings
     for deployment in client.read_deployments():
+        client.delete_resource_owned_automations(f"prefect.deployment.{deployment.id}")
         client.delete_deployment(deployment.id)
 
 
@@ -119,7 +121,7 @@ def test_an_audit_of_a_given_verdict_leaves_the_others(gatekeeper):
 def test_the_sweep_finds_a_made_up_citation_with_no_event_and_a_hold_stops_the_workflow(gatekeeper, cli):
     cited = PLAN.replace("No house canon.", "Canon: klappy://canon/real and klappy://canon/made-up.")
     verdict = gatekeeper.request(cited, workflow="quiet")
-    assert finish(start("oddflow-sweep/every-minute")).is_completed()
+    assert finish(start("oddflow-sweep/upkeep")).is_completed()
     assert [finding.claim for finding in entries(gatekeeper, Finding, verdict_id=verdict.id)] == [
         "klappy://canon/made-up"
     ]
@@ -134,6 +136,7 @@ def test_the_sweep_finds_a_made_up_citation_with_no_event_and_a_hold_stops_the_w
 def test_a_ruling_resumes_a_workers_paused_run_in_its_mode(gatekeeper, cli):
     run = start("asks/test")
     until(lambda: runs.state(run.id).is_paused(), timeout=400, interval=1)
+    until(lambda: not gatekeeper.ledger.announcements.due(1), timeout=200)  # with no schedule, an event did that
     cli("captain", "rule", gatekeeper.standing(str(run.id)).open_asks[0].id, "approve", "--by", "Ann")
     finish(run)
     assert runs.states(run.id)[-4:] == ["Paused", "Execution", "Completion", "Completed"]
@@ -159,3 +162,23 @@ def test_a_subflow_on_another_worker_joins_its_parents_workflow():
 def test_a_run_on_a_work_pool_refuses_the_default_file():
     run = start("cross/test", parameters={"text": PLAN}, job_variables={"env": {"ODDFLOW_DATABASE_URL": " "}})
     assert "Give it a database URL" in finish(run).message
+
+
+@pytest.mark.usefixtures("gatekeeper")
+def test_a_dead_sweep_that_keeps_the_next_from_starting_is_reaped():
+    client = runs.client()
+    sweep = client.read_deployment_by_name("oddflow-sweep/upkeep")
+    limit = sweep.global_concurrency_limit
+    until(lambda: client.read_global_concurrency_limit_by_name(limit.name).active_slots == 0)
+    dead = client.create_flow_run_from_deployment(sweep.id, state=Scheduled(datetime.now(UTC) + timedelta(days=1)))
+    client.set_flow_run_state(dead.id, Pending())
+    client.set_flow_run_state(dead.id, Running())
+    noticed = emit_event(
+        "prefect.automation.triggered",
+        {"prefect.resource.id": "prefect.automation.watch", "prefect.resource.name": automations()[0].name},
+        payload={"triggering_labels": {"prefect.resource.id": f"prefect.flow-run.{dead.id}"}},
+    )
+    until(lambda: runs.events(noticed.event, noticed.resource.id))
+    assert finish(start("oddflow-sweep/upkeep")).is_cancelled()
+    assert finish(dead).is_crashed()
+    assert finish(start("oddflow-sweep/upkeep")).is_completed()

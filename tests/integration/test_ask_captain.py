@@ -1,5 +1,4 @@
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from prefect import flow, task
@@ -14,31 +13,6 @@ from tests.support.services import until
 from tests.support.texts import BUILD, HANDOFF, PLAN, SHIP
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
-
-
-@pytest.fixture
-def background():
-    with ThreadPoolExecutor(1) as pool:
-        yield pool.submit
-
-
-@pytest.fixture
-def paused(oddflow_sandbox):
-    """Waits for the next ask whose run is paused with its form in place."""
-    seen = set()
-
-    def look():
-        asks = [ask for ask in oddflow_sandbox.gatekeeper.ledger.open_asks() if ask.id not in seen]
-        if asks and (form := runs.state(asks[0].flow_run_id).state_details.run_input_keyset):
-            return runs.client().filter_flow_run_input(asks[0].flow_run_id, form["description"], 1, set()) and asks
-        return None
-
-    def wait():
-        ask = until(look)[0]
-        seen.add(ask.id)
-        return ask
-
-    return wait
 
 
 def reach_execution():

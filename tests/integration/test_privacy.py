@@ -11,8 +11,8 @@ from prefect.events.worker import EventsWorker
 from prefect.settings import PREFECT_LOGGING_TO_API_ENABLED, get_current_settings, temporary_settings
 
 from oddflow import Gatekeeper, InvalidRequest, ask_captain, gate
-from oddflow.jobs import audits
 from oddflow.jobs.retention import retention
+from oddflow.jobs.sweep import sweep
 from oddflow.ledger.filters import Filter
 from oddflow.workflow.entries import Action
 from tests.support import runs
@@ -71,7 +71,7 @@ def test_prefect_holds_no_request_and_no_credential():
 
     with temporary_settings({PREFECT_LOGGING_TO_API_ENABLED: True}):
         states = [work(number, return_state=True) for number in range(len(attempts))]
-        audits.sweep()
+        sweep()
         last = work_in_a_task(return_state=True)
     EventsWorker.drain_all()
     assert [state.is_failed() for state in states] == [True, True, True, False, True]

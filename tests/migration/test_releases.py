@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,10 @@ def test_a_gate_of_that_release_that_outlives_the_upgrade_writes_nothing(release
         assert "LedgerError" in old.communicate("\n")[1]
     assert Gatekeeper().standing("after").is_new
     assert cli("verify").code == 0
+
+
+def test_none_of_its_rulings_becomes_an_event(released):
+    assert Gatekeeper().ledger.announcements.untold_rulings(since=datetime(2000, 1, 1, tzinfo=UTC)) == []
 
 
 def test_it_verifies_against_its_old_checkpoint(released, cli):
