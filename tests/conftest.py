@@ -89,6 +89,11 @@ def chromium():
     )
 
 
+@pytest.fixture(scope="session")
+def firefox():
+    return need(shutil.which("firefox-esr") or shutil.which("firefox"), "Firefox")
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def url(request, oddflow_sandbox, monkeypatch):
     """An empty database of each kind, which is also the configured one."""

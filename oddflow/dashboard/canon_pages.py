@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Path, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Form, Path, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel
 
 from oddflow.dashboard.graph import mode_graph
-from oddflow.dashboard.rendering import Keeper, render
+from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.engine.decision import evaluate
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
@@ -17,6 +17,7 @@ from oddflow.ledger.filters import Filter
 
 router = APIRouter()
 _TRAFFIC_SINCE = "30d"
+_LONGEST_ADDRESS = 3500  # browsers send no longer Referer
 
 
 class Trial(BaseModel):
@@ -27,12 +28,30 @@ class Trial(BaseModel):
 
 
 @router.get("/canon")
-def canon(request: Request, keeper: Keeper) -> HTMLResponse:
-    return _page(request, keeper, Trial())
+def canon(request: Request, keeper: Keeper, trial: Annotated[Trial, Query()]) -> HTMLResponse:
+    if trial == Trial():
+        return _page(request, keeper, trial)
+    return _tried(request, keeper, trial)
 
 
 @router.post("/canon")
-def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()]) -> HTMLResponse:
+def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()]) -> Response:
+    """The result gets an address of its own if it fits in one, so that Back can return to it."""
+    masked = {name: mask(text[:_LONGEST_ADDRESS]) for name, text in trial}
+    address = link("/canon", masked)
+    if max(len(address), len(trial.text), len(trial.context)) < _LONGEST_ADDRESS:
+        return RedirectResponse(f"{address}#try", 303)
+    return _tried(request, keeper, trial)
+
+
+@router.get("/canon/{digest}")
+def stored_canon(
+    request: Request, keeper: Keeper, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+) -> HTMLResponse:
+    return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
+
+
+def _tried(request: Request, keeper: Gatekeeper, trial: Trial) -> HTMLResponse:
     """It records nothing and runs no proof, so a viewer may use it."""
     text, context = (each.replace("\r\n", "\n") for each in (trial.text, trial.context))
     try:
@@ -47,13 +66,6 @@ def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()
     except InvalidRequest as error:
         return _page(request, keeper, trial, problem=str(error))
     return _page(request, keeper, trial, tried=tried)
-
-
-@router.get("/canon/{digest}")
-def stored_canon(
-    request: Request, keeper: Keeper, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-) -> HTMLResponse:
-    return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
 
 
 def _page(

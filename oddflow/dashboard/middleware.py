@@ -5,13 +5,14 @@ from urllib.parse import urlencode
 
 from fastapi import HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import RedirectResponse
 
 from oddflow.dashboard import problems, sign_in
-from oddflow.dashboard.access import token_in_header
+from oddflow.dashboard.access import Access, NotSignedIn, bearer_token
 from oddflow.errors import OddflowError
 
 _MOST_BODY_BYTES = 7_000_000  # a request and its context at their limit, percent-encoded
-_OPEN_TO_ALL = ("/healthz", "/sign-in", "/sign-out", "/remember")
+_OPEN_TO_ALL = ("/healthz", "/sign-in")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -22,7 +23,9 @@ _HEADERS = {
 
 
 async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-    request.state.visitor = None
+    folder = sign_in.folder_of(request.scope["path"])
+    request.scope["path"] = request.scope["path"].removeprefix(folder)
+    request.state.folder, request.state.visitor, request.state.news = folder, None, ""
     try:
         if request.method not in ("GET", "HEAD"):
             _check_form(request)
@@ -30,6 +33,11 @@ async def guard(request: Request, proceed: Callable[[Request], Awaitable[Respons
     except (HTTPException, OddflowError) as error:
         response = await problems.explain(request, error)
     response.headers.update(_HEADERS)
+    onward = response.headers.get("location", "")
+    if onward.startswith("/") and not sign_in.folder_of(onward):
+        response.headers["location"] = folder + onward
+    if request.state.news:
+        sign_in.forget_news(request, response)
     return response
 
 
@@ -41,21 +49,39 @@ def _check_form(request: Request) -> None:
 
 
 def _admit(request: Request) -> Response | None:
-    """Note who the visitor is. A browser that came by a link with a token is first sent to sign in."""
+    """Note who the visitor is, or return a redirect that must come first."""
     path = request.scope["path"]
     if path in _OPEN_TO_ALL or path.startswith("/static/"):
         return None
-    access, in_link = request.app.state.access, request.query_params.get("token", "").strip()
-    token = in_link or token_in_header(request)
-    request.state.visitor = access.visitor(request, token)
-    if request.state.visitor is None:
-        request.state.visitor = access.visitor(request, token_in_header(request)) if in_link else None
-        if request.state.visitor:  # a 401 would make the browser forget its good token
-            raise HTTPException(403, "The token in that link is wrong, or out of date. You are still signed in.")
-        raise HTTPException(401, sign_in.WRONG_TOKEN if token else "The dashboard needs a token.")
-    wants_page = "text/html" in request.headers.get("accept", "") and not path.startswith(problems.FOR_PROGRAMS)
-    if in_link and request.method == "GET" and wants_page:
-        return sign_in.remember(request, token, problems.address(request))
+    in_link = request.query_params.get("token", "").strip()
+    if in_link and request.method == "GET" and problems.is_from_address_bar(request):
+        if "sec-purpose" in request.headers:  # or the token would be spent on a page that nobody sees
+            raise HTTPException(503, "A link with a token is not opened in advance.")
+        return sign_in.begin(request, in_link, problems.address(request), is_in_link=True)
+    access: Access = request.app.state.access
+    token = in_link or bearer_token(request)
+    if token:
+        request.state.visitor = access.by_token(request, token)
+    elif not request.state.folder:
+        return _into_folder(request)
+    elif path != "/sign-out":
+        _admit_browser(request, access)
     others = [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
     request.scope["query_string"] = urlencode(others).encode()  # or it would be taken for a filter
     return None
+
+
+def _admit_browser(request: Request, access: Access) -> None:
+    secret = sign_in.secret_of(request)
+    if not secret:
+        raise NotSignedIn("You are signed out.")
+    request.state.visitor = access.by_sign_in(request, secret)
+    request.state.news = sign_in.news_of(request)
+
+
+def _into_folder(request: Request) -> Response:
+    """Status 307 has a form sent again as it was."""
+    folder = sign_in.folder_of_referrer(request)
+    if not folder:
+        raise NotSignedIn("The dashboard needs a token.")
+    return RedirectResponse(folder + problems.address(request), 307)

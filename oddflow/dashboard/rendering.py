@@ -81,7 +81,9 @@ _templates.filters |= {
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
+    state = request.state
+    frame = {"path": request.scope["path"], "visitor": state.visitor, "folder": state.folder, "news": state.news}
     page = _templates.get_template(f"{template}.html").render(
-        path=request.url.path, visitor=request.state.visitor, prefect_url=request.app.state.prefect_url, **values
+        prefect_url=request.app.state.prefect_url, **frame, **values
     )
     return HTMLResponse(page, status)

@@ -18,11 +18,13 @@ from oddflow.people.accounts import new_token
 from oddflow.settings import read_settings
 
 
-def create_app(gatekeeper: Gatekeeper, token: str, prefect_url: str, user_header: str | None = None) -> FastAPI:
+def create_app(
+    gatekeeper: Gatekeeper, token: str, prefect_url: str, user_header: str | None = None, link_token: str | None = None
+) -> FastAPI:
     # FastAPI's own documentation pages load scripts from another host.
     app = FastAPI(title="oddflow", version="1", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None)
     app.state.gatekeeper, app.state.prefect_url = gatekeeper, prefect_url
-    app.state.access = Access(gatekeeper.ledger, token, user_header)
+    app.state.access = Access(gatekeeper.ledger, token, user_header, link_token)
     app.middleware("http")(guard)
     app.include_router(api.router)
     for module in (sign_in, pages, inbox, forms, refusals, canon_pages, operations):
@@ -47,13 +49,18 @@ def serve_dashboard(gatekeeper: Gatekeeper, host: str, port: int, *, prefect_url
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise ConfigurationError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
-    # A configured token outlives this process, so it is kept out of logs.
-    query = "" if configured else f"?token={token}"
-    link = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/{query}"
-    print(f"The dashboard is at {link}" + (" (the token is ODDFLOW_DASHBOARD_TOKEN)" if configured else ""), flush=True)
+    link = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+    link_token = None
+    if configured:  # it outlives this process, so it is kept out of logs
+        print(f"The dashboard is at {link} (the token is ODDFLOW_DASHBOARD_TOKEN)", flush=True)
+    else:
+        link_token = new_token()
+        link += f"?token={link_token}"
+        print(f"The dashboard is at {link}", flush=True)
+        print(f"That link signs in once. To sign in again, or for a program, the token is {token}", flush=True)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
-    app = create_app(gatekeeper, token, prefect_url, user_header)
+    app = create_app(gatekeeper, token, prefect_url, user_header, link_token)
     config = uvicorn.Config(app, log_level="warning", access_log=False)
     with listener:
         uvicorn.Server(config).run([listener])

@@ -1,54 +1,102 @@
-"""Have a browser keep a token, where only this dashboard gets it back.
+"""Sign a browser in and out.
 
-HTTP Basic credentials are the one thing that a browser keeps for a single scheme, host and port, and sends without
-JavaScript. It takes them from an address when challenged, so signing in is two redirects that nobody sees: to
-``//oddflow:TOKEN@host/remember``, and from there to the page. No other address gives that challenge, so a visitor
-without a token gets our form and not the browser's dialog.
+A browser sends a cookie to every port of a host, an agent's development server included. So a sign-in's cookie is
+confined to a random path, its *folder*, which no other port can guess, and the pages are served under that path.
+
+Links and forms leave the folder out, so that they can be shared. The browser's ``Referer``, which goes to this origin
+alone, leads them back into it. For a link from elsewhere, ``sign_in.js`` does that.
 """
 
-import hashlib
+import re
+import secrets
 from typing import Annotated
-from urllib.parse import quote
+from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
-from oddflow.dashboard.access import token_in_header
-from oddflow.dashboard.rendering import link, render
+from oddflow.dashboard.access import Access, NotSignedIn
+from oddflow.dashboard.problems import our_page
+from oddflow.people.accounts import hashed, new_token
 
 router = APIRouter()
-WRONG_TOKEN = "That token is wrong, or out of date. A dashboard that restarts makes a new one unless it is configured."
-_NOT_KEPT = "Your browser did not keep the token. If it asks for a password, give the token as that."
+_FOLDER = re.compile(r"/in/[0-9a-f]{32}(?=/)")
+_NEWS = re.compile(r"own|unwritable|[0-9a-f]{48}")
 
 
-def remember(request: Request, token: str, back: str) -> Response:
-    address = f"//oddflow:{quote(token, safe='')}@{request.url.netloc}/remember"
-    return RedirectResponse(link(address, expected=_fingerprint(token), back=back), 303)
+def folder_of(path: str) -> str:
+    found = _FOLDER.match(path)
+    return found[0] if found else ""
 
 
-@router.get("/remember")
-def challenge(request: Request, expected: str = "", back: str = "/") -> Response:
-    if _fingerprint(token_in_header(request)) != expected or "authorization" not in request.headers:
-        response = render(request, "sign_in", status=401, message=_NOT_KEPT, back=back, written=())
-        response.headers["WWW-Authenticate"] = 'Basic realm="oddflow: the password is your token", charset="UTF-8"'
-        return response
-    # With the host, because a relative address would inherit the credentials.
-    return RedirectResponse(f"//{request.url.netloc}{back if back.startswith('/') else '/'}", 303)
+def folder_of_referrer(request: Request) -> str:
+    try:
+        return folder_of(urlsplit(request.headers.get("referer", "")).path)
+    except ValueError:
+        return ""
+
+
+def secret_of(request: Request) -> str:
+    return request.cookies.get(_name(request.state.folder), "")
+
+
+def news_of(request: Request) -> str:
+    """What ``Access.spend`` said of the token in the link by which this browser has just come."""
+    news = request.cookies.get(_name(request.state.folder, "news"), "")
+    return news if _NEWS.fullmatch(news) else ""
+
+
+def forget_news(request: Request, response: Response) -> None:
+    response.delete_cookie(_name(request.state.folder, "news"), path=request.state.folder)
+
+
+def begin(request: Request, token: str, back: str, *, is_in_link: bool) -> Response:
+    access: Access = request.app.state.access
+    access.by_token(request, token)
+    access.end_sign_in(request.cookies.get(_name_of_last(request), ""))
+    folder, secret = f"/in/{secrets.token_hex(16)}", new_token()
+    access.begin_sign_in(token, secret)
+    response = RedirectResponse(folder + (our_page(back) or "/"), 303)
+    _keep(request, response, _name(folder), secret, folder)
+    _keep(request, response, _name_of_last(request), hashed(secret), "/")
+    news = access.spend(token) if is_in_link else ""
+    if news:
+        _keep(request, response, _name(folder, "news"), news, folder)
+    return response
 
 
 @router.post("/sign-in")
 def sign_in(request: Request, token: Annotated[str, Form()] = "", back: Annotated[str, Form()] = "/") -> Response:
-    if not request.app.state.access.visitor(request, token.strip()):
-        raise HTTPException(401, WRONG_TOKEN)
-    return remember(request, token.strip(), back)
+    if not token.strip():
+        raise NotSignedIn("The dashboard needs a token.")
+    return begin(request, token.strip(), back, is_in_link=False)
 
 
 @router.post("/sign-out")
 def sign_out(request: Request) -> Response:
-    """A browser cannot be told to forget credentials, but it takes empty ones in their place."""
-    return remember(request, "", "/")
+    folder = request.state.folder
+    request.app.state.access.end_sign_in(hashed(secret_of(request)))
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(_name(folder), path=folder)
+    return response
 
 
-def _fingerprint(token: str) -> str:
-    """Tells the new token from one that the browser kept before. It is too short to confirm a guess."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()[:4]
+@router.get("/signed-in")
+def is_signed_in() -> Response:
+    """An open page asks this, so that it does not go on showing the ledger after its sign-in has ended."""
+    return Response(status_code=204)
+
+
+def _name(folder: str, purpose: str = "secret") -> str:
+    """With the folder in it, so that another port cannot set a cookie of the same name."""
+    return f"oddflow-{purpose}-{folder.rpartition('/')[2]}"
+
+
+def _name_of_last(request: Request) -> str:
+    """This cookie opens nothing. It names the browser's last sign-in, so that the next one can end it."""
+    return f"oddflow-last-{request.url.port or 0}"
+
+
+def _keep(request: Request, response: Response, name: str, value: str, path: str) -> None:
+    is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    response.set_cookie(name, value, path=path, secure=is_secure, httponly=True, samesite="lax")

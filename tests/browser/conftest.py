@@ -8,9 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from oddflow import Gatekeeper
 from oddflow.people import accounts
-from tests.support.dashboard import TOKEN, dashboard
+from tests.support.browsers import QUIET
+from tests.support.dashboard import TOKEN, dashboard, enter
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=15_000)
 
 
@@ -54,7 +54,8 @@ def sign_in(address, open_tab, keeper):
 
     def tab(name=None, role="captain", **options):
         page = open_tab(address, **options)
-        page.goto(f"/?token={accounts.add(keeper.ledger, name, role) if name else TOKEN}")
+        page.goto("/")
+        enter(page, accounts.add(keeper.ledger, name, role) if name else TOKEN)
         return page
 
     return tab

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 700}
 # For each link with a figure: that figure, the total of the list to which it leads, and the rows on all its pages.
 FOLLOW_FIGURES = """async () => {
-  const read = async (href) => new DOMParser().parseFromString(await (await fetch(href)).text(), "text/html");
+  const read = async (href) => new DOMParser().parseFromString(await (await fetch(folder + href)).text(), "text/html");
   const number = (element) => parseInt(element.textContent.replaceAll(",", ""));
   const found = [];
   for (const figure of document.querySelectorAll(".figure")) {
@@ -107,7 +107,7 @@ def test_a_list_shows_its_total_and_pages_both_ways(keeper, sign_in, query):
     page, firsts = sign_in(), []
     page.goto(f"/blocked{query}")
     for way in ("Older", "Older", "Newer", "Newer"):
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.get_by_role("link", name=way).click()
         expect(page.locator(".total")).to_have_text("110")
         firsts.append(page.locator("tbody .id").first.text_content())
@@ -125,7 +125,7 @@ def test_a_chip_adds_to_the_filters(keeper, sign_in):
     page = sign_in()
     page.goto("/verdicts?workflow=w")
     for chip, total in ("world_prior_cited", "2"), ("problem_defined", "1"):
-        with page.expect_navigation():
+        with page.expect_event("load"):
             page.get_by_role("link", name=chip).first.click()
         expect(page.locator(".total")).to_have_text(total)
     assert parse_qs(urlsplit(page.url).query) == {"workflow": ["w"], "missing": ["world_prior_cited,problem_defined"]}

@@ -23,6 +23,11 @@ def flagged(keeper, workflow):
     list(Auditor(keeper.projects).run())
 
 
+def open_inbox(page):
+    with page.expect_event("load"):
+        page.get_by_role("link", name="Inbox", exact=True).click()
+
+
 def item(page, workflow):
     return page.get_by_role("article").filter(has=page.get_by_role("link", name=workflow, exact=True))
 
@@ -38,7 +43,7 @@ def test_twenty_items_by_keyboard_at_phone_width(keeper, sign_in, script):
     for kind, *rest in ("hold", "Waive", "waived"), ("flag", "Accept", "accepted"), ("block", "Override", "overrode"):
         work += [(f"{kind}-{each}", *rest) for each in range(4)]
     page = sign_in("Ann", viewport=PHONE, java_script_enabled=script)
-    page.goto("/inbox")
+    open_inbox(page)
     tab_to(page, item(page, "ask-0").get_by_role("link").first)
     for place, (workflow, button, deed) in enumerate(work):
         this, confirmation = item(page, workflow), page.get_by_role("status")
@@ -57,7 +62,7 @@ def test_twenty_items_by_keyboard_at_phone_width(keeper, sign_in, script):
 def test_after_a_decision_the_next_item_has_the_focus_and_other_text_survives(keeper, sign_in):
     asks(keeper, 12)
     page = sign_in("Ann")
-    page.goto("/inbox")
+    open_inbox(page)
     item(page, "ask-2").get_by_label("Reason").fill("Half a thought")
     item(page, "ask-7").get_by_role("button", name="Refuse").click()
     expect(page.get_by_role("status")).to_contain_text("On record for ask-7: Ann refused ask 8")
@@ -72,7 +77,7 @@ def test_after_a_decision_the_next_item_has_the_focus_and_other_text_survives(ke
 def test_a_double_click_decides_one_item(keeper, sign_in, script, second_click):
     asks(keeper, 3)
     page = sign_in("Ann", java_script_enabled=script)
-    page.goto("/inbox")
+    open_inbox(page)
     approve = page.get_by_role("button", name="Approve").first
     if second_click == "at once":
         approve.dblclick()
@@ -80,12 +85,12 @@ def test_a_double_click_decides_one_item(keeper, sign_in, script, second_click):
         time = page.context.new_cdp_session(page)  # stands still, so that a busy machine is quick enough
         time.send("Animation.enable")
         time.send("Animation.setPlaybackRate", {"playbackRate": 0})
-        with page.expect_navigation():
+        with page.expect_event("load"):
             approve.click()
         box = approve.bounding_box()  # the worst case: the next item's button has come under the pointer
         page.mouse.click(box["x"] + 5, box["y"] + 5)
     expect(page.get_by_role("status")).to_contain_text("Ann approved ask 1")
-    page.goto("/inbox")
+    open_inbox(page)
     assert [ruling.verdict_id for ruling in keeper.ledger.entries(Action)] == [1]
 
 
@@ -94,9 +99,9 @@ def test_whoever_comes_second_learns_who_decided_and_keeps_their_text(keeper, si
     keeper.request("Ready to plan.", workflow="next")
     ann, bo = sign_in("Ann"), sign_in("Bo")
     for page, reason in (ann, "It is in the ticket."), (bo, "It names no problem."):
-        page.goto("/inbox")
+        open_inbox(page)
         item(page, "w").get_by_label("Reason").fill(reason)
-    with ann.expect_navigation():
+    with ann.expect_event("load"):
         ann.get_by_role("button", name="Accept the crossing").click()
     bo.get_by_role("button", name="Hold the workflow").click()
     expect(bo.get_by_role("alert")).to_contain_text("Ann accepted verdict 1. It is in the ticket.")
@@ -130,7 +135,7 @@ def test_each_section_has_its_count_and_a_way_to_the_rest(keeper, sign_in):
         keeper.request("Ready to plan.", workflow=f"can-{each}")
         keeper.request("Ship it.", workflow=f"can-{each}")
     page = sign_in("Ann")
-    page.goto("/inbox")
+    open_inbox(page)
     expect(page.get_by_role("heading", name="Blocks that you can override")).to_contain_text("25")
     page.get_by_role("link", name="See all 25").click()
     page.get_by_role("link", name="Next").click()

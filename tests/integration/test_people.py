@@ -47,9 +47,8 @@ def test_a_program_can_give_the_token_in_the_address():
 @pytest.mark.parametrize("back", ["//127.0.0.2/", "@127.0.0.2", "http://127.0.0.2/", ".example"])
 def test_signing_in_leads_to_no_other_host(back):
     client = visitor(Gatekeeper(), None)
-    remember = client.post("/sign-in", data={"token": TOKEN, "back": back}, follow_redirects=False).next_request.url
-    answer = client.get(remember, auth=(remember.username, remember.password), follow_redirects=False)
-    assert answer.next_request.url.host == client.base_url.host
+    answer = client.post("/sign-in", data={"token": TOKEN, "back": back})
+    assert (answer.status_code, answer.url.host) == (200, client.base_url.host)
 
 
 def test_people_are_added_listed_and_removed(gatekeeper, cli, sql):

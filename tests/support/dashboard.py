@@ -48,5 +48,12 @@ def serving(app, port=0):
             thread.join()
 
 
-def dashboard(gatekeeper, token=TOKEN, port=0):
-    return serving(create_app(gatekeeper, token, PREFECT_URL), port)
+def dashboard(gatekeeper, token=TOKEN, port=0, link_token=None):
+    return serving(create_app(gatekeeper, token, PREFECT_URL, link_token=link_token), port)
+
+
+def enter(page, token):
+    """In a browser that Playwright drives."""
+    page.get_by_label("Token").fill(token)
+    with page.expect_event("load"):
+        page.get_by_role("button", name="Sign in").click()

@@ -11,5 +11,5 @@ def tab_to(page, target, most=80):
 
 def follow(page, target, most=80):
     tab_to(page, target, most)
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.keyboard.press("Enter")
