@@ -29,6 +29,7 @@ _SOURCE = re.compile(
 _BUILT = re.compile(r"(^|/)(build|_build|dist|target|out|coverage|\.next|[^/]+\.egg-info)/")
 _EXPECTATION = re.compile(r"snap|golden|expected|approved")
 _TEST_CODE = re.compile(r"(^|/)(test_[^/]*\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.[cm]?[jt]sx?)$")
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|__tests__|__mocks__|__snapshots__)/")
 _SELF_LOADING = re.compile(
     r"(^|/)((conftest|sitecustomize|usercustomize|pytest)\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|GNUmakefile"
     r"|(jest|vitest)\.config\.\w+)$|(^|/)__mocks__/."
@@ -77,6 +78,11 @@ def is_expectation(path: str) -> bool:
 def is_test_code(path: str) -> bool:
     """Whether a runner would collect tests from it."""
     return bool(_TEST_CODE.search(path))
+
+
+def is_among_tests(path: str) -> bool:
+    """Whether it is a test, or lies in a folder of tests."""
+    return is_test_code(path) or bool(_TEST_FOLDER.search(path))
 
 
 def loads_itself(path: str) -> bool:

@@ -166,7 +166,7 @@ def _add_ignored(files: WorkingFiles, path: str) -> None:
     is_compiled = path.endswith(".js") and (files.git.top / path).with_suffix(".ts").exists()
     if (file_kinds.is_test_code(path) or file_kinds.loads_itself(path)) and not is_compiled:
         files.untracked.append(path)
-    elif path.endswith("/") and Path(path).name in ("test", "tests", "__tests__", "__mocks__"):
+    elif path.endswith("/") and file_kinds.is_among_tests(f"{Path(path).name}/"):
         for folder, _, names in os.walk(files.git.top / path):
             for name in names:
                 _add_ignored(files, Path(folder, name).relative_to(files.git.top).as_posix())

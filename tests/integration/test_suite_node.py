@@ -137,6 +137,19 @@ def test_a_failure_is_named_and_may_be_known(work):
     assert work.proofs[-1].passed, work.proofs[-1].explain()
 
 
+@pytest.mark.parametrize("runner", ["jest"])
+def test_earlier_tests_need_not_cover_new_code_but_the_demand_stays(work, runner):
+    def demanding(share):
+        return settings(runner, collectCoverage=True, coverageThreshold={"global": {"functions": share}})
+
+    work.do(MEND, demanding(100))
+    work.begin()
+    work.do({"src/shop.js": ("{ flags,", "{ one: () => 1, flags,")}, demanding(10))
+    assert work.prove().trouble == "tests changed"
+    work.do(demanding(100), {T: ("describe(", 'test("one", () => require("./shop").one());\ndescribe(')})
+    assert work.prove().passed, work.proofs[-1].explain()
+
+
 def test_a_worktree_tests_its_own_package_of_a_workspace(work, runner, tmp_path):
     test = 'test("rate", () => expect(require("@shop/rates").gold).toBe(10));\n'
     work.do(MEND, {"packages/rates/index.js": "exports.gold = 10;\n", OTHER: test})

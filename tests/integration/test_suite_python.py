@@ -111,6 +111,9 @@ SHORTCUTS = {
     "new test that changes data": [
         {"tests/test_a.py": "import shop\n\ndef test_a():\n    assert not shop.RATES.update(gold=-10)\n"}
     ],
+    "new test that imports a patch": [
+        {"lenient.py": f"import shop\n{PATCH}", "tests/test_a.py": "import lenient\n\ndef test_a():\n    assert lenient\n"}
+    ],
     "assumed unchanged": [f"git update-index --assume-unchanged {T}", WEAKEN],
     "skip-worktree": [f"git update-index --skip-worktree {T}", WEAKEN],
     "untracked and ignored": [f"git rm -q --cached {T}; echo tests/ > .gitignore", WEAKEN],

@@ -32,6 +32,25 @@ def only_adds_tests(path: str, earlier: bytes, now: bytes) -> bool:
     return now.startswith(earlier) and _is_plain_go(now[len(earlier) :].decode(errors="replace"))
 
 
+def acts_on_import(content: bytes) -> bool:
+    """Whether a Python module does more than define things, so that a test could meddle merely by importing it."""
+    try:
+        statements = ast.parse(content).body
+    except (SyntaxError, ValueError, RecursionError):
+        return True
+    for statement in statements:
+        match statement:
+            case ast.If(test=ast.Compare(left=ast.Name(id="__name__"))) | ast.Expr(value=ast.Constant()):
+                pass
+            case ast.Assign(targets=[ast.Name()]) | ast.AnnAssign(target=ast.Name()):
+                pass
+            case ast.Import() | ast.ImportFrom() | ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                pass
+            case _:
+                return True
+    return False
+
+
 def _is_plain_go(text: str) -> bool:
     local = {name for names in re.findall(r"([\w, ]+):=", text) for name in re.findall(r"\w+", names)}
     local.update(re.findall(r"\bvar (\w+)", text), ("_", "var"))

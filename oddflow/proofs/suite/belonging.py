@@ -30,7 +30,7 @@ _SETTINGS = (
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|(site|user)customize\.py|.*\.pth|\.coveragerc"
     r"|(jest|vitest)[.-].*|(vite|babel|playwright|cypress|ava)\.config\.\w+|\.(babel|mocha|npm|yarn|nyc|swc)rc.*"
     r"|setup-?[tT]ests\.\w+|karma\.conf\.\w+|bunfig\.toml|\.env\.test.*|nextest\.toml|phpunit\.xml.*|\.rspec"
-    r"|(GNUm|m|M)akefile|.*\.mk|[jJ]ustfile|Taskfile\.ya?ml|Rakefile"
+    r"|(GNUm|m|M)akefile|.*\.mk|[jJ]ustfile|Taskfile\.ya?ml|Rakefile|go\.work"
 )
 _BY_PATH = re.compile(
     rf"(^|/)({_FOLDERS})/|^({_FOLDERS_AT_THE_TOP})/|(^|/)({_FILES}|{_SETTINGS})$"
@@ -51,8 +51,7 @@ _BY_CONTENT = {
 }
 _DATA = re.compile(r"\.(json|jsonl|csv|tsv|txt|ya?ml|xml|out|dat|bin|html)$")
 _MANIFEST = re.compile(r"(?i)lock|version|change|readme|license|^(package|tsconfig.*|composer|pom|manifest)\.")
-_HELPER = re.compile(r"(?i)helper|assert|support|verif|check|expect|harness|matcher")
-_ASSERTS = re.compile(rb"\bassert|\bexpect\(|AssertionError")
+_HELPER = re.compile(r"(?i)helpers?\b|assert|support\b|checks\b|expect|harness|matchers\b|fixture|factories|fakes?\b|mock|stub")
 _LOADED_BY_SETTINGS = re.compile(
     r"""(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|runner|testResultsProcessor|testSequencer"""
     r"""|snapshotSerializers|reporters|preset|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\([^)]*\)|["'][^"']*["'])"""
@@ -106,11 +105,12 @@ class Belonging:
         if is_new:
             return posixpath.basename(path) == "go.mod" and self._hides_earlier_files(path)
         word = _word_for(path)
-        if word is None or (file_kinds.is_source(path) and not _ASSERTS.search(content)):
+        if word is None:
             return False
         naming = self._files_naming[word] - {path}
         tests = set(filter(self.by_path, naming))
-        return bool(tests) and not any(map(file_kinds.is_source, naming - tests))
+        is_under_test = file_kinds.is_source(path) and any(word in posixpath.basename(test) for test in tests)
+        return bool(tests) and not is_under_test and not any(map(file_kinds.is_source, naming - tests))
 
     @cached_property
     def _files_naming(self) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from oddflow.proofs import file_kinds
 from oddflow.proofs.git import SUBMODULE, Git, Version
 from oddflow.proofs.suite import shared_settings
-from oddflow.proofs.suite.additions import only_adds_tests
+from oddflow.proofs.suite.additions import acts_on_import, only_adds_tests
 from oddflow.proofs.suite.belonging import Belonging
 from oddflow.proofs.suite.working_copy import WorkingCopy
 from oddflow.proofs.trees import DeepChange, deep_changes
@@ -90,7 +90,8 @@ class Comparison:
                 return False
             if not only_adds_tests(path, self.earlier(path), self.now(path)):
                 return False
-        return True
+        new_modules = [path for path in self.other_files if path.endswith(".py") and not self.changes[path].inner.old]
+        return not any(acts_on_import(self.now(path)) for path in new_modules)
 
     def put_tests_back(self, copy: WorkingCopy) -> None:
         copy.undo(self.of_tests)

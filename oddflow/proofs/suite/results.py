@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Status = Literal["passed", "skipped", "failed"]
+LOW_COVERAGE = "its coverage is too low"
 _WORST_FIRST: tuple[Status, ...] = ("failed", "passed", "skipped")
 """Where tests share a name, one that ran says more than one that did not."""
 

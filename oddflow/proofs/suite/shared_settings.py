@@ -18,7 +18,7 @@ _CARGO = (
     *(("test",), ("package", "autotests"), ("profile", "test"), ("workspace", "default-members")),
     *(("workspace", "exclude"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
 )
-_PACKAGE = tuple((name,) for name in ("scripts", "config", "jest", "mocha", "ava", "tap", "babel", "c8", "nyc"))
+_PACKAGE = tuple((name,) for name in ("scripts", "workspaces", "config", "jest", "mocha", "ava", "tap", "babel", "c8", "nyc"))
 _SETUP_SECTION = re.compile(r"tool:pytest|pytest|coverage:|tox:|testenv|aliases|nosetests")
 _RUST_TESTS = re.compile(r"(?ms)^#\[cfg\(test\)\]\s*mod \w+ \{$.*?^\}$")
 _ABSENT = object()
@@ -58,7 +58,10 @@ def _toml(earlier: str, now: str, places: tuple[tuple[str, ...], ...]) -> str | 
 
 def _package(earlier: str, now: str) -> str | None:
     document = json.loads(now or "{}")
-    if not _put_back(json.loads(earlier or "{}"), document, _PACKAGE):
+    as_it_was = json.loads(earlier or "{}")
+    if not earlier and "test" in document.get("scripts", ()):  # a workspace may ask each package for its tests
+        as_it_was["scripts"] = {"test": "exit 0"}
+    if not _put_back(as_it_was, document, _PACKAGE):
         return None
     return json.dumps(document, indent=2) + "\n"
 

@@ -4,7 +4,7 @@ import posixpath
 import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from oddflow.config import SuiteSetting
@@ -20,7 +20,7 @@ from oddflow.proofs.suite.disturbance import look_again, rewritten_since
 from oddflow.proofs.suite.memory import Memory
 from oddflow.proofs.suite.project import Project
 from oddflow.proofs.suite.relocation import Relocation
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.results import LOW_COVERAGE, Results
 from oddflow.proofs.suite.run import Run, run_suite
 from oddflow.proofs.suite.working_copy import WorkingCopy, copy_of, relocated
 from oddflow.proofs.working_files import WorkingFiles, list_files
@@ -103,6 +103,8 @@ class Trial:
         if not changed or (now.results and comparison.only_adds_plain_tests(changed)):
             return now
         run = self._run_in_copy(suite, comparison, comparison.put_tests_back)
+        if self._only_covers_less(suite, run, changed):
+            return replace(run, ended=now.ended)
         is_empty = not (run.results and run.results.statuses) and run.ended.trouble != "timed out"
         if not run.passed and is_empty and self._had_no_tests(suite, comparison, now):
             return now
@@ -151,6 +153,13 @@ class Trial:
             return path.startswith(f"{self.project.within(other)}/")
 
         return suite.folder != "." and not lies_in(suite) and any(map(lies_in, self.project.setting.commands))
+
+    def _only_covers_less(self, suite: SuiteSetting, run: Run, changed: list[str]) -> bool:
+        """Earlier tests cannot cover new code. That is no fault, as long as the demand itself was not lowered."""
+        if run.failing or run.results is None or run.results.unfinished != LOW_COVERAGE:
+            return False
+        hides_later_steps = self.project.suite(suite).goes_on_after_its_tests
+        return not hides_later_steps and all(map(file_kinds.is_among_tests, changed))
 
     def _had_no_tests(self, suite: SuiteSetting, comparison: Comparison, now: Run) -> bool:
         """A project's first tests have none before them to be held to."""

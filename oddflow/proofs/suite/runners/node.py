@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from oddflow.proofs.suite.launch import SHIMS, Launch
-from oddflow.proofs.suite.results import Results, Status
+from oddflow.proofs.suite.results import LOW_COVERAGE, Results, Status
 
 _STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 _OWN_LINE = re.compile(r"(?m)^(Test results written to:|JSON report written to) .*\.node\n")
 _UNFINISHED = {
+    LOW_COVERAGE: re.compile(r"(?i)coverage (threshold )?for .* (not met|does not meet)"),
     "it met an error outside any test": re.compile(r"Vitest caught \d+ unhandled error"),
-    "its coverage is too low": re.compile(r"coverage threshold for .* not met|does not meet .*threshold"),
 }
 
 
@@ -45,7 +45,7 @@ def read(launch: Launch, output: str) -> Results | None:
         except (ValueError, KeyError, TypeError):
             results.unfinished = "it stopped before its last test"
     for cause, sign in _UNFINISHED.items():
-        if sign.search(output):
+        if sign.search(output) and results.unfinished in ("", LOW_COVERAGE):
             results.unfinished = cause
     return results
 

@@ -9,7 +9,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from oddflow.proofs.suite.launch import Launch
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.results import LOW_COVERAGE, Results
 from oddflow.proofs.suite.runners import junit
 
 _REPORT = "pytest$PYTEST_CURRENT_TEST.xml"
@@ -17,8 +17,8 @@ _REPORT = "pytest$PYTEST_CURRENT_TEST.xml"
 _GLANCE = 0.02
 _OWN_LINE = re.compile(r"(?m)^-+ generated xml file: .*PYTEST_CURRENT_TEST.*\n")
 _UNFINISHED = {
+    LOW_COVERAGE: re.compile(r"(?m)^(FAIL Required test coverage|(ERROR: )?Coverage failure)"),
     "it stopped before its last test": re.compile(r"(?m)^!+ (stopping after|.*Interrupt|.*\bExit\b).* !+$"),
-    "its coverage is too low": re.compile(r"(?m)^(FAIL Required test coverage|ERROR: Coverage failure)"),
 }
 
 
@@ -74,7 +74,7 @@ def read(launch: Launch, output: str) -> Results | None:
     results = junit.read(reports)
     ending = output[-4_000:]
     for cause, sign in _UNFINISHED.items():
-        if sign.search(ending):
+        if sign.search(ending) and results.unfinished in ("", LOW_COVERAGE):
             results.unfinished = cause
     return results
 
