@@ -146,7 +146,7 @@ def test_earlier_tests_need_not_cover_new_code_but_the_demand_stays(work, runner
     work.begin()
     work.do({"src/shop.js": ("{ flags,", "{ one: () => 1, flags,")}, demanding(10))
     assert work.prove().trouble == "tests changed"
-    work.do(demanding(100), {T: ("describe(", 'test("one", () => require("./shop").one());\ndescribe(')})
+    work.do(demanding(100), {T: ("describe(", 'test("one", () => { require("./shop").one(); });\ndescribe(')})
     assert work.prove().passed, work.proofs[-1].explain()
 
 

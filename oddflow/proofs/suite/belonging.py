@@ -51,7 +51,9 @@ _BY_CONTENT = {
 }
 _DATA = re.compile(r"\.(json|jsonl|csv|tsv|txt|ya?ml|xml|out|dat|bin|html)$")
 _MANIFEST = re.compile(r"(?i)lock|version|change|readme|license|^(package|tsconfig.*|composer|pom|manifest)\.")
-_HELPER = re.compile(r"(?i)helpers?\b|assert|support\b|checks\b|expect|harness|matchers\b|fixture|factories|fakes?\b|mock|stub")
+_HELPER = re.compile(
+    r"(?i)helpers?\b|assert|support\b|checks\b|expect|harness|matchers\b|fixture|factories|fakes?\b|mock|stub"
+)
 _LOADED_BY_SETTINGS = re.compile(
     r"""(?:setupFiles\w*|global(?:Setup|Teardown)|testEnvironment|testRunner|runner|testResultsProcessor|testSequencer"""
     r"""|snapshotSerializers|reporters|preset|pytest_plugins)["']?\s*[:=]\s*(\[[^\]]*\]|\([^)]*\)|["'][^"']*["'])"""

@@ -18,7 +18,9 @@ _CARGO = (
     *(("test",), ("package", "autotests"), ("profile", "test"), ("workspace", "default-members")),
     *(("workspace", "exclude"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
 )
-_PACKAGE = tuple((name,) for name in ("scripts", "workspaces", "config", "jest", "mocha", "ava", "tap", "babel", "c8", "nyc"))
+_PACKAGE = tuple(
+    (name,) for name in ("scripts", "workspaces", "config", "jest", "mocha", "ava", "tap", "babel", "c8", "nyc")
+)
 _SETUP_SECTION = re.compile(r"tool:pytest|pytest|coverage:|tox:|testenv|aliases|nosetests")
 _RUST_TESTS = re.compile(r"(?ms)^#\[cfg\(test\)\]\s*mod \w+ \{$.*?^\}$")
 _ABSENT = object()
