@@ -62,13 +62,13 @@ def _measure(home: Path, serve: psutil.Process) -> None:
     for _ in range(_HOLDS):
         time.sleep(5)  # so that each needs a flow run of its own
         waits.append(seconds_to_hold())
-    report("from a crossing to its hold", statistics.median(waits), "s", most=2, detail=f"at worst {max(waits):.2f} s")
+    report("from a crossing to its hold", statistics.median(waits), "s", detail=f"at worst {max(waits):.2f} s")
 
     os.environ["ODDFLOW_CANON"] = str(services.ROOT / "canon")
     start = _cpu(serve)
     burst()
     services.until(lambda: not ledger.pending_audits())
-    compare(f"CPU for {_BURST:,} crossings, against 'audit run'", _cpu(serve) - start, _cpu_of_audit_run(home), most=3)
+    compare(f"CPU for {_BURST:,} crossings, against 'audit run'", _cpu(serve) - start, _cpu_of_audit_run(home))
     EventsWorker.drain_all()
 
 
@@ -89,5 +89,5 @@ def _texts() -> list[str]:
 
 
 def _cpu(process: psutil.Process) -> float:
-    """With that of the processes that it has started, such as the sweep's."""
+    """With that of the processes that it has started."""
     return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))

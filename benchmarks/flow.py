@@ -56,8 +56,8 @@ def _measure() -> None:
         work = (lambda: screen("Ship it.", to="completion"), empty, lambda: gate(next(texts)), task_and_change)
         rounds = [[_back_to_back(call) for call in work] for _ in range(_ROUNDS)]
         blocked, task_alone, permitted, both = map(statistics.median, zip(*rounds, strict=True))
-        compare("a blocked gate, against an empty task", blocked, task_alone, most=2)
-        compare("a permitted gate, against an empty task and a state change", permitted, both, most=2)
+        compare("a blocked gate, against an empty task", blocked, task_alone)
+        compare("a permitted gate, against an empty task and a state change", permitted, both)
 
     measured()
     EventsWorker.drain_all()

@@ -201,6 +201,7 @@ class LocalGate:
             "key": judgement.key,
             **{name: _label(getattr(asker, name)) for name in ("door", "client", "repository", "branch")},
         }
+        _withdraw_overtaken_ask(writer, judged.verdict)
         verdict = writer.add_verdict(judged.verdict.model_copy(update=who), judgement.canon, asker.lineage, words)
         if verdict and verdict.id and audit and any(proof.kind == "audit" for proof in verdict.proofs):
             audit.write(writer, verdict.id)
@@ -251,3 +252,17 @@ def _withdraw_asks_about_older_code(writer: Writer, newer: Verdict) -> None:
         is_the_same_request = (older.transition, older.subject) == (newer.transition, newer.subject)
         if is_the_same_request and older.code and newer.code and older.code.tree != newer.code.tree:
             writer.add_withdrawal(ask.id, f"The code has changed, and ask {newer.id} takes its place.")
+
+
+def _withdraw_overtaken_ask(writer: Writer, verdict: Verdict) -> None:
+    """When people or canon change, an approval can lapse, or suffice without a last yes. No ruling may go to waste."""
+    opens_another = verdict.ask_kind == "approval" and verdict.ask_id is None
+    if not (verdict.approval_key and (opens_another or (verdict and verdict.approved_in))):
+        return
+    ask = writer.approval_ask(writer.row.name, verdict.approval_key)
+    if ask is None or ask.used_by:
+        return
+    if opens_another and ask.closing and ask.closing.approved:
+        writer.add_withdrawal(ask.id, "Its approval has lapsed, and a newer ask takes its place.")
+    elif ask.closing is None:
+        writer.add_withdrawal(ask.id, "The approvals that it had were enough for its crossing.")

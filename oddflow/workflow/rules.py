@@ -201,8 +201,9 @@ def _override_just_made(state: WorkflowState, request: RequestText, verdict: Ver
 
 
 def _override_of_earlier_attempt(state: WorkflowState, request: RequestText, verdict: Verdict) -> Verdict | None:
-    """A retry may repeat the very request that the person saw, unless this attempt has done so already."""
-    if _with_approvers(state.canon, verdict):
+    """A retry may repeat the very request that the person saw, unless this attempt has done so, or a no stands."""
+    is_refused = any(proof.kind == "ruling" and not proof.passed and not proof.trouble for proof in verdict.proofs)
+    if is_refused or _with_approvers(state.canon, verdict):
         return None
     for each in state.overridden:
         granted = each.verdict

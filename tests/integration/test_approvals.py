@@ -11,7 +11,7 @@ from oddflow.ledger.verify import Verification
 from oddflow.people import accounts
 from oddflow.workflow.entries import Action
 from tests.support import people
-from tests.support.pipeline import ORDERS, PAYMENTS, WORDS, use_canon
+from tests.support.pipeline import ORDERS, PAYMENTS, TRANSITIONS, WORDS, use_canon
 
 
 @pytest.fixture
@@ -262,3 +262,21 @@ class TestCarriedAnswers:
     def test_a_later_remark_that_asks_for_nothing_crosses_nowhere(self, keeper):
         apply(keeper, text=self.CAUSE, to="stage")
         assert [apply(keeper, text=text, to=None).outcome for text in ("Looking.", self.REST)] == ["no_crossing"] * 2
+
+
+class TestLint:
+    def test_it_says_who_is_needed_and_warns_if_too_few_exist(self, keeper, cli):
+        accounts.add(keeper.ledger, "Ann", "captain", groups=["owners"])
+        accounts.add(keeper.ledger, "Vi", "viewer", groups=["owners"])
+        linted = cli("canon", "lint")
+        assert linted.code == 0
+        assert "warning: owners_agree needs 2 of owners, but too few people can give it (Ann)" in linted.out
+        accounts.add(keeper.ledger, "Bo", "captain", groups=["owners"])
+        assert "Approvers of owners_agree: 2 of owners (Ann, Bo)." in cli("canon", "lint").out
+        assert "too few" not in cli("canon", "lint").out
+
+    def test_it_makes_no_ledger_and_a_ruling_needs_no_escalation(self, oddflow_sandbox, cli, tmp_path):
+        use_canon(oddflow_sandbox.canon)
+        (oddflow_sandbox.canon / "transitions.md").write_text(TRANSITIONS.rpartition("| ask |")[0])
+        linted = cli("canon", "lint", "--database-url", f"sqlite:///{tmp_path}/none/ledger.db")
+        assert (linted.code, "too few people" in linted.out, (tmp_path / "none").exists()) == (0, True, False)
