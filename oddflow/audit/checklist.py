@@ -45,7 +45,7 @@ class Checklist:
             return
         if verdict.kind == "forward" and verdict.workflow:
             yield from record_checks.after_refusal(verdict, ledger.refusal_before(verdict))
-        yield from record_checks.changed_proofs(verdict, ledger.first_verdict(verdict.workflow))
+        yield from record_checks.changed_proofs(verdict, _last_like(ledger, verdict))
         if verdict.erased_at:
             return
         yield from record_checks.replay(verdict, stored)
@@ -85,3 +85,13 @@ def _just_blocked(reader: Reader, verdict: Verdict) -> Verdict | None:
         if earlier and earlier.workflow:
             break
     return None
+
+
+def _last_like(ledger: Reader, verdict: Verdict) -> Verdict | None:
+    """The last time that its workflow made the same crossing, else that workflow's first verdict."""
+    if verdict.workflow is None:
+        return None
+    alike = Filter(workflow=verdict.workflow, transition=verdict.transition, outcome="permitted")
+    for earlier in ledger.page(alike, before=verdict.id, limit=1):
+        return earlier
+    return ledger.first_verdict(verdict.workflow)

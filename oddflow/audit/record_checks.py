@@ -41,9 +41,14 @@ def _disagreement(check: str, verdict: Verdict, again: Verdict, under: str, fix:
     )
 
 
-def changed_proofs(verdict: Verdict, first: Verdict | None) -> Iterator[Result]:
-    """An agent that can edit files could swap the tests for a command that always passes."""
-    then, now = None if first is None else first.configured_proofs, verdict.configured_proofs
+def changed_proofs(verdict: Verdict, earlier: Verdict | None) -> Iterator[Result]:
+    """An agent that can edit files could swap the tests for a command that always passes.
+
+    The hooks judge by no settings but those that a person has left or accepted.
+    """
+    if earlier is None or verdict.door == "hook":
+        return
+    then, now = earlier.configured_proofs, verdict.configured_proofs
     if then is None or now is None:
         return
     for name in (each.id for each in verdict.prerequisites if then.get(each.id) != now.get(each.id)):

@@ -15,6 +15,7 @@ from oddflow.gating.gate_proofs import approval_of, due_from_caller, gather_proo
 from oddflow.gating.judgement import Judgement, Observed, Past, place_of
 from oddflow.gating.protocol import Asker, Due, Relatives, Request, Results
 from oddflow.language.masking import mask
+from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.words import document
 from oddflow.ledger.writer import Writer
@@ -122,6 +123,12 @@ class LocalGate:
             rulings=self._ledger.entries(Action, workflow=state.workflow, action="ruling", limit=5),
             groups=self._ledger.groups(state.canon),
         )
+
+    def last_verdict(self, asker: Asker) -> Verdict | None:
+        workflow = _checked(asker).workflow
+        if workflow is None:
+            return None
+        return next(iter(self._ledger.page(Filter(workflow=workflow), limit=1)), None)
 
     def ruling(self, asker: Asker, ask_id: int) -> Ruling | None:
         ask = self._ledger.ask(ask_id)

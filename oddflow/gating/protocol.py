@@ -105,6 +105,9 @@ class Gate(Protocol):
 
     def standing(self, asker: Asker, configured: dict[str, str]) -> Standing: ...
 
+    def last_verdict(self, asker: Asker) -> Verdict | None:
+        """The workflow's newest, if it has any."""
+
     def ruling(self, asker: Asker, ask_id: int) -> Ruling | None:
         """The ruling that has closed one of the workflow's asks, if any has."""
 

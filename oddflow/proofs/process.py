@@ -1,5 +1,6 @@
 """Run a command, and leave nothing of it running."""
 
+import asyncio
 import os
 import selectors
 import signal
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 import psutil
 
+from oddflow import threads
 from oddflow.engine.proof import Proof, Result, Trouble
 from oddflow.proofs.environment import secret_values, without_values
 from oddflow.proofs.prover import COLOUR
@@ -101,6 +103,8 @@ def _end_of_output(process: "subprocess.Popen[bytes]", deadline: float) -> str:
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ)
         while (left := deadline - time.monotonic()) > 0:
+            if threads.abandoned().is_set():
+                raise asyncio.CancelledError
             if process.poll() is not None:
                 deadline = min(deadline, time.monotonic() + _DRAIN)
                 left = 0

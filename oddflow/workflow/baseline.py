@@ -7,10 +7,8 @@ from oddflow.workflow.order import may_change_files
 
 
 def in_force(recorded: Baseline | None, callers: Code | None) -> Baseline | None:
-    """A door that watches the folder between requests may know a later start than the record does."""
+    """A door that watches the folder knows more than one workflow's record does, such as what an earlier one left."""
     if callers is None:
-        return recorded
-    if recorded and recorded.code.folder == callers.folder and recorded.code.taken_at > callers.taken_at:
         return recorded
     return Baseline(callers)
 
