@@ -13,6 +13,7 @@ from oddflow.errors import (
     OddflowError,
     PrefectUnreachable,
     TransitionBlocked,
+    WorkUnfinished,
     WrongMode,
 )
 
@@ -51,6 +52,7 @@ __all__ = [
     "Standing",
     "TransitionBlocked",
     "Verdict",
+    "WorkUnfinished",
     "WrongMode",
     "aask_captain",
     "agate",

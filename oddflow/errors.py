@@ -111,6 +111,10 @@ class WrongMode(_Quoting):
     """A guarded task was called in a mode that it does not belong to, under a hold, or for another subject."""
 
 
+class WorkUnfinished(OddflowError):
+    """An agent under ``Gated`` used up its tries without reaching the mode that ends the work."""
+
+
 class CaptainRefused(_Quoting):
     """The captain ruled against an ask."""
 

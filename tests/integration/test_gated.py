@@ -1,18 +1,28 @@
 """A pydantic-ai agent under the gate, with a scripted model."""
 
+import asyncio
 from pathlib import Path
 
 import pytest
 from prefect import flow
-from pydantic_ai import Agent, DeferredToolRequests, ExternalToolset, ToolDefinition, UnexpectedModelBehavior
+from pydantic_ai import (
+    Agent,
+    CodeExecutionTool,
+    DeferredToolRequests,
+    ExternalToolset,
+    ToolDefinition,
+    UnexpectedModelBehavior,
+)
+from pydantic_ai.capabilities import NativeTool
 from pydantic_ai.durable_exec.prefect import PrefectDurability
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 from examples.gated_agent import coder
-from oddflow import Gatekeeper
+from oddflow import ConfigurationError, Gatekeeper, WorkUnfinished
 from oddflow.pydantic_ai import Gated
 from tests.support import runs
+from tests.support.frameworks import PydanticAI, call
 from tests.support.projects import BROKEN, FAILURE, MENDED, PLAN, WRONG, refusals, set_for_agents
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -128,3 +138,29 @@ def test_a_retried_flow_crosses_again_and_refuses_what_it_refused(durable):
     states = runs.states(work(return_state=True).state_details.flow_run_id)
     assert written == [MENDED] * (1 if durable else 2)
     assert (states.count("Completion"), states[-1]) == (2, "Completed")
+
+
+@pytest.mark.parametrize("read", ["stream_text", "stream_output", "get_output"])
+def test_a_streamed_answer_that_is_refused_raises_however_it_is_read(read):
+    async def stream():
+        async with PydanticAI(["All done."]).agent.run_stream("Mend add().") as result:
+            if read == "get_output":
+                await result.get_output()
+            else:
+                [piece async for piece in getattr(result, read)()]
+
+    with pytest.raises(WorkUnfinished):
+        asyncio.run(stream())
+
+
+def test_so_does_a_streamed_structured_answer():
+    agent = PydanticAI([call("final_result", response=1)], output_type=int).agent
+    with pytest.raises(WorkUnfinished), agent.run_stream_sync("Count.") as result:
+        list(result.stream_output())
+
+
+def test_a_tool_that_the_provider_runs_is_not_passed_over():
+    agent = PydanticAI(["All done."], capabilities=[Gated(), NativeTool(CodeExecutionTool())])
+    with pytest.raises(ConfigurationError, match="cannot refuse calls of code_execution"):
+        agent.run()
+    assert agent.heard == []
