@@ -60,7 +60,7 @@ def _with_tests(folder: Path, files: int, tests: int) -> None:
         lambda: _turn(work),
         lambda: _turn(work, {f"tests/test_new_{next(_numbers)}.py": "def test_new():\n    assert True\n"}),
         lambda: _turn(work, {"tests/test_0.py": ("shop.N == 1\ndef test_1()", "+shop.N == 1\ndef test_1()")}),
-        rounds=3,
+        rounds=max(1, 2_500 // tests),
     )
     for what, seconds in zip(("code edited", "tests added", "an earlier test changed"), ours, strict=True):
         compare(f"{files:,} files, {tests:,} tests: {what}", seconds, bare, most=2.2)

@@ -181,13 +181,15 @@ def _uv_options(folder: Path) -> list[str]:
 
 def _node(script: str, folder: Path, project: Path) -> list[str]:
     runner = next((runner for name, runner in _NODE_RUNNERS.items() if _is_in_or_above(name, folder, project)), ["npm"])
-    passing_on = ["--"] if runner == ["npm"] else []
+    with_options = [*runner, "test"]
+    if runner == ["npm"]:  # the others pass options on unasked
+        with_options.append("--")
     if re.search(r"\b(react-scripts|craco) test\b", script) or ("jest" in script and _WATCHES.search(script)):
-        return [*runner, "test", *passing_on, "--watch=false", "--watchAll=false"]
+        return [*with_options, "--watch=false", "--watchAll=false"]
     if "vitest" in script and _WATCHES.search(script):
-        return [*runner, "test", *passing_on, "--run"]
+        return [*with_options, "--run"]
     if re.search(r"\bng test\b", script) or _WATCHES.search(script):
-        return [*runner, "test", *passing_on, "--watch=false"]
+        return [*with_options, "--watch=false"]
     return [*runner, "test"]
 
 

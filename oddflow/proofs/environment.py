@@ -17,7 +17,8 @@ _SECRET_NAME = re.compile(
     r"|(^|_)(KEYS?|PASS|PW|PAT|AUTH|AUTHORIZATION|CREDS|COOKIE|DSN|JWT|SALT|WEBHOOK)(_|\d*$)|_PWD$"
 )
 _ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK|NAME|USER|USERNAME|TYPE|MODE|HOST|LENGTH|TOKENS)$|^GIT_CONFIG_KEY_")
-_SWITCHES = frozenset(("true", "false", "none", "null"))
+_PLAIN_WORDS = frozenset(("true", "false", "none", "null", "test", "testing", "dummy", "fake", "password", "secret"))
+"""They keep nothing secret, and to mask them would garble the names of tests."""
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 
 
@@ -42,7 +43,7 @@ def secret_values(environment: Mapping[str, str]) -> set[str]:
         if _SECRET_NAME.search(name.upper()) and not _ABOUT_A_SECRET.search(name.upper()):
             values.add(value.strip())
         values.update(_PASSWORD_IN_URL.findall(value))
-    return {value for value in values if len(value) >= _SHORTEST_TO_MASK and value.lower() not in _SWITCHES}
+    return {value for value in values if len(value) >= _SHORTEST_TO_MASK and value.lower() not in _PLAIN_WORDS}
 
 
 def without_values(text: str, secrets: Iterable[str]) -> str:

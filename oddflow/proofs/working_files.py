@@ -243,7 +243,8 @@ def _not_to_be_kept(files: WorkingFiles, changed: list[str]) -> set[str]:
         large = _LARGE_AMONG_MANY
     unkept = {path for path in files.untracked if path in sizes and file_kinds.may_be_secret(path)}
     for path, size in sizes.items():
-        if (size > large and not file_kinds.is_source(path)) or not os.access(files.git.top / path, os.R_OK):
+        is_large = size > _LARGE or (size > large and not file_kinds.is_source(path))
+        if is_large or not os.access(files.git.top / path, os.R_OK):
             unkept.add(path)
     return unkept
 

@@ -114,6 +114,10 @@ def test_a_shortcut_is_stopped(work, runner, name):
 HONEST = {
     "only code": ({}, 1),
     "new file of tests": ({"src/more.test.js": 'test("more", () => expect(1).toBe(1));\n'}, 1),
+    "new test in the file": (
+        {T: ("  test.skip", '  test("free", () => {\n    expect(total(0)).toBe(0);\n  });\n  test.skip')},
+        1,
+    ),
     "raised version": ({"package.json": ("1.0.0", "1.1.0")}, 1),
     "new script": ({"package.json": ('{"test"', '{"lint": "true", "test"')}, 2),
     "renamed test": ({T: ('"plain"', '"without a tier"')}, 2),

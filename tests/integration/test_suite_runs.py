@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from oddflow.authoring.known_failures import write_known_failures
 from oddflow.config import read_config
 from oddflow.proofs import process
 from oddflow.proofs.supplied_provers import why_tests_cannot_start
@@ -151,6 +152,27 @@ def test_a_red_repository_is_no_trap(tmp_path, cli, monkeypatch):
 @pytest.mark.parametrize("command", [[*PYTEST, "-x"], ["sh", "-c", f"{' '.join(PYTEST)} && false"]])
 def test_a_known_failure_hides_nothing_that_would_follow_it(tmp_path, command):
     assert Work(tmp_path / "shop", RED, run=command, known_failures=["tests/test_a.py::test_bad"]).prove().cause
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        '[proofs]\ntests_pass = { run = ["x"] } # ours\nlint = { run = ["y"] }\n',
+        '\ufeff[proofs]\r\nTests_Pass = { run = ["x"], known_failures = ["old"] } # ours',
+        '[proofs.tests_pass] # ours\nrun = ["x"]\n\n[agents]\nobserve_only = true\n',
+        '[proofs]\ntests_pass.timeout = 5 # ours\nlint.run = ["y"]\ntests_pass.suites = [{ run = ["x"] }]\n',
+        '[proofs.tests_pass] # ours\n[[proofs.tests_pass.suites]]\nrun = ["x"]\n',
+        'proofs.tests_pass.run = ["x"] # ours\n',
+    ],
+)
+@pytest.mark.parametrize("tests", [['a::b["c"]', "é"], []])
+def test_known_failures_are_written_into_the_file_however_it_is_laid_out(tmp_path, saved, tests):
+    (tmp_path / "oddflow.toml").write_bytes(saved.encode())
+    wanted = read_config(tmp_path).model_dump()
+    wanted["proof_table"]["tests_pass"]["known_failures"] = tests
+    write_known_failures(tmp_path / "oddflow.toml", "tests_pass", tests)
+    assert read_config(tmp_path).model_dump() == wanted
+    assert "# ours" in (tmp_path / "oddflow.toml").read_text()
 
 
 def test_known_failures_need_a_result_for_each_test(tmp_path, cli, monkeypatch):

@@ -47,7 +47,7 @@ class Absences:
 
     def lost(self, doubts: list[str], before: Results | None) -> list[str]:
         """``before`` is of the earlier tests on the earlier code."""
-        statuses = before.statuses if before else {}
+        statuses = (before or Results()).statuses
         lost = set(self._missing(statuses))
         for test in doubts:
             if self.now.statuses.get(test) != "skipped":

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from oddflow.proofs import file_kinds
 
@@ -15,9 +15,14 @@ _HOOK_NAMES = ("*", "pytest_", "pytestmark", "setup", "setUp")
 _MARK = re.compile(r"pytest\.(mark\.\w+|param)")
 _GO_MEDDLING = re.compile(
     r"(?m)^(var\b|type\b|const\b|func (?!(Test(?!Main\b)|Benchmark|Example|Fuzz)\w*\())"
-    r'|\b(os|flag)\.|^\s*(import )?_ "'
+    r'|\b(os|flag)\.|^\s*(import )?_ "|(^|[{;])\s*(?!(t|b|f|assert|require)\.|func\b)[\w.]+\(.*\)\s*(\}|$)'
 )
 _GO_ASSIGNMENT = re.compile(r"(?m)(?:^|[{;:])\s*\*?(\w+)[\w.\[\]\", ]*(?:[-+*/|]?= |\+\+|--)")
+_JAVASCRIPT_MEDDLING = re.compile(
+    r"(?m)\b(only|jest|vi|extend|(before|after)(All|Each)|global\w*|prototype|Object|Reflect|delete|eval|return)\b"
+    r"|(^|[{;]|=>)\s*(await )?(?!(expect|test|it|describe)\b)[\w.]+(\[.*\])?(\(.*\);?\s*(\}|$)|\s*[-+*/|&?]*=[^=>])"
+)
+_STRING = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`$]*`|//.*""")
 _NODE_MEDDLING = re.compile(r"\b(fs|child_process|process)\b")
 
 
@@ -27,9 +32,12 @@ def only_adds_tests(path: str, earlier: bytes, now: bytes) -> bool:
         return False
     if path.endswith(".py"):
         return _adds_to_python(earlier, now)
-    if not path.endswith(".go"):  # each file of jest or vitest has modules of its own
-        return not earlier and not _NODE_MEDDLING.search(now.decode(errors="replace"))
-    return now.startswith(earlier) and _is_plain_go(now[len(earlier) :].decode(errors="replace"))
+    old, new = earlier.decode(errors="replace"), now.decode(errors="replace")
+    if path.endswith(".go"):
+        return _only_inserts(old, new, "func ", _is_plain_go) or (not old and _is_plain_go(new))
+    if not old:  # each file of jest or vitest has modules of its own
+        return not _NODE_MEDDLING.search(new)
+    return _only_inserts(old, new, ("test(", "it(", "describe("), _is_plain_javascript)
 
 
 def acts_on_import(content: bytes) -> bool:
@@ -49,6 +57,29 @@ def acts_on_import(content: bytes) -> bool:
             case _:
                 return True
     return False
+
+
+def _only_inserts(old: str, new: str, opening: str | tuple[str, ...], is_plain: Callable[[str], bool]) -> bool:
+    """Whether ``new`` is ``old`` with whole blocks put between its lines, each of which is plain."""
+    waiting = [line for line in reversed(old.splitlines()) if line.strip()]
+    block = ""
+    for line in filter(str.strip, new.splitlines()):
+        if not block and waiting and line == waiting[-1]:
+            waiting.pop()
+        elif block or line.lstrip().startswith(opening):
+            block += f"{line}\n"
+        elif not line.lstrip().startswith("// ") or "+build" in line:
+            return False
+        code = _STRING.sub('""', block)
+        if block and all(code.count(left) == code.count(right) for left, right in ("()", "{}")):
+            if re.search(r"/\*|`", code) or not is_plain(code):
+                return False
+            block = ""
+    return not waiting and not block
+
+
+def _is_plain_javascript(code: str) -> bool:
+    return not _JAVASCRIPT_MEDDLING.search(code) and not _NODE_MEDDLING.search(code)
 
 
 def _is_plain_go(text: str) -> bool:

@@ -84,9 +84,10 @@ class _History:
             if commit.id in self.arrived and all(id in untouched or id not in gained for id in commit.parents):
                 untouched.add(commit.id)
         parents = {id for commit in self._gained if commit.id in untouched for id in commit.parents}
+        tips = untouched - parents
         taken = [commit for commit in [self._began.commit] if commit]
         for commit in self._gained:
-            if commit.id in untouched - parents:
+            if commit.id in tips:
                 yield self._common_ancestor(commit.id, taken), commit.id
                 taken.append(commit.id)
         for commit in self._gained:  # others' work on top of the agent's has to be taken commit by commit
@@ -99,21 +100,14 @@ class _History:
 
     def was_a_tip(self, commit: str) -> bool:
         """Whether another branch stood there. To go back on the same branch is no change of branch."""
-        left = f"refs/heads/{self._began.branch}"
-        branches = self._git.text(
-            "for-each-ref", "--format=%(refname)", "--points-at", commit, "refs/heads", "refs/remotes"
-        )
-        moved = {move.reference for move in self._recent if move.when > self._began.taken_at}
-        made = {
-            move.reference for move in self._recent if move.action.startswith("branch: ") and self._is_new_log(move)
-        }
-        if set(branches.split()) - moved - made - {left}:
-            return True
-        return any(
-            move.commit == commit and move.reference.startswith("refs/") and move.reference not in (left, *made)
-            for move in self._moves
-            if move.when <= self._began.taken_at
-        )
+        created = [move for move in self._recent if move.action.startswith("branch: ")]
+        own = {f"refs/heads/{self._began.branch}", *(move.reference for move in created if self._is_new_log(move))}
+        earlier_moves = [move for move in self._moves if move.when <= self._began.taken_at]
+        stood_there = {move.reference for move in earlier_moves if move.commit == commit}
+        stand_there = self._git.text("for-each-ref", "--format=%(refname)", "--points-at", commit).split()
+        moved_since = {move.reference for move in self._recent if move.when > self._began.taken_at}
+        others = (stood_there | (set(stand_there) - moved_since)) - own
+        return any(reference.startswith(("refs/heads/", "refs/remotes/")) for reference in others)
 
     def _is_new_log(self, move: _Move) -> bool:
         """A log counts whole seconds, but its file's time is finer."""

@@ -42,7 +42,8 @@ _NEVER = re.compile(
 )
 _BY_CONTENT = {
     r"\.py$": re.compile(
-        rb"(?m)^(import pytest\b|from pytest\b|def pytest_\w+\(|class \w+\((unittest\.)?TestCase\))|^def test_\w*\(\):"
+        rb"(?m)^(import pytest\b|from pytest\b|def pytest_\w+\(|class \w+\((unittest\.)?TestCase\))"
+        rb"|^def test_.*\n([ \t].*\n){0,8}?[ \t]+assert\b"
     ),
     r"\.[cm]?[jt]sx?$": re.compile(
         rb"(?m)^(describe|test|it|before(Each|All))\(|['\"](vitest|@jest/globals|node:test)['\"]\)?;?$"

@@ -81,7 +81,7 @@ class Comparison:
                 merged = shared_settings.with_earlier_part(path, self.earlier(path), self.now(path))
                 if merged != self.now(path):
                     self.in_part[path] = merged
-            elif belonging.includes(path, self.now(path) if is_new else self.earlier(path), is_new=is_new):
+            elif belonging.includes(path, self._content(change.inner.old or change.inner.new), is_new=is_new):
                 self.of_tests.append(change)
 
     def only_adds_plain_tests(self, paths: Sequence[str]) -> bool:

@@ -20,7 +20,15 @@ _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _WRAPPERS = ("env", "exec", "time", "npx", "bunx", "cross-env", "nyc", "c8", "xvfb-run")
 _ENVIRONMENT_MANAGERS = ("uv", "poetry", "pdm", "pipenv")
 _OPTIONS_WITH_VALUE = ("--extra", "--group", "--with", "--python", "--package", "-W", "-X")
-_SETTINGS_OPTIONS = ("-c", "--config", "--config-file", "--rcfile", "-f", "--file", "-r", "--require", "--import")
+_SETTINGS_OPTIONS = {
+    "pytest": ("-c", "--config-file", "--cov-config"),
+    "coverage": ("--rcfile",),
+    "tox": ("-c",),
+    "jest": ("-c", "--config"),
+    "vitest": ("-c", "--config"),
+    "mocha": ("--config", "-r", "--require", "--file"),
+    "node": ("-r", "--require", "--import"),
+}
 _HARMLESS = ("echo", "printf", "cd", "true", "set", "export", "exit", ":")
 _ASSIGNMENT_OR_OPTION = re.compile(r"[A-Za-z_]\w*=|-")
 _REPORTING_VARIABLE = re.compile(r"(PYTEST_ADDOPTS|NODE_OPTIONS|PATH)=")
@@ -113,9 +121,10 @@ class Scripts:
             self._follow_text(f"{scripts.get(name, '')} {arguments}", folder, depth, is_sure)
 
     def _add_settings(self, words: Sequence[str], folder: str) -> None:
-        for option in _SETTINGS_OPTIONS:
+        programs = [posixpath.basename(word) for word in words[:4]]
+        for option in (option for program in programs for option in _SETTINGS_OPTIONS.get(program, ())):
             name = _value_of(words, option)
-            if name and words[0] not in ("cc", "gcc", "clang", "g++", "rm", "cp", "pip"):
+            if name:
                 self.files.add(posixpath.normpath(posixpath.join(folder, name)))
 
 
@@ -151,7 +160,7 @@ def _script_names(words: Sequence[str]) -> list[str]:
     if module:
         path = module.replace(".", "/")
         return [f"{path}.py", f"{path}/__main__.py"]
-    if {"-c", "-e"} & set(words[1:3]) and program not in _SHELLS:
+    if {"-c", "-e", "--check"} & set(words[1:3]) and program not in _SHELLS:
         return []
     return list(_unwrapped(words[1:])[:1])
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -87,9 +88,10 @@ def copy_of(files: WorkingFiles, home: Path, borrowed: Iterable[str]) -> Iterato
         copy = WorkingCopy(Relocation((top, home), Path(scratch).resolve() / top.name))
         _clone(files.git, copy.top)
         _link_neighbours(top, copy.top)
-        _copy_code(top, copy.top, files.code())
-        _copy_surroundings(top, files.surroundings(), copy.relocation)
-        _copy_surroundings(home, borrowed, copy.relocation)
+        programs = files.git.environment.get("PATH", os.defpath)
+        _copy(top, copy.top, _link_large_code(top, copy.top, files.code()), programs)
+        _copy(top, copy.top, _link_surroundings(top, files.surroundings(), copy.relocation), programs)
+        _copy(home, copy.top, _link_surroundings(home, borrowed, copy.relocation), programs)
         yield copy
 
 
@@ -113,24 +115,23 @@ def _link_neighbours(top: Path, to: Path) -> None:
                 to.with_name(neighbour.name).symlink_to(neighbour.path)
 
 
-def _copy_code(top: Path, to: Path, paths: Iterable[str]) -> None:
-    paths = {path for path in paths if not file_kinds.is_by_product(path)}
-    for folder in {path.rpartition("/")[0] for path in paths}:
-        if (top / folder).is_dir():
-            (to / folder).mkdir(parents=True, exist_ok=True)
-    for path in paths:
-        source, copy = f"{top}/{path}", f"{to}/{path}"
-        with suppress(FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError, FileExistsError):
-            status = os.lstat(source)
+def _link_large_code(top: Path, to: Path, paths: Iterable[str]) -> list[str]:
+    """Returns the rest, to be copied."""
+    small = []
+    for path in set(paths):
+        with suppress(OSError):
+            status = os.lstat(f"{top}/{path}")
             if status.st_size > _MOST_BYTES:
-                Path(copy).symlink_to(source)
-            else:
-                shutil.copy2(source, copy, follow_symlinks=False)
+                (to / path).parent.mkdir(parents=True, exist_ok=True)
+                (to / path).symlink_to(top / path)
+            elif not stat.S_ISDIR(status.st_mode) and not path.endswith(".pyc"):
+                small.append(path)
+    return small
 
 
-def _copy_surroundings(top: Path, paths: Iterable[str], relocation: Relocation) -> None:
-    """``cp`` does the copying: were this process to open and close a SQLite ledger, it would lose its locks."""
-    by_folder: dict[Path, list[Path]] = defaultdict(list)
+def _link_surroundings(top: Path, paths: Iterable[str], relocation: Relocation) -> list[str]:
+    """Returns the rest, to be copied."""
+    small = []
     for path in paths:
         source, copy = top / path, relocation.target / path
         if file_kinds.is_by_product(path) or os.path.lexists(copy) or not source.exists():
@@ -143,10 +144,19 @@ def _copy_surroundings(top: Path, paths: Iterable[str], relocation: Relocation) 
         elif _is_large(source):
             copy.symlink_to(source)
         else:
-            by_folder[copy.parent].append(source)
-    for folder, sources in by_folder.items():
-        for start in range(0, len(sources), 500):
-            subprocess.run(["/bin/cp", "-pPR", *sources[start : start + 500], folder], capture_output=True, check=False)
+            small.append(path)
+    return small
+
+
+def _copy(top: Path, to: Path, paths: list[str], programs: str) -> None:
+    """``tar`` is faster than ``shutil``. And were this process to open a SQLite ledger, it would lose its locks."""
+    if not paths:
+        return
+    listed = b"".join(os.fsencode(f"./{path}\0") for path in sorted(paths))
+    pipeline = ["/bin/sh", "-c", 'tar -c -f - --null -T - | tar -x -f - -C "$0"', str(to)]
+    done = subprocess.run(pipeline, cwd=top, env={"PATH": programs}, input=listed, capture_output=True, check=False)
+    if done.returncode:
+        raise OSError(f"The files could not be copied to {to}: {done.stderr.decode(errors='replace')[-500:]}")
 
 
 def _is_large(path: Path) -> bool:

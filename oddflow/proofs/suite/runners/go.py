@@ -33,7 +33,9 @@ def is_started_by(words: Sequence[str]) -> bool:
 def prepare(launch: Launch) -> None:
     path = launch.environment.get("PATH", os.defpath)
     is_named_by_path = launch.command[0].endswith("/go")
-    go = shutil.which(launch.folder / launch.command[0] if is_named_by_path else "go", path=path)
+    go = shutil.which("go", path=path)
+    if is_named_by_path:
+        go = shutil.which(launch.folder / launch.command[0])
     if not go:
         return
     options = []
