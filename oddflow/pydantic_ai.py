@@ -13,6 +13,7 @@ from typing import Any, Self
 
 from pydantic_ai import (
     FunctionToolset,
+    ModelRequestNode,
     ModelRetry,
     RunContext,
     Tool,
@@ -52,6 +53,7 @@ class Gated(AbstractCapability[Any]):
     def __post_init__(self) -> None:
         self._gating = Gating("pydantic-ai", self.workflow, self.proofs, self.wait, self.kinds, self.ungated)
         self._run: GatedRun
+        self._can_retry = True
         # As a Prefect task its result would be cached, and a retried flow would skip the crossing.
         tool = Tool(aask_the_gate, name=GATE_TOOL, sequential=True, metadata={"prefect": False})
         self._toolset: FunctionToolset[Any] = FunctionToolset([tool], id="oddflow")
@@ -73,6 +75,11 @@ class Gated(AbstractCapability[Any]):
 
     def get_toolset(self) -> FunctionToolset[Any]:
         return self._toolset
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        """``run_stream`` takes its output while the model's node still runs, and has no second try."""
+        self._can_retry = not isinstance(node, ModelRequestNode)
+        return node
 
     async def before_model_request(self, ctx: RunContext[Any], request_context: Any) -> Any:
         for tool in request_context.model_request_parameters.native_tools:
@@ -103,7 +110,9 @@ class Gated(AbstractCapability[Any]):
         """Before, since an output function may act."""
         if ctx.partial_output:
             return output
-        tries_left = ctx.max_retries - ctx.retry
+        tries_left = 0
+        if self._can_retry:
+            tries_left = ctx.max_retries - ctx.retry
         refusal = await threads.in_thread(partial(self._run.before_finishing, tries_left=tries_left))
         if refusal:
             raise ModelRetry(refusal)
