@@ -48,7 +48,7 @@ def _measure(home: Path, serve: psutil.Process) -> None:
     @flow
     def seconds_to_hold() -> float:
         verdict = gate(PLAN)
-        (hold,) = services.until(lambda: ledger.holds(workflow=verdict.workflow))
+        (hold,) = services.until(lambda: ledger.holds(WorkflowKey.of(verdict)))
         return (hold.recorded_at - verdict.recorded_at).total_seconds()
 
     @flow

@@ -7,14 +7,14 @@ from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.folders import absolute
 from oddflow.gating.client import GateClient, Workplace
-from oddflow.gating.connection import connect, projects_of
+from oddflow.gating.connection import connect, on_a_ledger
 from oddflow.gating.protocol import Asker, Request
 from oddflow.proofs.function import Proofs
 from oddflow.workflow.standing import Standing
 
 if TYPE_CHECKING:
     from oddflow.ledger.ledger import Ledger
-    from oddflow.projects import Projects
+    from oddflow.projects.canons import Projects
 
 
 class Gatekeeper:
@@ -38,11 +38,11 @@ class Gatekeeper:
         access: Literal["create", "write", "read"] = "create",
     ) -> None:
         self._workplace = Workplace(Path(absolute(project)).resolve(), secrets=[database_url])
-        self.gate = connect(database_url, canon, access=access)
+        self.gate = connect(database_url, canon, folder=self._workplace.project, access=access)
 
     @property
     def projects(self) -> "Projects":
-        return projects_of(self.gate)
+        return on_a_ledger(self.gate).projects
 
     @property
     def ledger(self) -> "Ledger":
@@ -73,6 +73,10 @@ class Gatekeeper:
         """
         asked = Request(text=request, context=context, to=to, subject=subject, key=key)
         return self.client(workflow).request(asked, proofs)
+
+    def canon(self, workflow: str | None = None) -> Canon:
+        """The one that serves now."""
+        return self.client(workflow).state().canon
 
     def standing(self, workflow: str | None) -> Standing:
         """Without a workflow, every crossing is on offer."""

@@ -11,6 +11,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     database_url: str | None = Field(None, repr=False)
+    project: str | None = None
     api_key: SecretStr | None = None
     config: str | None = None
     canon: str | None = Field(None, repr=False)

@@ -1,5 +1,8 @@
 """The schema of release 0.3.0. Each function makes one change."""
 
+from collections.abc import Container
+from itertools import count
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -19,11 +22,59 @@ ERASABLE = {
 }
 # An ask is closed by a ruling or a withdrawal. A yes that is not yet enough closes none, and opens a refused one again.
 OPEN_ASKS = """
-    SELECT id, workflow, recorded_at, transition, flow_run_id, request, ask_kind FROM verdicts v
+    SELECT id, workflow, recorded_at, transition, flow_run_id, request, ask_kind, project FROM verdicts v
     WHERE ask_id = id AND NOT EXISTS (
         SELECT 1 FROM actions a
         WHERE a.verdict_id = v.id AND a.action IN ('ruling', 'withdrawal') AND a.partial IS NULL AND NOT EXISTS (
             SELECT 1 FROM actions b WHERE b.verdict_id = a.verdict_id AND b.partial IS NOT NULL AND b.id > a.id))"""
+FINDING = "id, workflow, recorded_at, verdict_id, prerequisite, claim, evidence, fix, found_by, project"
+FACETS = "outcome, transition, missing, governance_source, degraded"
+VIEWS = {
+    "open_asks": OPEN_ASKS,
+    "holds": f"""
+        SELECT {FINDING} FROM findings f
+        WHERE severity = 'hold' AND NOT EXISTS (SELECT 1 FROM actions a WHERE a.finding_id = f.id)""",
+    "review_queue": f"""
+        SELECT {FINDING} FROM findings f WHERE severity = 'flag'
+        AND NOT EXISTS (SELECT 1 FROM audits a WHERE a.verdict_id = f.verdict_id AND a.judged_by = 'person')""",
+    "pending_audits": """
+        SELECT id, workflow, recorded_at, transition, project FROM verdicts v
+        WHERE outcome = 'permitted' AND 0 = (
+            SELECT count(*) FROM audits a
+            WHERE a.verdict_id = v.id AND a.judged_by <> 'person' AND a.retry_at IS NULL)""",
+    "daily_verdicts": f"""
+        SELECT period AS day, {FACETS}, CAST(sum(verdicts) AS bigint) AS verdicts
+        FROM verdict_counts WHERE project = '' AND NOT hourly GROUP BY period, {FACETS}""",
+}
+# As in 0006, with one more row for each verdict: that of its project and day.
+SAME = (
+    "outcome = {0}.outcome AND transition {1} {0}.transition AND missing = {0}.missing "
+    "AND governance_source = {0}.governance_source AND degraded = {0}.degraded"
+)
+COUNT_IN_POSTGRESQL = f"""
+    CREATE OR REPLACE FUNCTION oddflow_count() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path = {{schema}}, pg_temp SET enable_seqscan = off AS $$
+    DECLARE n verdict_counts;
+    BEGIN
+        FOR n IN
+            SELECT hourly, period, {FACETS}, count(*) AS verdicts, counted AS project
+            FROM added, LATERAL (VALUES
+                (false, day, ''), (false, day, project),
+                (true, to_char(recorded_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24'), '')) AS p (hourly, period, counted)
+            GROUP BY hourly, period, counted, {FACETS}
+        LOOP
+            UPDATE verdict_counts SET verdicts = verdicts + n.verdicts WHERE ctid = (
+                SELECT ctid FROM verdict_counts WHERE project = n.project AND hourly = n.hourly AND period = n.period
+                AND {SAME.format("n", "IS NOT DISTINCT FROM")} LIMIT 1 FOR UPDATE SKIP LOCKED);
+            IF NOT FOUND THEN INSERT INTO verdict_counts SELECT n.*; END IF;
+        END LOOP;
+        RETURN NULL;
+    END $$"""
+GRANTS_OF_WORKFLOWS = """
+    SELECT format('GRANT %s ON projects TO %s', privilege_type,
+        CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM pg_class, aclexplode(relacl) WHERE oid = 'workflows'::regclass"""
+NO_PROJECT = "default"
 
 
 def upgrade() -> None:
@@ -33,6 +84,7 @@ def upgrade() -> None:
     take_guards_off()
     add_subjects_and_askers()
     add_approvals()
+    add_projects()
     put_guards_on()
     count_old_rulings_as_told()
 
@@ -119,7 +171,6 @@ def add_approvals() -> None:
     op.drop_index("actions_by_verdict", "actions")
     op.create_index("actions_by_verdict", "actions", ["verdict_id", "action", "partial"])
     partial_index("actions_partial", "verdict_id id", "partial IS NOT NULL")
-    replace_view("open_asks", OPEN_ASKS)
     op.add_column("people", sa.Column("group_names", sa.Text))
     op.add_column("people", sa.Column("owner", NAME))
 
@@ -156,3 +207,130 @@ def count_old_rulings_as_told() -> None:
     """Each ruling now becomes an event in Prefect, which may start a flow. Those given before must not."""
     partial_index("actions_ruling", "recorded_at", "action IN ('ruling', 'withdrawal')")
     op.execute("INSERT INTO announced (kind, entry_id) SELECT 'ruling', id FROM actions WHERE action = 'ruling'")
+
+
+def add_projects() -> None:
+    """A gate of 0.2.0 that is still running can no longer lock a workflow by its name alone, and so writes nothing."""
+    op.add_column("actions", sa.Column("shared_with", sa.Text))
+    op.add_column("refusals", sa.Column("asked_by", NAME))
+    op.add_column("refusals", sa.Column("authenticated", sa.Boolean))
+    op.add_column("people", sa.Column("project", NAME))
+    op.add_column("workflows", sa.Column("project", NAME))
+    op.add_column("workflows", sa.Column("owner", NAME))
+    op.add_column("workflows", sa.Column("shared_with", sa.Text))
+    give_workflows_their_projects()
+    for table in ERASABLE:
+        give_entries_their_projects(table)
+    op.execute("UPDATE verdicts SET ask_kind = 'question' WHERE ask_id = id AND key LIKE 'question-%'")
+    op.create_index("verdicts_by_project", "verdicts", ["project", "recorded_at", "id"])
+    key_workflows_by_project()
+    count_by_project()
+    for name, query in VIEWS.items():
+        replace_view(name, query)
+
+
+def give_workflows_their_projects() -> None:
+    """Each goes to the canon that last judged it, by preference while that could be read.
+
+    All entries without a workflow are one chain, which gets a canon only if no other has judged any of them.
+    """
+    projects = op.create_table(
+        "projects",
+        sa.Column("name", NAME, primary_key=True),
+        *(sa.Column(name, NAME) for name in ("canon", "folder", "repository")),
+        sa.Column("is_named", sa.Boolean, nullable=False),
+        sa.Column("trusted", sa.Text),
+    )
+    connection = op.get_bind()
+    origins = "FROM verdicts WHERE canon_origin <> '' AND canon_origin NOT LIKE '%oddflow/_bundled/canon'"
+    op.execute(
+        f"UPDATE workflows SET project = "
+        f"(SELECT canon_origin {origins} AND workflow = workflows.name ORDER BY stale, id DESC LIMIT 1)"
+    )
+    op.execute(
+        "UPDATE workflows SET project = (SELECT CASE count(DISTINCT canon_origin) WHEN 1 THEN min(canon_origin) END "
+        f"{origins} AND workflow IS NULL) WHERE name = ''"
+    )
+    rows: dict[str, dict[str, object]] = {}
+    for canon in connection.scalars(sa.text("SELECT DISTINCT project FROM workflows ORDER BY project")).all():
+        name = project_name(canon, rows)
+        folder = canon.removesuffix("/canon") if canon and canon.endswith("/canon") and "://" not in canon else None
+        rows[name] = {"name": name, "canon": canon, "folder": folder, "is_named": False}
+    op.bulk_insert(projects, list(rows.values()))
+    op.execute(
+        "UPDATE workflows SET project = "
+        f"coalesce((SELECT name FROM projects WHERE canon = workflows.project), '{NO_PROJECT}')"
+    )
+    if not is_sqlite():
+        for grant in connection.scalars(sa.text(GRANTS_OF_WORKFLOWS)).all():
+            op.execute(grant)
+
+
+def project_name(canon: str | None, taken: Container[str]) -> str:
+    if canon is None:
+        return NO_PROJECT
+    parts = canon.split("/")
+    if canon.startswith("https://raw.githubusercontent.com/"):
+        parts = parts[:5]
+    telling = [part.strip().lower()[:60] for part in parts if part not in ("", "canon", "odd", "gate", NO_PROJECT)]
+    wanted = telling[-1] if telling else "project"
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def give_entries_their_projects(table: str) -> None:
+    """``migrated`` tells that an entry's hash is from before it had one."""
+    op.add_column(table, sa.Column("project", NAME))
+    op.add_column(table, sa.Column("migrated", sa.Boolean))
+    op.drop_index(f"{table}_by_workflow", table)
+    of_its_workflow = f"SELECT project FROM workflows WHERE name = coalesce({table}.workflow, '')"
+    op.execute(f"UPDATE {table} SET migrated = true, project = coalesce(({of_its_workflow}), '{NO_PROJECT}')")
+    op.create_index(f"{table}_by_workflow", table, ["workflow", "project", "id"])
+
+
+def key_workflows_by_project() -> None:
+    if not is_sqlite():
+        op.execute("ALTER TABLE workflows DROP CONSTRAINT workflows_pkey, ADD PRIMARY KEY (name, project)")
+        return
+    # SQLite cannot change a primary key, so the table is made anew.
+    connection = op.get_bind()
+    of_the_table = "SELECT sql FROM sqlite_master WHERE tbl_name = 'workflows' AND type <> 'table' AND sql IS NOT NULL"
+    indexes_and_triggers = connection.scalars(sa.text(of_the_table)).all()
+    columns = [
+        sa.Column(
+            column["name"],
+            column["type"],
+            nullable=column["nullable"] and column["name"] != "project",
+            server_default=column["default"] and sa.text(column["default"]),
+        )
+        for column in sa.inspect(connection).get_columns("workflows")
+    ]
+    op.create_table("workflows_anew", *columns, sa.PrimaryKeyConstraint("name", "project"))
+    op.execute("INSERT INTO workflows_anew SELECT * FROM workflows")
+    op.drop_table("workflows")
+    op.rename_table("workflows_anew", "workflows")
+    for statement in indexes_and_triggers:
+        connection.exec_driver_sql(statement)
+
+
+def count_by_project() -> None:
+    op.add_column("verdict_counts", sa.Column("project", NAME, nullable=False, server_default=""))
+    op.drop_index("verdict_counts_by_period", "verdict_counts")
+    op.create_index("verdict_counts_by_period", "verdict_counts", ["project", "hourly", "period", "outcome", "missing"])
+    so_far = f"SELECT false, day, {FACETS}, count(*), project FROM verdicts GROUP BY day, project, {FACETS}"
+    op.execute(f"INSERT INTO verdict_counts {so_far}")
+    if not is_sqlite():
+        schema = op.get_bind().scalar(sa.text("SELECT quote_ident(current_schema())"))
+        op.execute(COUNT_IN_POSTGRESQL.format(schema=schema))
+        return
+    steps = []
+    facets = ", ".join(f"NEW.{name}" for name in FACETS.split(", "))
+    hour = "substr(NEW.recorded_at, 1, 13)"
+    for hourly, period, project in ((0, "NEW.day", "''"), (0, "NEW.day", "NEW.project"), (1, hour, "''")):
+        same = f"project = {project} AND hourly = {hourly} AND period = {period} AND {SAME.format('NEW', 'IS')}"
+        steps += [
+            f"UPDATE verdict_counts SET verdicts = verdicts + 1 WHERE {same};",
+            f"INSERT INTO verdict_counts SELECT {hourly}, {period}, {facets}, 1, {project} WHERE changes() = 0;",
+        ]
+    op.execute("DROP TRIGGER IF EXISTS verdicts_counted")
+    op.execute(f"CREATE TRIGGER verdicts_counted AFTER INSERT ON verdicts BEGIN {' '.join(steps)} END")

@@ -53,8 +53,8 @@ class Dossier:
 
 
 class AgentAuditor:
-    def __init__(self, model: str | Model, ledger: Ledger, knowledge: KnowledgeBase | None) -> None:
-        self._ledger, self._knowledge = ledger, knowledge
+    def __init__(self, model: str | Model, ledger: Ledger) -> None:
+        self._ledger = ledger
         try:
             resolved = infer_model(model)
         except (UserError, ImportError, ValueError) as error:
@@ -71,9 +71,9 @@ class AgentAuditor:
         )
         self._agent.output_validator(_about_this_verdict)
 
-    def judge(self, verdict: Verdict, canon: Canon, report: Report) -> Report:
+    def judge(self, verdict: Verdict, canon: Canon, knowledge: KnowledgeBase | None, report: Report) -> Report:
         """The checks' report, with the model's opinion added. Raises ``ModelFailed``."""
-        dossier = Dossier(verdict, canon, self._ledger, self._knowledge)
+        dossier = Dossier(verdict, canon, self._ledger, knowledge)
         try:
             opinion = self._agent.run_sync(_record(dossier), deps=dossier, usage_limits=LIMITS).output
         except UsageLimitExceeded:  # to try again would only spend more
@@ -107,12 +107,13 @@ def _record(dossier: Dossier) -> str:
         {
             "id": assessment.id,
             "asks": defined[assessment.id].gap if assessment.id in defined else None,
+            "answered_in_an_earlier_request": assessment.id in verdict.carried,
             "words": [q.text for q in assessment.words],
             "proofs": [proof.summary for proof in verdict.proofs if proof.prerequisite == assessment.id],
         }
         for assessment in verdict.prerequisites
     ]
-    record = verdict.model_dump(include={"transition", "kind", "from_mode", "to_mode"}) | {
+    record = verdict.model_dump(include={"transition", "kind", "from_mode", "to_mode", "subject"}) | {
         "prerequisites": prerequisites,
         "request": verdict.request[:_LONGEST_TEXT],
         "context": verdict.context and verdict.context[:_LONGEST_TEXT],
@@ -134,7 +135,9 @@ def workflow_history(context: RunContext[Dossier]) -> list[dict[str, Any]]:
     verdict = context.deps.verdict
     if verdict.workflow is None:
         return []
-    earlier = context.deps.ledger.page(Filter(workflow=verdict.workflow), before=verdict.id, limit=10)
+    earlier = context.deps.ledger.page(
+        Filter(project=verdict.project, workflow=verdict.workflow), before=verdict.id, limit=10
+    )
     return [{"verdict": each.summary, "request": each.request[:_LONGEST_EXCERPT]} for each in earlier]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from oddflow.audit.checklist import Checklist
@@ -10,9 +11,10 @@ from oddflow.canon.model import Canon
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, ModelFailed, require_extra
 from oddflow.ledger.reader import PAGE, Reader
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
 from oddflow.settings import Settings, read_settings
 from oddflow.workflow.entries import Audit, Finding
+from oddflow.workflow.row import WorkflowKey
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -34,19 +36,21 @@ class Auditor:
         """``model`` is for one that no setting can describe."""
         settings = settings or read_settings()
         self._ledger = projects.ledger
-        self._checklist = Checklist(projects, settings)
+        self._checklist = cache(partial(Checklist, projects, settings=settings))
         self._put_off: set[int] = set()
         self._agent: AgentAuditor | None = None
         if chosen := model or settings.audit_model:
             require_extra("agent", "pydantic_ai", "An audit model")
             from oddflow.audit import agent
 
-            self._agent = agent.AgentAuditor(chosen, self._ledger, self._checklist.knowledge)
+            self._agent = agent.AgentAuditor(chosen, self._ledger)
 
     def examine(self, verdict: Verdict, canon: Canon) -> Report:
         """Judge a crossing that this canon permits, on record or not yet. Nothing is written."""
-        report = self._checklist.check(verdict, canon)
-        return self._agent.judge(verdict, canon, report) if self._agent else report
+        report = self._checklist(verdict.project).check(verdict, canon)
+        if self._agent is None:
+            return report
+        return self._agent.judge(verdict, canon, self._checklist(verdict.project).knowledge, report)
 
     def run(self, only: int | None = None, *, at_once: bool = False) -> Iterator[Outcome]:
         """Audit what is pending.
@@ -68,7 +72,7 @@ class Auditor:
             verdict = self._ledger.verdict(id)
             canon = self._ledger.canon(verdict.canon_digest)
             try:
-                report = self._checklist.check(verdict, canon)
+                report = self._checklist(verdict.project).check(verdict, canon)
             except AuditPending as obstacle:
                 yield id, obstacle
                 continue
@@ -84,7 +88,7 @@ class Auditor:
 
     def _ask(self, agent: "AgentAuditor", id: int, verdict: Verdict, canon: Canon, report: Report) -> Iterator[Outcome]:
         try:
-            report = agent.judge(verdict, canon, report)
+            report = agent.judge(verdict, canon, self._checklist(verdict.project).knowledge, report)
         except ModelFailed as failure:
             tries = 1 + sum(audit.auditor != CHECKS for audit in self._unfinished(id))
             report = report._replace(auditor=agent.name, summary=str(failure))
@@ -106,7 +110,7 @@ class Auditor:
         return [audit for audit in self._ledger.entries(Audit, verdict_id=id) if audit.retry_at]
 
     def _record(self, id: int, verdict: Verdict, report: Report) -> Audit | None:
-        with self._ledger.write(verdict.workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(verdict)) as writer:
             return _unrecorded(writer, id, report).write(writer, id) if writer.is_pending(id) else None
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from oddflow.audit.auditor import Auditor, Outcome
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
 
 # In seconds.
 _LOOK = 1.0  # crossings outside flows send no event

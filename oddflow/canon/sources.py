@@ -60,9 +60,9 @@ def open_source(location: str | Path, token: SecretStr | None = None) -> Source:
     return Website(str(location), token)
 
 
-def find_folder() -> Folder | None:
+def find_folder(start: Path | None = None) -> Folder | None:
     """The nearest folder named ``canon``, here or above. One without tables counts only here, where it is an error."""
-    here = Path(working_folder())
+    here = start or Path(working_folder())
     for parent in (here, *here.parents):
         root = parent / "canon"
         has_tables = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)

@@ -26,11 +26,16 @@ def minimal_canon() -> Canon:
     return shipped().model_copy(update={"governance_source": "minimal"})
 
 
-def configured_source(location: str | Path | None = None) -> Source | None:
-    """The given location, else ``ODDFLOW_CANON``, else a folder ``canon`` here or above."""
+def given_source(location: str | Path | None = None) -> Source | None:
+    """The given location, else ``ODDFLOW_CANON``."""
     settings = read_settings()
     location = location or settings.canon
-    return open_source(location, settings.canon_token) if location else find_folder()
+    return open_source(location, settings.canon_token) if location else None
+
+
+def configured_source(location: str | Path | None = None) -> Source | None:
+    """Likewise, else a folder ``canon`` here or above."""
+    return given_source(location) or find_folder()
 
 
 def configured_canon(location: str | Path | None = None) -> Canon:
@@ -65,14 +70,12 @@ class Copies(Protocol):
 
     def last_good_canon(self, location: str) -> Canon | None: ...
 
-    def governing_canon(self, workflow: str | None) -> Canon | None: ...
-
 
 class LiveCanon:
     """Canon that follows edits: a folder is read at each request, a URL in the background while requests come."""
 
-    def __init__(self, location: str | Path | None, copies: Copies) -> None:
-        self.source = configured_source(location)
+    def __init__(self, source: Source, copies: Copies) -> None:
+        self.source = source
         self._copies = copies
         self._interval = read_settings().canon_refresh
         self._good: Canon | None = None
@@ -82,24 +85,13 @@ class LiveCanon:
         self._poller = threading.Thread()
         self._rounds_left = 0
 
-    def current(self, workflow: str | None = None, *, fresh: bool = False) -> Canon:
+    def current(self, *, fresh: bool = False) -> Canon:
         """The canon to judge by. With ``fresh``, wait for the network."""
-        self.source = self.source or find_folder()
-        canon = self._from(self.source, fresh=fresh) if self.source else self._without_source(workflow)
+        canon = self._from(self.source, fresh=fresh)
         if canon.warning and canon.warning != self._warning:
             logger.warning(canon.warning)
         self._warning = canon.warning
         return canon
-
-    def _without_source(self, workflow: str | None) -> Canon:
-        """A team's rules do not vanish with the working folder."""
-        if (governing := self._copies.governing_canon(workflow)) is None:
-            return minimal_canon()
-        warning = (
-            f"No canon was found here, so the ledger's copy of {governing.location or 'its last one'} serves. "
-            "Set ODDFLOW_CANON."
-        )
-        return governing.model_copy(update={"stale": True, "warning": warning})
 
     def _from(self, source: Source, *, fresh: bool) -> Canon:
         if fresh or isinstance(source, Folder):

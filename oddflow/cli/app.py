@@ -40,6 +40,7 @@ _COMMANDS = {
         "inbox": ("inbox:inbox", "List all that awaits a person."),
         "audit": ("audit:app", "Run audits, review flags and waive holds."),
         "captain": ("captain:app", "Rule on asks and override blocks."),
+        "projects": ("projects:app", "Name, move and list projects, and say what their keys may do."),
         "people": ("people:app", "Add, list and remove the people who may use the dashboard."),
     },
     "Services": {

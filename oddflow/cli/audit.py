@@ -12,8 +12,8 @@ from oddflow.cli.output import complain, listing, say, when
 from oddflow.engine.request import clean_name
 from oddflow.errors import AuditPending
 from oddflow.export import excerpt
+from oddflow.gating.connection import local_gate
 from oddflow.ledger.ledger import Ledger
-from oddflow.projects import Projects
 from oddflow.workflow.entries import Audit, Finding
 
 app = App(name="audit")
@@ -27,7 +27,7 @@ def run(*, canon: CanonLocation = None, database_url: DatabaseUrl = None) -> Non
     from oddflow.audit.auditor import Auditor
 
     outcomes: Counter[str] = Counter()
-    for id, result in Auditor(Projects(database_url, canon)).run(at_once=True):
+    for id, result in Auditor(local_gate(database_url, canon).projects).run(at_once=True):
         if isinstance(result, AuditPending):
             complain(f"verdict {id} stays pending: {result}")
         outcomes["still pending" if isinstance(result, AuditPending) else result.outcome] += 1

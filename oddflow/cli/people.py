@@ -22,6 +22,7 @@ def add(
     *,
     role: Role | None = None,
     group: tuple[str, ...] = (),
+    project: str | None = None,
     owner: str | None = None,
     by: Operator = None,
     database_url: DatabaseUrl = None,
@@ -32,6 +33,7 @@ def add(
         name: The name under which what they do is recorded.
         role: A viewer reads. A captain also decides. An agent may only ask. Default: viewer.
         group: A group of approvers to put them in. Repeat it for more. Someone who is there keeps their token.
+        project: The one in which an agent's key may ask.
         owner: For an agent's key, the person who uses it, and so cannot approve what it asks.
     """
     ledger = Ledger(database_url)
@@ -39,7 +41,7 @@ def add(
     if known and group and role in (None, known.role):
         _tell_groups(accounts.regroup(ledger, name, [*known.groups, *group], by=operator(by)))
         return
-    say(accounts.add(ledger, name, role or "viewer", groups=group, owner=owner, by=operator(by)))
+    say(accounts.add(ledger, name, role or "viewer", groups=group, owner=owner, project=project, by=operator(by)))
     complain(f"{name} is added, as {role or 'viewer'}. Give them this token, which cannot be shown again.")
     if group and role != "captain":
         complain("warning: only a captain's approval counts for a group.")
@@ -55,8 +57,10 @@ def regroup(name: str, /, *groups: str, by: Operator = None, database_url: Datab
 def list_people(*, database_url: DatabaseUrl = None) -> None:
     """List the people and keys, with their roles and groups."""
     known = Ledger(database_url, "read").accounts()
-    rows = [(each.name, each.role, ", ".join(each.groups), each.owner, when(each.added_at)) for each in known]
-    headers = ("Name", "Role", "Groups", "Owner", "Added (UTC)")
+    rows = [
+        (each.name, each.role, each.project, ", ".join(each.groups), each.owner, when(each.added_at)) for each in known
+    ]
+    headers = ("Name", "Role", "Project", "Groups", "Owner", "Added (UTC)")
     table(headers, rows, empty="Nobody yet. 'oddflow people add NAME' adds someone.")
 
 

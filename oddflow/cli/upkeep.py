@@ -47,6 +47,7 @@ def erase(
     action: tuple[int, ...] = (),
     workflow: str | None = None,
     older_than: str | None = None,
+    project: str | None = None,
     by: By,
     reason: Reason,
     database_url: DatabaseUrl = None,
@@ -58,6 +59,7 @@ def erase(
         refusal: A refusal's id. Repeat it for several.
         action: The id of a ruling, override, waiver or erasure, whose reason is to go.
         workflow: Every verdict and refusal of this workflow.
+        project: Only in this project, with --workflow or --older-than.
         older_than: Every verdict and refusal older than this: 12h, 90d, 52w, a date or a time (UTC).
     """
     ledger, console = Ledger(database_url, "write"), Console(stderr=True)
@@ -69,6 +71,7 @@ def erase(
         actions=action,
         workflow=workflow,
         older_than=older_than,
+        project=project,
         by=by,
         reason=reason,
         track=shown,

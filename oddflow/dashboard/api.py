@@ -122,4 +122,4 @@ def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
 @router.get("/canon")
 def read_canon(keeper: Keeper) -> Canon:
     """The canon that serves now."""
-    return keeper.projects.canon()
+    return keeper.canon()

@@ -57,7 +57,7 @@ def _tried(request: Request, keeper: Gatekeeper, trial: Trial) -> HTMLResponse:
     try:
         tried = evaluate(
             text,
-            keeper.projects.canon(),
+            keeper.canon(),
             context=context,
             current=trial.current or None,
             to=trial.to or None,
@@ -71,7 +71,7 @@ def _tried(request: Request, keeper: Gatekeeper, trial: Trial) -> HTMLResponse:
 def _page(
     request: Request, keeper: Gatekeeper, trial: Trial, *, tried: Verdict | None = None, problem: str | None = None
 ) -> HTMLResponse:
-    rules = keeper.projects.canon()
+    rules = keeper.canon()
     return render(
         request,
         "canon",

@@ -13,6 +13,7 @@ from oddflow.dashboard.rendering import Keeper
 from oddflow.errors import LedgerError
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
+from oddflow.workflow.row import WHOLE_LEDGER
 
 router = APIRouter()
 
@@ -21,7 +22,7 @@ router = APIRouter()
 def health(keeper: Keeper) -> Response:
     """It needs no token, so it does not say what is wrong."""
     try:
-        keeper.ledger.workflow_row("")
+        keeper.ledger.workflow_row(WHOLE_LEDGER)
     except LedgerError:
         return PlainTextResponse("unavailable", 503)
     return PlainTextResponse("ok")

@@ -19,6 +19,7 @@ from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import PAGE
 from oddflow.people.ledger_desk import obstacle_to_override
 from oddflow.workflow.entries import Action, Audit, Finding
+from oddflow.workflow.row import WorkflowKey
 
 router = APIRouter()
 
@@ -60,7 +61,7 @@ def verdicts(request: Request, keeper: Keeper, before: Before = None) -> HTMLRes
     path, ledger, query = request.url.path, keeper.ledger, _filter_query(request)
     in_full = query | ({"status": "NOT_READY"} if path == "/blocked" else {})
     try:
-        canon = keeper.projects.canon()
+        canon = keeper.canon()
         choices = {"transition": [row.key for row in canon.transitions], "missing": list(canon.prerequisites)}
     except CanonError:
         choices = {}
@@ -125,8 +126,9 @@ def workflow(request: Request, keeper: Keeper, name: str, before: Before = None)
     standing = keeper.standing(name)
     if standing.is_new or standing.workflow is None:
         raise NotFound("The ledger has no such workflow.")
-    timeline = keeper.ledger.timeline(standing.workflow, before=before)
-    total = keeper.ledger.workflow_row(standing.workflow).seq
+    key = WorkflowKey(standing.project or "", standing.workflow)
+    timeline = keeper.ledger.timeline(key, before=before)
+    total = keeper.ledger.workflow_row(key).seq
     newest, oldest = max(timeline, default=0), min(timeline, default=1)
     pages = Pages(
         total=total,

@@ -113,6 +113,7 @@ class Verdict(Frozen):
     # Set once it is on record.
     id: int | None = None
     recorded_at: datetime | None = None
+    project: str | None = None
     workflow: str | None = None
     flow_run_id: str | None = None
     key: str | None = None

@@ -40,7 +40,7 @@ def _gate(settings: Settings, folder: str, on_work_pool: bool) -> tuple["Gate", 
             "This run is on a work pool, whose disk may vanish with the default ledger on it. "
             "Give it a database URL in ODDFLOW_DATABASE_URL, or in a block that ODDFLOW_BLOCK names."
         )
-    return connect(database_url, block.canon), [database_url]
+    return connect(database_url, block.canon, is_passing=on_work_pool), [database_url]
 
 
 def _load(name: str) -> GateSettings:

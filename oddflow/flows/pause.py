@@ -19,7 +19,7 @@ from oddflow.flows.api import Api, at_best
 from oddflow.flows.event_stream import listening
 from oddflow.flows.runs import ASK_PAUSE, RunView, waits_for_captain
 from oddflow.flows.tell import tell_prefect
-from oddflow.gating.connection import projects_of
+from oddflow.gating.connection import on_a_ledger
 from oddflow.gating.protocol import Gate
 from oddflow.people.ledger_desk import LedgerDesk
 from oddflow.workflow.attempts import Scope
@@ -86,7 +86,7 @@ class _Pause:
         """Anyone who reaches Prefect's API can fill the form in, so its name is only a typed one."""
         try:
             form = RulingForm.model_validate_json(answer)
-            ledger = projects_of(self._gate).ledger
+            ledger = on_a_ledger(self._gate).projects.ledger
             ask = LedgerDesk(ledger, form.by).rule(self._ask_id, approved=form.approved, reason=form.reason)
             tell_prefect(ledger)
             return ask.closing is not None

@@ -20,7 +20,7 @@ from oddflow.gating.protocol import Asker, Due, Gate, Request, Results
 from oddflow.language.masking import mask
 from oddflow.proofs.function import Proofs
 from oddflow.proofs.prover import Claim, run_proof
-from oddflow.proofs.repository import code_at
+from oddflow.proofs.repository import checkout_of, code_at
 from oddflow.proofs.supplied_provers import SuppliedProvers
 from oddflow.workflow.asks import Ruling
 from oddflow.workflow.entries import Refused
@@ -87,8 +87,11 @@ class GateClient:
             self.await_approval(verdict, deadline - time.monotonic())
 
     def prepare(self, request: Request, proofs: Proofs | None = None) -> Prepared:
-        """Add what this side can prove, and the state of the code."""
+        """Add what this side can prove, the state of the code, and where it is."""
         place = self.workplace
+        checkout = checkout_of(place.worktree or place.project, place.environment)
+        if checkout:
+            self.asker = replace(self.asker, repository=checkout.remote or str(checkout.main), branch=checkout.branch)
         functions = functions_by_id(proofs or {})
         provers = SuppliedProvers(self.config, functions, place.environment, place.secrets, folder=place.worktree)
         request = replace(

@@ -1,6 +1,7 @@
-"""Which gate a door gets, and who it says is asking."""
+"""Which gate a door gets: the server that the settings name, or else one on a ledger."""
 
 import getpass
+import os
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -10,22 +11,60 @@ from oddflow.canon.model import Canon
 from oddflow.errors import ConfigurationError
 from oddflow.folders import working_folder
 from oddflow.gating.protocol import Gate
+from oddflow.proofs.repository import checkout_of
 from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
-    from oddflow.projects import Projects
+    from oddflow.gating.local import LocalGate
 
 
 def connect(
     database_url: str | None = None,
     canon: str | Path | Canon | None = None,
     *,
+    folder: Path | None = None,
     access: Literal["create", "write", "read"] = "create",
+    is_passing: bool = False,
 ) -> Gate:
-    from oddflow.gating.local import Identity, LocalGate
-    from oddflow.projects import Projects
+    """A server judges by its own canon, whatever ``canon`` is.
 
-    return LocalGate(Projects(database_url, canon, access), Identity(local_user()))
+    Args:
+        database_url: A ledger to open, even if the settings name a server.
+        canon: A location, or rules that serve in place of those at their own location.
+        folder: Where the caller works. Default: the working folder.
+        access: With ``write`` or ``read``, a missing ledger is not created.
+        is_passing: Whether the folder is a checkout for one job, as on a work pool or in CI.
+    """
+    return local_gate(database_url, canon, folder=folder, access=access, is_passing=is_passing)
+
+
+def local_gate(
+    database_url: str | None = None,
+    canon: str | Path | Canon | None = None,
+    *,
+    folder: Path | None = None,
+    access: Literal["create", "write", "read"] = "create",
+    is_passing: bool = False,
+) -> "LocalGate":
+    from oddflow.canon.tiers import given_source  # a door that only speaks to a server loads none of these
+    from oddflow.gating.judgement import Identity
+    from oddflow.gating.local import LocalGate
+    from oddflow.ledger.ledger import Ledger
+    from oddflow.projects.canons import Projects
+    from oddflow.projects.homes import ByWhereabouts, OneProject, Whereabouts
+
+    folder = folder or Path(working_folder())
+    loaded = canon if isinstance(canon, Canon) else None
+    source = None if isinstance(canon, Canon) else given_source(canon)
+    here = Whereabouts(folder, is_passing=is_passing)
+    checkout = checkout_of(folder, os.environ)
+    if checkout:
+        linked = None if checkout.top == checkout.main else checkout.top
+        here = Whereabouts(folder.resolve(), checkout.main, linked, checkout.remote, is_passing)
+    projects = Projects(Ledger(database_url, access), source)
+    name = read_settings().project
+    homes = OneProject(projects, name, loaded) if name else ByWhereabouts(projects, here, loaded or source)
+    return LocalGate(projects, homes, Identity(local_user()))
 
 
 def shared_gate() -> Gate:
@@ -39,12 +78,13 @@ def _shared_gate(settings: Settings, folder: str) -> Gate:
     return connect()
 
 
-def projects_of(gate: Gate) -> "Projects":
+def on_a_ledger(gate: Gate) -> "LocalGate":
     """For what only someone with the ledger itself can do."""
-    projects: Projects | None = getattr(gate, "projects", None)
-    if projects is None:
+    from oddflow.gating.local import LocalGate
+
+    if not isinstance(gate, LocalGate):
         raise ConfigurationError("This needs the ledger itself, and ODDFLOW_API_URL gives only a gate to ask.")
-    return projects
+    return gate
 
 
 def local_user() -> str | None:

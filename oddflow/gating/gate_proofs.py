@@ -5,13 +5,14 @@ from dataclasses import replace
 from oddflow.audit.knowledge import configured_knowledge_base
 from oddflow.audit.report import Report
 from oddflow.canon.model import Canon
-from oddflow.engine.proof import Proof
+from oddflow.engine.proof import Proof, Result
 from oddflow.engine.proof_results import demanded, with_proofs
+from oddflow.engine.subject import as_text
 from oddflow.engine.verdict import Verdict
 from oddflow.gating.judgement import Approval, Judgement, Past, place_of
 from oddflow.gating.protocol import Due, Results
 from oddflow.ledger.reader import Reader
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
 from oddflow.proofs.built_in import AuditProver, LinksProver
 from oddflow.proofs.prover import Claim, fit_for_record, run_proof
 from oddflow.settings import read_settings
@@ -27,7 +28,11 @@ def due_from_caller(
     has_own = any(demanded(judgement.canon, name) in ("links", "audit") for name in crossing.met)
     if not (callers or has_own):
         return None
-    earlier = reader.proofs_of_tree(crossing.code.tree) if crossing.code and crossing.is_about_code else []
+    earlier: list[Proof] = []
+    if crossing.code and crossing.is_about_code:
+        own_key = [judgement.identity.key] if judgement.identity.key else []
+        for verdict in reader.verdicts_on(state.row.project, crossing.code.tree, None, own_key):
+            earlier += () if verdict.overridden_by else verdict.proofs
     return Due(
         verdict=crossing,
         place=place_of(state, crossing),
@@ -45,7 +50,7 @@ def gather_proofs(
         if demanded(judgement.canon, name) == "links" and not crossing.proofs_only:
             proofs.append(run_proof(_links_prover(projects, judgement.canon, crossing, name), Claim.of(crossing, name)))
         if name in judgement.supplied:
-            proofs += _reported(name, results)
+            proofs += _reported(name, results, judgement.identity.key)
     audited = [name for name in crossing.met if demanded(judgement.canon, name) == "audit"]
     has_failed = judgement.unsupplied(crossing) or not all(proof.passed for proof in proofs)
     if not audited or has_failed or crossing.proofs_only:  # an audit may cost money
@@ -57,6 +62,31 @@ def gather_proofs(
     return proofs, prover.report
 
 
+def proofs_of_others(reader: Reader, judgement: Judgement, state: WorkflowState, crossing: Verdict) -> list[Proof]:
+    """For each prerequisite whose proof counts only from other keys, their last on the same code and subject."""
+    proofs = []
+    tree = crossing.code.tree if crossing.code else None
+    subject = as_text(crossing.subject) if crossing.subject else None
+    for name in filter(judgement.left_to_others.__contains__, crossing.met):
+        keys = judgement.left_to_others[name]
+        theirs = reader.verdicts_on(state.row.project, tree, subject, keys) if tree or subject else []
+        proofs.append(_last_proof(name, keys, [each for each in theirs if each.subject == crossing.subject]))
+    return proofs
+
+
+def _last_proof(name: str, keys: list[str], verdicts: list[Verdict]) -> Proof:
+    """It points to the verdict, and repeats none of that key's texts."""
+    for verdict in verdicts:
+        proofs = [proof for proof in verdict.proofs if proof.prerequisite == name and proof.reported_by]
+        if proofs:
+            has_passed = verdict.overridden_by is not None or all(proof.passed for proof in proofs)
+            result: Result = "passed" if has_passed else "failed"
+            ran = f"that of {verdict.asked_by}, in verdict {verdict.id}"
+            return Proof(name, "command", ran, result, code=verdict.code, reported_by=verdict.asked_by)
+    cause = f"it counts only from {' or '.join(keys)}, who has reported none for this code or subject yet"
+    return Proof(name, "command", "another key's", "error", cause)
+
+
 def approval_of(
     reader: Reader, canon: Canon, state: WorkflowState, crossing: Verdict, asked_by: str | None
 ) -> Approval | None:
@@ -64,7 +94,7 @@ def approval_of(
     if crossing.proofs_only or not any(demanded(canon, name) == "ruling" for name in crossing.met):
         return None
     key = approval_key(crossing, canon, map(reader.verdict, set(crossing.carried.values())))
-    ask = reader.approval_ask(state.workflow, key) if state.workflow else None
+    ask = reader.approval_ask(state.row.key, key) if state.workflow else None
     if ask is None:
         return Approval(key, needs_of(crossing.met, canon, reader.groups(canon, asked_by)), None)
     needs = needs_of(crossing.met, canon, reader.groups(canon, ask.verdict.asked_by))
@@ -72,12 +102,12 @@ def approval_of(
     return Approval(key, needs, None if ask.is_spent else ask)
 
 
-def _reported(name: str, results: Results) -> list[Proof]:
+def _reported(name: str, results: Results, key: str | None) -> list[Proof]:
     """No caller's result can pass for a ruling or an audit."""
     own = [proof for proof in results.proofs if proof.prerequisite == name and proof.kind in ("command", "function")]
     if not own:
         return [Proof(name, "function", "nothing", "error", "the caller has no such proof", trouble="not configured")]
-    return [fit_for_record(proof) for proof in own]
+    return [fit_for_record(replace(proof, reported_by=key)) for proof in own]
 
 
 def _links_prover(projects: Projects, canon: Canon, crossing: Verdict, name: str) -> LinksProver:
@@ -86,4 +116,5 @@ def _links_prover(projects: Projects, canon: Canon, crossing: Verdict, name: str
         answers.append(projects.ledger.verdict(crossing.carried[name]))
     text = "\n".join(f"{each.request}\n{each.context or ''}" for each in answers)
     is_null = any(each.null for each in answers[-1].prerequisites if each.id == name)
-    return LinksProver(configured_knowledge_base(read_settings(), projects.source, canon), text, is_null)
+    source = projects.source(projects.named(str(crossing.project)))
+    return LinksProver(configured_knowledge_base(read_settings(), source, canon), text, is_null)

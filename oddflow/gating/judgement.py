@@ -1,7 +1,7 @@
 """One request before one canon. It is pure: whatever was looked up or run is handed in."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -20,6 +20,18 @@ from oddflow.workflow.state import WorkflowState
 logger = logging.getLogger("oddflow")
 
 _CHANGED = "The workflow changed while this request was being weighed, so no proof counts for it. Ask again."
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who asks: a local user, or a key that the gate's server has checked."""
+
+    name: str | None
+    authenticated: bool = False
+
+    @property
+    def key(self) -> str | None:
+        return self.name if self.authenticated else None
 
 
 @dataclass(frozen=True)
@@ -58,8 +70,13 @@ class Observed:
 
 
 class Judgement:
-    def __init__(self, request: Request, words: WordJudge) -> None:
+    def __init__(
+        self, request: Request, words: WordJudge, identity: Identity, trusted: Mapping[str, list[str]]
+    ) -> None:
+        """``trusted`` has, for a prerequisite, the only keys whose proof of it counts."""
         self.request = request
+        self.identity = identity
+        self.left_to_others = {name: keys for name, keys in trusted.items() if identity.key not in keys}
         self.key = None if request.key is None else clean_name("key", request.key)
         self.text = words.request
         self.canon = canon = words.canon
@@ -67,8 +84,10 @@ class Judgement:
         configured = request.configured or {}
         if configured and not canon.warning:
             _warn_once(unused(canon, configured))
-        self.supplied = configured.keys() | by_id(dict.fromkeys(request.functions), canon).keys()
-        self._provable = self.supplied | {name for name, each in canon.prerequisites.items() if each.proof}
+        offered = configured.keys() | by_id(dict.fromkeys(request.functions), canon).keys()
+        self._proved_by_someone = offered | trusted.keys()
+        self.supplied = self._proved_by_someone - self.left_to_others.keys()
+        self._provable = self._proved_by_someone | {name for name, each in canon.prerequisites.items() if each.proof}
 
     @property
     def may_have_proofs(self) -> bool:
@@ -105,13 +124,13 @@ class Judgement:
             return words
         if words.status == "PASS" and observed.place == place_of(found, words):
             return with_proofs(words, self.canon, observed.proofs)
-        return with_proofs(words, self.canon, configured=self.supplied).blocked()
+        return with_proofs(words, self.canon, configured=self._proved_by_someone).blocked()
 
     def _weigh_words(self, found: WorkflowState, past: Past, state: WorkflowState) -> Verdict:
         """``state`` is another than was ``found`` if the rules ask what a move would change."""
         mode = state.mode if state.workflow else None
         if self.request.proofs_only:
-            return self._with_facts(self._words.without_words(mode, self.supplied))
+            return self._with_facts(self._words.without_words(mode, self._proved_by_someone))
         verdict = self._with_facts(self._words.verdict(mode))
         if past.block is None or state is not found:
             return verdict
@@ -145,11 +164,13 @@ class Judgement:
             return []
         cause = f"no {FILE_NAME} is found here, so the operator must restore it, or name it in ODDFLOW_CONFIG"
         names = [name for name in verdict.met if name in state.row.provable.split(",")]
+        names = [name for name in names if name not in self.left_to_others]
         return [Proof(name, "command", f"in {FILE_NAME}", "error", cause, trouble="not configured") for name in names]
 
     def unsupplied(self, verdict: Verdict) -> list[Proof]:
         """For each prerequisite that requires a proof which the caller does not have."""
-        names = [name for name in verdict.met if demanded(self.canon, name) == "required" and name not in self.supplied]
+        names = [name for name in verdict.met if demanded(self.canon, name) == "required"]
+        names = [name for name in names if name not in self.supplied and name not in self.left_to_others]
         return [Proof(name, "required", "nothing", "error", _advice(name), trouble="not configured") for name in names]
 
 

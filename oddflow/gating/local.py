@@ -1,6 +1,9 @@
 """The gate on a ledger: look up what the judgement needs, decide under the workflow's lock, and record."""
 
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from oddflow.audit.report import Report
@@ -9,21 +12,22 @@ from oddflow.engine.proof import Baseline, Proof
 from oddflow.engine.request import RequestText, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.engine.word_judge import WordJudge
-from oddflow.errors import InvalidRequest, NotFound
+from oddflow.errors import InvalidRequest, NotAllowed, NotFound
 from oddflow.gating import relatives
-from oddflow.gating.gate_proofs import approval_of, due_from_caller, gather_proofs
-from oddflow.gating.judgement import Judgement, Observed, Past, place_of
+from oddflow.gating.gate_proofs import approval_of, due_from_caller, gather_proofs, proofs_of_others
+from oddflow.gating.judgement import Identity, Judgement, Observed, Past, place_of
 from oddflow.gating.protocol import Asker, Due, Relatives, Request, Results
 from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
 from oddflow.ledger.words import document
 from oddflow.ledger.writer import Writer
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
+from oddflow.projects.homes import Home, Homes
 from oddflow.workflow import baseline, rules
 from oddflow.workflow.asks import Ruling
 from oddflow.workflow.entries import Action, Refused
-from oddflow.workflow.row import WorkflowRow
+from oddflow.workflow.row import WorkflowKey, WorkflowRow
 from oddflow.workflow.standing import Standing
 from oddflow.workflow.state import WorkflowState
 
@@ -31,196 +35,223 @@ _LONG = 5_000
 """A text of more characters is weighed before the lock is taken."""
 
 
-@dataclass(frozen=True)
-class Identity:
-    """Who asks."""
-
-    name: str | None
-    authenticated: bool = False
-
-
 class LocalGate:
     """One instance serves any number of threads, and survives a fork."""
 
-    def __init__(self, projects: Projects, identity: Identity) -> None:
+    def __init__(self, projects: Projects, homes: Homes, identity: Identity) -> None:
         self.projects = projects
+        self.homes = homes
         self._ledger = projects.ledger
         self._identity = identity
         self._read: WeakKeyDictionary[Request, WordJudge] = WeakKeyDictionary()
 
     @property
     def files(self) -> tuple[str, ...]:
-        return self.projects.files
+        file = self._ledger.database.file
+        return tuple(f"{file}{suffix}" for suffix in ("", "-wal", "-shm", "-journal")) if file else ()
 
     def request(self, asker: Asker, request: Request) -> Verdict | Due:
-        asker, judgement = self._prepare(asker, request)
+        key, judgement = self._prepare(asker, request)
         if judgement.text.length > _LONG:
-            judgement.on_words(self._state(self._ledger, asker, judgement.canon), Past())
-        words = _search_terms(judgement.text)
-        with self._ledger.write(asker.workflow) as writer:
-            first = _under_its_key(writer, asker, judgement)
+            judgement.on_words(self._state(self._ledger, key, judgement.canon, asker), Past())
+        terms = _search_terms(judgement.text)
+        with self._writing(key) as writer:
+            first = _under_its_key(writer, judgement)
             if first is not None:
                 return first
             state = writer.state(writer.row, judgement.canon, asker.lineage)
             past = _past(writer, state, request)
-            if judgement.may_have_proofs or request.confirms:
-                crossing = judgement.on_words(state, past)
-                due = None if crossing is None else due_from_caller(writer, judgement, state, past, crossing)
-                if due:
-                    return due
-            judged = self._judge(writer, judgement, state, past, None)
+            crossing = judgement.on_words(state, past) if judgement.may_have_proofs else None
+            due = None if crossing is None else due_from_caller(writer, judgement, state, past, crossing)
+            if due:
+                return due
+            judged = _judge(writer, judgement, state, past, None)
             if judged.verdict and request.confirms:
                 return Due(verdict=judged.verdict, place=place_of(state, judged.verdict))
-            return self._record(writer, asker, judgement, judged, words)
+            return _record(writer, asker, judgement, judged, terms)
 
     def decide(self, asker: Asker, request: Request, results: Results) -> Verdict:
-        asker, judgement = self._prepare(asker, request)
-        state = self._state(self._ledger, asker, judgement.canon)
-        crossing = judgement.on_words(state, _past(self._ledger, state, request))
-        proofs: list[Proof] = []
-        audit = None
-        if crossing is not None and place_of(state, crossing) == results.place:
-            crossing = crossing.model_copy(update={"workflow": asker.workflow})
-            proofs, audit = gather_proofs(self.projects, judgement, crossing, results)
-        words = _search_terms(judgement.text)
-        with self._ledger.write(asker.workflow) as writer:
-            first = _under_its_key(writer, asker, judgement)
+        key, judgement = self._prepare(asker, request)
+        proofs, audit = self._gather(key, asker, judgement, results)
+        terms = _search_terms(judgement.text)
+        with self._writing(key) as writer:
+            first = _under_its_key(writer, judgement)
             if first is not None:
                 return first
             state = writer.state(writer.row, judgement.canon, asker.lineage)
             past = _past(writer, state, request)
             if past.baseline is None and results.began:
                 past = replace(past, baseline=Baseline(results.began))
-            judged = self._judge(writer, judgement, state, past, Observed(results.place, proofs))
-            return self._record(writer, asker, judgement, judged, words, audit)
+            judged = _judge(writer, judgement, state, past, Observed(results.place, proofs))
+            return _record(writer, asker, judgement, judged, terms, audit)
 
     def would_permit(self, asker: Asker, request: Request) -> bool:
-        asker, judgement = self._prepare(asker, request)
-        state = self._state(self._ledger, asker, judgement.canon)
+        key, judgement = self._prepare(asker, request)
+        state = self._state(self._ledger, key, judgement.canon, asker)
         return judgement.on_words(state, _past(self._ledger, state, request)) is not None
 
     def state(self, asker: Asker) -> WorkflowState:
-        asker = _checked(asker)
-        canon = self.projects.canon(asker.workflow)
-        state = self._state(self._ledger, asker, canon)
+        key, home = self._locate(asker)
+        state = self._state(self._ledger, key, home.canon, asker)
         restart = rules.restart_due(state)
         if restart is None or restart.run.kind != "flow":
             return state
-        with self._ledger.write(asker.workflow) as writer:
-            restart = rules.restart_due(writer.state(writer.row, canon, asker.lineage))
+        with self._writing(key) as writer:
+            restart = rules.restart_due(writer.state(writer.row, home.canon, asker.lineage))
             if restart:
                 writer.add_restart(restart, asker.lineage)
-            return writer.state(writer.row, canon, asker.lineage)
+            return writer.state(writer.row, home.canon, asker.lineage)
 
     def standing(self, asker: Asker, configured: dict[str, str]) -> Standing:
-        state = self.state(asker)
-        if not state.workflow:
-            return Standing.of(state, configured)
-        return Standing.of(
-            state,
+        key, home = self._locate(asker)
+        if not key.name:
+            return Standing.of(WorkflowState(home.canon, WorkflowRow(*key)), configured)
+        row = self._ledger.workflow_row(key)
+        standing = Standing.of(
+            self._ledger.state(row, home.canon),
             configured,
-            approvals=self._ledger.open_approvals(state.workflow),
-            rulings=self._ledger.entries(Action, workflow=state.workflow, action="ruling", limit=5),
-            groups=self._ledger.groups(state.canon),
+            approvals=self._ledger.open_approvals(key),
+            rulings=self._ledger.entries(Action, project=key.project, workflow=key.name, action="ruling", limit=5),
+            groups=self._ledger.groups(home.canon),
         )
+        return standing if self._may_act_on(row) else standing.without_texts()
 
     def last_verdict(self, asker: Asker) -> Verdict | None:
-        workflow = _checked(asker).workflow
-        if workflow is None:
+        key, _ = self._locate(asker)
+        if not (key.project and key.name):
             return None
-        return next(iter(self._ledger.page(Filter(workflow=workflow), limit=1)), None)
+        self._admit(self._ledger.workflow_row(key))
+        return next(iter(self._ledger.page(Filter(project=key.project, workflow=key.name), limit=1)), None)
 
     def ruling(self, asker: Asker, ask_id: int) -> Ruling | None:
-        ask = self._ledger.ask(ask_id)
-        if ask.verdict.workflow != _checked(asker).workflow:
+        key, _ = self._locate(asker)
+        self._admit(self._ledger.workflow_row(key))
+        verdict = self._ledger.verdict(ask_id)
+        is_anothers = not key.name and self._identity.key not in (None, verdict.asked_by)
+        if WorkflowKey.of(verdict) != key or is_anothers:
             raise NotFound(f"The workflow has no ask {ask_id}.")
-        return ask.closing
+        return self._ledger.ask(ask_id).closing
 
     def note_refusal(self, asker: Asker, refused: Refused) -> None:
-        with self._ledger.write(_checked(asker).workflow) as writer:
-            writer.add_refusal(refused)
+        key, _ = self._locate(asker, create=True)
+        if refused.verdict_id and WorkflowKey.of(self._ledger.verdict(refused.verdict_id)) != key:
+            raise NotFound(f"The workflow has no verdict {refused.verdict_id}.")
+        refused = refused.model_copy(update={"agent": _label(refused.agent), "mode": _label(refused.mode)})
+        with self._writing(key) as writer:
+            writer.add_refusal(refused, self._identity.name, self._identity.authenticated)
 
     def note_reply(self, asker: Asker) -> None:
-        asker = _checked(asker)
-        canon = self.projects.canon(asker.workflow)
-        with self._ledger.write(asker.workflow) as writer:
-            for ask in writer.state(writer.row, canon).asks:
+        key, home = self._locate(asker)
+        with self._writing(key) as writer:
+            for ask in writer.state(writer.row, home.canon).asks:
                 if ask.kind == "question":
                     writer.add_ruling(ask, None, actor="The person")
 
     def begin_next_task(self, asker: Asker) -> None:
-        asker = _checked(asker)
-        canon = self.projects.canon(asker.workflow)
-        with self._ledger.write(asker.workflow) as writer:
-            if canon.is_final(writer.row.mode or ""):
-                mode = rules.mode_for_next_task(canon, writer.last_entry_into(writer.row.name, str(writer.row.mode)))
-                writer.add_action("restart", actor=asker.client or asker.door, reason="A new task began.", mode=mode)
+        key, home = self._locate(asker)
+        actor = _label(asker.client or asker.door) or "agent"
+        with self._writing(key) as writer:
+            if home.canon.is_final(writer.row.mode or ""):
+                mode = rules.mode_for_next_task(home.canon, writer.last_entry_into(key, str(writer.row.mode)))
+                writer.add_action("restart", actor=actor, reason="A new task began.", mode=mode)
 
     def relatives(self, asker: Asker, *, sole: bool = False, prefix: str | None = None) -> Relatives:
-        if prefix is not None:
-            return Relatives(left_behind=tuple(self._ledger.held_workflows(clean_name("prefix", prefix))))
-        return relatives.by_runs(self._ledger, _checked(asker), sole=sole)
+        key, _ = self._locate(asker)
+        if prefix is None:
+            return relatives.by_runs(self._ledger, key.project, replace(asker, workflow=key.name or None), sole=sole)
+        held = self._ledger.held_workflows(key.project, clean_name("prefix", prefix))
+        rows = (self._ledger.workflow_row(key._replace(name=name)) for name in held)
+        return Relatives(left_behind=tuple(row.name for row in rows if self._may_act_on(row)))
 
-    def _prepare(self, asker: Asker, request: Request) -> tuple[Asker, Judgement]:
+    def _locate(self, asker: Asker, *, create: bool = False) -> tuple[WorkflowKey, Home]:
+        name = None if asker.workflow is None else clean_name("workflow", asker.workflow)
+        home = self.homes.of(name, create=create)
+        return WorkflowKey(home.project.name, name or ""), home
+
+    def _prepare(self, asker: Asker, request: Request) -> tuple[WorkflowKey, Judgement]:
         """What is read for ``request`` is kept for ``decide``."""
-        asker = _checked(asker)
-        canon = self.projects.canon(asker.workflow)
         words = self._read.get(request)
-        if words is None or words.canon != canon:
+        if words:
+            text = words.request
+        else:
             text = RequestText(request.text, context=request.context, to=request.to, subject=request.subject)
-            words = self._read[request] = WordJudge(text, canon)
-        return asker, Judgement(request, words)
+        key, home = self._locate(asker, create=True)
+        if words is None or words.canon != home.canon:
+            words = self._read[request] = WordJudge(text, home.canon)
+        return key, Judgement(request, words, self._identity, home.project.trusted)
 
-    def _state(self, reader: Reader, asker: Asker, canon: Canon) -> WorkflowState:
-        row = reader.workflow_row(asker.workflow) if asker.workflow else WorkflowRow("")
+    def _gather(
+        self, key: WorkflowKey, asker: Asker, judgement: Judgement, results: Results
+    ) -> tuple[list[Proof], Report | None]:
+        """Before the lock, since the gate's own proofs may be slow."""
+        if not judgement.may_have_proofs and judgement.text.length <= _LONG:
+            return [], None
+        state = self._state(self._ledger, key, judgement.canon, asker)
+        crossing = judgement.on_words(state, _past(self._ledger, state, judgement.request))
+        if crossing is None or place_of(state, crossing) != results.place:
+            return [], None
+        crossing = crossing.model_copy(update={"project": key.project, "workflow": key.name or None})
+        return gather_proofs(self.projects, judgement, crossing, results)
+
+    def _state(self, reader: Reader, key: WorkflowKey, canon: Canon, asker: Asker) -> WorkflowState:
+        row = reader.workflow_row(key) if key.name else WorkflowRow(*key)
+        self._admit(row)
         return reader.state(row, canon, asker.lineage)
 
-    def _judge(
-        self, writer: Writer, judgement: Judgement, state: WorkflowState, past: Past, observed: Observed | None
-    ) -> rules.Judged:
-        """Rulings are looked up here, under the lock, so that no yes serves twice."""
-        crossing = judgement.on_words(state, past) if judgement.may_have_proofs else None
-        if crossing is None:
-            return judgement.decide(state, past, Observed())
-        place = place_of(state, crossing)
-        if observed and observed.place != place:
-            return judgement.decide(state, past, Observed())
-        approval = approval_of(writer, judgement.canon, state, crossing, self._identity.name)
-        proofs = [*(observed.proofs if observed else ()), *judgement.unsupplied(crossing)]
-        if approval:
-            proofs += approval.proofs()
-        return judgement.decide(state, past, Observed(place, proofs, approval))
+    @contextmanager
+    def _writing(self, key: WorkflowKey) -> Iterator[Writer]:
+        with self._ledger.write(key) as writer:
+            self._admit(writer.row)
+            yield writer
 
-    def _record(
-        self,
-        writer: Writer,
-        asker: Asker,
-        judgement: Judgement,
-        judged: rules.Judged,
-        words: str,
-        audit: Report | None = None,
-    ) -> Verdict:
-        if judged.restart:
-            writer.add_restart(judged.restart, asker.lineage)
-        who = {
-            "asked_by": self._identity.name,
-            "authenticated": self._identity.authenticated,
-            "key": judgement.key,
-            **{name: _label(getattr(asker, name)) for name in ("door", "client", "repository", "branch")},
-        }
-        _withdraw_overtaken_ask(writer, judged.verdict)
-        verdict = writer.add_verdict(judged.verdict.model_copy(update=who), judgement.canon, asker.lineage, words)
-        if verdict and verdict.id and audit and any(proof.kind == "audit" for proof in verdict.proofs):
-            audit.write(writer, verdict.id)
-        if verdict.ask_kind == "approval" and verdict.ask_id == verdict.id:
-            _withdraw_asks_about_older_code(writer, verdict)
-        return verdict
+    def _may_act_on(self, row: WorkflowRow) -> bool:
+        """Whoever opens the ledger itself may act on any."""
+        return self._identity.key is None or row.is_open_to(self._identity.key)
+
+    def _admit(self, row: WorkflowRow) -> None:
+        if not self._may_act_on(row):
+            raise NotAllowed(
+                f"The workflow {row.name} was begun by someone else. Name another, or have the operator share it: "
+                f"oddflow projects share {shlex.join([row.project, row.name, str(self._identity.key)])}"
+            )
 
 
-def _checked(asker: Asker) -> Asker:
-    if asker.workflow is None:
-        return asker
-    return replace(asker, workflow=clean_name("workflow", asker.workflow))
+def _judge(
+    writer: Writer, judgement: Judgement, state: WorkflowState, past: Past, observed: Observed | None
+) -> rules.Judged:
+    """Rulings are looked up here, under the lock, so that no yes serves twice."""
+    crossing = judgement.on_words(state, past) if judgement.may_have_proofs else None
+    if crossing is None:
+        return judgement.decide(state, past, Observed())
+    place = place_of(state, crossing)
+    if observed and observed.place != place:
+        return judgement.decide(state, past, Observed())
+    proofs = [*(observed.proofs if observed else ()), *judgement.unsupplied(crossing)]
+    proofs += proofs_of_others(writer, judgement, state, crossing)
+    approval = approval_of(writer, judgement.canon, state, crossing, judgement.identity.name)
+    if approval:
+        proofs += approval.proofs()
+    return judgement.decide(state, past, Observed(place, proofs, approval))
+
+
+def _record(
+    writer: Writer, asker: Asker, judgement: Judgement, judged: rules.Judged, terms: str, audit: Report | None = None
+) -> Verdict:
+    if judged.restart:
+        writer.add_restart(judged.restart, asker.lineage)
+    who = {
+        "asked_by": judgement.identity.name,
+        "authenticated": judgement.identity.authenticated,
+        "key": judgement.key,
+        **{name: _label(getattr(asker, name)) for name in ("door", "client", "repository", "branch")},
+    }
+    _withdraw_overtaken_ask(writer, judged.verdict)
+    verdict = writer.add_verdict(judged.verdict.model_copy(update=who), judgement.canon, asker.lineage, terms)
+    if verdict and verdict.id and audit and any(proof.kind == "audit" for proof in verdict.proofs):
+        audit.write(writer, verdict.id)
+    if verdict.ask_kind == "approval" and verdict.ask_id == verdict.id:
+        _withdraw_asks_about_older_code(writer, verdict)
+    return verdict
 
 
 def _label(text: str | None) -> str | None:
@@ -234,18 +265,19 @@ def _search_terms(text: RequestText) -> str:
 def _past(reader: Reader, state: WorkflowState, request: Request) -> Past:
     past = Past()
     if state.workflow and state.row.blocked:
-        past = Past(*reader.last_block(state.workflow))
+        past = Past(*reader.last_block(state.row.key))
     if request.code is None:
         return past
-    recorded = reader.baseline(state.workflow) if state.workflow else None
+    recorded = reader.baseline(state.row.key) if state.workflow else None
     return replace(past, baseline=baseline.in_force(recorded, request.began))
 
 
-def _under_its_key(reader: Reader, asker: Asker, judgement: Judgement) -> Verdict | None:
+def _under_its_key(writer: Writer, judgement: Judgement) -> Verdict | None:
     """The verdict that this request already has."""
     if judgement.key is None:
         return None
-    first = reader.verdict_with_key(asker.workflow, judgement.key)
+    asked_by = None if writer.row.name else judgement.identity.key  # outside a workflow, each key has its own
+    first = writer.verdict_with_key(writer.row.key, judgement.key, asked_by)
     if first is not None and not judgement.text.is_that_of(first):
         owner = "a request whose text is erased" if first.erased_at else "another request"
         raise InvalidRequest(f"The key {first.key!r} belongs to {owner}, verdict {first.id}. Use a new key.")
@@ -254,7 +286,7 @@ def _under_its_key(reader: Reader, asker: Asker, judgement: Judgement) -> Verdic
 
 def _withdraw_asks_about_older_code(writer: Writer, newer: Verdict) -> None:
     """Or each edit would leave another ask in the inbox."""
-    for ask in writer.open_approvals(writer.row.name) if newer.code else ():
+    for ask in writer.open_approvals(writer.row.key) if newer.code else ():
         older = ask.verdict
         is_the_same_request = (older.transition, older.subject) == (newer.transition, newer.subject)
         if is_the_same_request and older.code and newer.code and older.code.tree != newer.code.tree:
@@ -266,7 +298,7 @@ def _withdraw_overtaken_ask(writer: Writer, verdict: Verdict) -> None:
     opens_another = verdict.ask_kind == "approval" and verdict.ask_id is None
     if not (verdict.approval_key and (opens_another or (verdict and verdict.approved_in))):
         return
-    ask = writer.approval_ask(writer.row.name, verdict.approval_key)
+    ask = writer.approval_ask(writer.row.key, verdict.approval_key)
     if ask is None or ask.used_by:
         return
     if opens_another and ask.closing and ask.closing.approved:

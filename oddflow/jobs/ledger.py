@@ -3,11 +3,11 @@
 from prefect.context import FlowRunContext
 
 from oddflow.flows.block import configured_gate
-from oddflow.gating.connection import projects_of
-from oddflow.projects import Projects
+from oddflow.gating.connection import on_a_ledger
+from oddflow.projects.canons import Projects
 
 
 def configured_projects() -> Projects:
     context = FlowRunContext.get()
     gate, _ = configured_gate(on_work_pool=bool(context and context.flow_run and context.flow_run.work_pool_name))
-    return projects_of(gate)
+    return on_a_ledger(gate).projects

@@ -18,7 +18,7 @@ from oddflow.jobs.reaper import reap
 from oddflow.jobs.retention import is_retention_due, retention
 from oddflow.ledger.ledger import Ledger
 from oddflow.people.news import tell_rulings
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
 
 logger = logging.getLogger("oddflow")
 

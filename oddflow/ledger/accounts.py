@@ -14,6 +14,8 @@ class Account(Frozen):
     name: str
     role: Role
     added_at: datetime
+    project: str | None = None
+    """The one in which they may ask."""
     groups: tuple[str, ...] = ()
     owner: str | None = None
     """The person whose agent uses this key, and who therefore cannot approve what it asks."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from oddflow.errors import InvalidRequest
 from oddflow.files import replacing
@@ -27,23 +28,35 @@ def write(database: Database, file: Path) -> int:
     count = 0
     with replacing(file) as draft, database.reading() as connection:
         print(_OPENING, file=draft)
-        for workflow, entries in groupby(scan.every_chain(connection), key=itemgetter(0)):
-            print(json.dumps([workflow, *_end(entries)]), file=draft)
+        for (workflow, project), entries in groupby(scan.every_chain(connection), key=itemgetter(0, 1)):
+            print(json.dumps([workflow, *_end(entries), project]), file=draft)
             count += 1
         print(_CLOSING, count, file=draft)
     return count
 
 
+class ChainEnd(NamedTuple):
+    """How far a chain had come."""
+
+    seq: int
+    hash: str
+    facts: str | None = None
+    """Release 0.1.0 wrote none."""
+    project: str | None = None
+    """Release 0.2.0 wrote none. Its chain is the one of that name whose entries were migrated."""
+
+
 def claims(file: Path) -> Iterator[scan.Place]:
-    """Each row has the ``hash`` of the entry in that place, and ``facts`` unless the first release wrote the file."""
+    """Each stands before the entries of its chain, and its row has the ``end``."""
     try:
         with file.open(encoding="utf-8-sig") as lines:
             if lines.readline(100).strip() == _OPENING:
                 for count, line in enumerate(filter(str.strip, lines)):
                     if line.split() == [_CLOSING, str(count)]:
                         return
-                    workflow, seq, hash, *facts = json.loads(line)
-                    yield scan.Place(str(workflow), int(seq), "checkpoint", {"hash": hash, "facts": facts})
+                    workflow, seq, *rest = json.loads(line)
+                    end = ChainEnd(int(seq), *rest)
+                    yield scan.Place(str(workflow), str(end.project or ""), -1, "checkpoint", {"end": end})
     except OSError as error:
         raise InvalidRequest(f"{file} cannot be read: {error.strerror}.") from None
     except (ValueError, TypeError):

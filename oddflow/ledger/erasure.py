@@ -21,6 +21,7 @@ from oddflow.ledger.schema import (
     actions,
     audits,
     canons,
+    in_chain,
     metadata,
     refusals,
     timestamp,
@@ -30,7 +31,7 @@ from oddflow.ledger.schema import (
 from oddflow.ledger.selection import of_workflow
 from oddflow.ledger.words import index_row
 from oddflow.ledger.writer import Writer
-from oddflow.workflow.row import Row
+from oddflow.workflow.row import Row, WorkflowKey
 
 _CHOOSABLE = (verdicts, refusals, actions)
 _MOST_LISTED = 20
@@ -44,6 +45,7 @@ class Choice(NamedTuple):
     """By the name of the table. It is empty, or names an entry."""
     workflow: str | None = None
     before: datetime | None = None
+    project: str | None = None
 
     def picks(self, table: sa.Table) -> sa.ColumnElement[bool]:
         """An erased verdict is taken up again for what was written about it since."""
@@ -52,6 +54,8 @@ class Choice(NamedTuple):
         if table is actions:
             return sa.false()
         conditions = []
+        if self.project:
+            conditions.append(table.c.project == self.project)
         if self.workflow:
             conditions.append(of_workflow(table, self.workflow))
         if self.before:
@@ -127,17 +131,17 @@ def unknown(ledger: Ledger, choice: Choice) -> list[str]:
     return missing
 
 
-def workflows_in(ledger: Ledger, choice: Choice) -> list[str | None]:
-    names = sa.union(*(sa.select(table.c.workflow).where(choice.picks(table)) for table in _CHOOSABLE))
+def workflows_in(ledger: Ledger, choice: Choice) -> list[WorkflowKey]:
+    keys = sa.union(*(sa.select(*table.c["project", "workflow"]).where(choice.picks(table)) for table in _CHOOSABLE))
     with ledger.database.reading() as connection:
-        return list(connection.scalars(names))
+        return [WorkflowKey(project, name or "") for project, name in connection.execute(keys)]
 
 
-def erase(ledger: Ledger, workflow: str | None, choice: Choice, *, by: str, reason: str) -> Erased | None:
+def erase(ledger: Ledger, workflow: WorkflowKey, choice: Choice, *, by: str, reason: str) -> Erased | None:
     """All that is chosen in one workflow, in one transaction. ``None`` if that would hide damage to its chain."""
     with ledger.database.writing() as connection:
         writer = Writer(connection, workflow, ledger.clock)
-        chain = Chain(workflow or "")
+        chain = Chain(workflow)
         for place in scan.one_chain(connection, workflow):
             chain.take(place.table, place.row)
         chain.end(writer.row)
@@ -172,7 +176,7 @@ class _Sweep:
     An erasure by age leaves newer texts to their own time, all but people's reasons, which have none.
     """
 
-    def __init__(self, connection: sa.Connection, workflow: str | None, choice: Choice, now: str) -> None:
+    def __init__(self, connection: sa.Connection, workflow: WorkflowKey, choice: Choice, now: str) -> None:
         self.erased = Erased()
         self._connection, self._workflow, self._choice, self._now = connection, workflow, choice, now
         self._canon_words = cache(self._read_canon_words)
@@ -192,7 +196,7 @@ class _Sweep:
         changes: defaultdict[int | None, list[_Change]] = defaultdict(list)
         first = min(self._verdicts, default=None)
         previous = None
-        for _, _, table, row in scan.one_chain(self._connection, self._workflow):
+        for *_, table, row in scan.one_chain(self._connection, self._workflow):
             about = row.get("verdict_id", row["id"])
             texts = {name: text for name, text in self._new_texts(table, row, about).items() if text != row[name]}
             if table == "findings" and ERASED in (texts.get("evidence"), row["evidence"]):
@@ -278,22 +282,22 @@ class _Sweep:
         if digest:
             which = canons.c.digest == digest
         else:
-            which = canons.c.digest.in_(sa.select(verdicts.c.canon_digest).where(verdicts.c.workflow == self._workflow))
+            which = canons.c.digest.in_(sa.select(verdicts.c.canon_digest).where(in_chain(verdicts, self._workflow)))
         tables = self._connection.execute(sa.select(canons.c.transitions, canons.c.prerequisites).where(which))
         return set(words_of(" ".join([ERASED, *(text for canon in tables for text in canon)])))
 
     def _ids(self, table: sa.Table, which: sa.ColumnElement[bool]) -> set[int]:
-        return set(self._connection.scalars(sa.select(table.c.id).where(table.c.workflow == self._workflow, which)))
+        return set(self._connection.scalars(sa.select(table.c.id).where(in_chain(table, self._workflow), which)))
 
     def _rows(self, table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Row]:
-        query = sa.select(table).where(table.c.workflow == self._workflow, which)
+        query = sa.select(table).where(in_chain(table, self._workflow), which)
         return scan.rows(self._connection, query.order_by(table.c.id))
 
 
-def _with_copies(workflow: str | None, choice: Choice) -> sa.Select[int]:
+def _with_copies(workflow: WorkflowKey, choice: Choice) -> sa.Select[int]:
     """An override records the blocked request again, and so does a retry that repeats it or joins an open ask."""
     v, chosen = verdicts.c, verdicts.alias()
-    lifted = sa.select(actions.c.verdict_id).where(actions.c.workflow == workflow, actions.c.action == "override")
+    lifted = sa.select(actions.c.verdict_id).where(in_chain(actions, workflow), actions.c.action == "override")
 
     def has_part_in_override(table: sa.FromClause) -> sa.ColumnElement[bool]:
         return sa.or_(table.c.overridden_by.is_not(None), table.c.id.in_(lifted))
@@ -301,8 +305,12 @@ def _with_copies(workflow: str | None, choice: Choice) -> sa.Select[int]:
     def texts(table: sa.FromClause) -> tuple[sa.ColumnElement[str], ...]:
         return table.c.request, sa.func.coalesce(table.c.context, "")
 
-    is_chosen = chosen.c.id.in_(sa.select(v.id).where(v.workflow == workflow, choice.picks(verdicts)).correlate(None))
+    is_chosen = chosen.c.id.in_(
+        sa.select(v.id).where(in_chain(verdicts, workflow), choice.picks(verdicts)).correlate(None)
+    )
     overridden = sa.select(*texts(chosen)).where(is_chosen, has_part_in_override(chosen), chosen.c.erased_at.is_(None))
     asks = sa.select(chosen.c.ask_id).where(is_chosen, chosen.c.ask_id.is_not(None))
     repeats = sa.and_(has_part_in_override(verdicts), sa.tuple_(*texts(verdicts)).in_(overridden))
-    return sa.select(v.id).where(v.workflow == workflow, sa.or_(choice.picks(verdicts), repeats, v.ask_id.in_(asks)))
+    return sa.select(v.id).where(
+        in_chain(verdicts, workflow), sa.or_(choice.picks(verdicts), repeats, v.ask_id.in_(asks))
+    )

@@ -55,6 +55,7 @@ _Upper = BeforeValidator(lambda value: str(value).strip().upper())
 class Filter(Frozen):
     model_config = ConfigDict(defer_build=False, extra="forbid", str_strip_whitespace=True)
 
+    project: Annotated[_Name, _Lower] | None = Field(None, description="A project's name.")
     workflow: _Name | None = Field(None, description="A workflow's name.")
     flow_run: Annotated[_Name, _Lower] | None = Field(None, description="A Prefect flow run's id.")
     status: Annotated[Status, _Upper] | None = Field(None, description="PASS or NOT_READY.")

@@ -17,9 +17,10 @@ from oddflow.ledger.period import Period
 from oddflow.ledger.queues import Queues
 from oddflow.ledger.reader import PAGE, TABLES, E, Reader
 from oddflow.ledger.records import Workflow, verdict_from
-from oddflow.ledger.schema import Query, timestamp, verdicts, workflows
+from oddflow.ledger.schema import Query, in_chain, timestamp, verdicts, workflows
 from oddflow.ledger.writer import Writer
 from oddflow.workflow.entries import Action, Audit, Finding, Refusal
+from oddflow.workflow.row import WorkflowKey
 
 _BATCH = 200
 
@@ -42,10 +43,10 @@ class Ledger(Reader):
             pass
 
     @contextmanager
-    def write(self, workflow: str | None) -> Iterator[Writer]:
+    def write(self, key: WorkflowKey) -> Iterator[Writer]:
         """Lock a workflow. What the block appends is durable once it has ended, or else not there at all."""
         with self.database.writing() as connection:
-            writer = Writer(connection, workflow, self.clock)
+            writer = Writer(connection, key, self.clock)
             yield writer
             writer.commit()
 
@@ -70,14 +71,14 @@ class Ledger(Reader):
             before = entries[-1].id
 
     def timeline(
-        self, workflow: str, *, before: int | None = None, limit: int = PAGE
+        self, key: WorkflowKey, *, before: int | None = None, limit: int = PAGE
     ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
         """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
-        end = self.workflow_row(workflow).seq + 1
+        end = self.workflow_row(key).seq + 1
         end = min(before or end, end)
         found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
         for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in TABLES.items())):
-            query = sa.select(table).where(table.c.workflow == workflow, table.c.seq.between(end - limit, end - 1))
+            query = sa.select(table).where(in_chain(table, key), table.c.seq.between(end - limit, end - 1))
             found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}
         return dict(sorted(found.items(), reverse=True))
 

@@ -36,8 +36,8 @@ class Queues:
         is_doubtful = (_w.holds > 0) | (_w.asks > 0) | is_under_minimal | _v.canon_digest.in_(with_approvers)
         is_unsettled = (_v.recorded_at >= _w.blocked_since) | _v.finished  # later proofs may have passed
         query = (
-            sa.select(_v.id, _v.workflow, _v.transition, _v.ask_id, is_doubtful)
-            .join_from(verdicts, workflows, _v.workflow == _w.name)
+            sa.select(_v.id, _v.ask_id, is_doubtful, _v.project, _v.workflow, _v.transition)
+            .join_from(verdicts, workflows, (_v.workflow == _w.name) & (_v.project == _w.project))
             .where(_v.outcome == "blocked", _v.seq > sa.func.coalesce(_w.moved_seq, 0), _v.from_mode == _w.mode)
             .where(_v.erased_at.is_(None), is_unsettled)
             .order_by(_v.id.desc())
@@ -45,10 +45,10 @@ class Queues:
         )
         rows, tried = self._rows(query), set()
         while rows:
-            for id, workflow, transition, ask_id, doubtful in rows:
-                if (workflow, transition) not in tried and ask_id is None:  # one with an ask is listed as that
+            for id, ask_id, doubtful, *crossing in rows:
+                if tuple(crossing) not in tried and ask_id is None:  # one with an ask is listed as that
                     yield id, bool(doubtful)
-                tried.add((workflow, transition))
+                tried.add(tuple(crossing))
             rows = self._rows(query.where(_v.id < rows[-1].id))
 
     def _oldest_first(self, id: sa.ColumnElement[int]) -> list[int]:

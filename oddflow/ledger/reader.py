@@ -1,7 +1,7 @@
 """The typed questions that the command line, the dashboard and the audits ask of the ledger."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
@@ -9,20 +9,32 @@ import sqlalchemy as sa
 
 from oddflow.canon.model import Canon, Frozen, Kind
 from oddflow.canon.parsing import parse_canon
-from oddflow.engine.proof import Baseline, Proof
+from oddflow.engine.proof import Baseline
 from oddflow.engine.subject import Subject
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest, NotFound
 from oddflow.ledger import schema, stats, unaudited
 from oddflow.ledger.accounts import Account, account_from
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.records import VERDICT_SOURCES, verdict_from
-from oddflow.ledger.schema import Query, actions, audits, canons, findings, people, refusals, verdicts, workflows
+from oddflow.ledger.records import VERDICT_SOURCES, ProjectRow, verdict_from
+from oddflow.ledger.schema import (
+    Query,
+    actions,
+    audits,
+    canons,
+    findings,
+    in_chain,
+    people,
+    projects,
+    refusals,
+    verdicts,
+    workflows,
+)
 from oddflow.ledger.selection import newest_first, within
 from oddflow.workflow.asks import Ask, Ruling, needs_of
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
 from oddflow.workflow.entries import Action, Audit, Finding, Refusal
-from oddflow.workflow.row import Row, WorkflowRow
+from oddflow.workflow.row import Row, WorkflowKey, WorkflowRow
 from oddflow.workflow.state import Hold, Overridden, WorkflowState
 
 E = TypeVar("E", Action, Audit, Finding, Refusal)
@@ -36,12 +48,13 @@ TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
     Refusal: refusals,
 }
 # Built once: making a statement costs more than running it.
-_OF_WORKFLOW = verdicts.c.workflow == sa.bindparam("workflow")
+_OF_WORKFLOW = (verdicts.c.workflow == sa.bindparam("name")) & (verdicts.c.project == sa.bindparam("project"))
 _LAST = sa.select(*VERDICT_SOURCES).where(_OF_WORKFLOW).order_by(verdicts.c.id.desc()).limit(1)
 _LAST_ID = _LAST.with_only_columns(verdicts.c.id).correlate(None).scalar_subquery().label("last_id")
 _LAST_BLOCK = _LAST.add_columns(_LAST_ID).where(verdicts.c.outcome.concat("") == "blocked")
 _LAST_BASELINE = _LAST.where(verdicts.c.baseline_tree.is_not(None))
-_WORKFLOW = sa.select(workflows).where(workflows.c.name == sa.bindparam("workflow"))
+_WORKFLOW = sa.select(workflows).filter_by(name=sa.bindparam("name"), project=sa.bindparam("project"))
+_PROJECT = sa.select(projects).where(projects.c.name == sa.bindparam("name"))
 _TOKEN, _signed = sa.bindparam("token_hash", type_=sa.Text), schema.sign_ins.c
 _FIRST_TOKEN = sa.select(_signed.stands_for).where(_signed.digest == _TOKEN, _signed.event == "issued")
 _WITH_TOKEN = sa.select(people).where(  # the dashboard replaces a token that a browser opened in a link
@@ -50,16 +63,9 @@ _WITH_TOKEN = sa.select(people).where(  # the dashboard replaces a token that a 
 )
 _OVERRIDDEN = (
     sa.select(verdicts)
-    .where(verdicts.c.workflow == sa.bindparam("workflow"), verdicts.c.overridden_by.is_not(None))
+    .where(_OF_WORKFLOW, verdicts.c.overridden_by.is_not(None))
     .order_by(verdicts.c.id.desc())
     .limit(PAGE)
-)
-_GOVERNED = (
-    sa.select(verdicts.c.canon_origin)
-    .where(verdicts.c.canon_origin.is_not(None), ~verdicts.c.stale)
-    .where(~verdicts.c.canon_origin.endswith("oddflow/_bundled/canon"))  # as the demo of 0.1.0 left it: no team's
-    .order_by(verdicts.c.id.desc())
-    .limit(1)
 )
 
 
@@ -86,13 +92,15 @@ class Reader(ABC):
     def page(self, wanted: Filter, *, before: int | None = None, limit: int = PAGE) -> list[Verdict]:
         return [verdict_from(row) for row in self._page(wanted, before, limit)]
 
-    def verdict_with_key(self, workflow: str | None, key: str) -> Verdict | None:
-        query = sa.select(verdicts).where(verdicts.c.key == key, verdicts.c.workflow == workflow)
+    def verdict_with_key(self, chain: WorkflowKey, key: str, asked_by: str | None = None) -> Verdict | None:
+        query = sa.select(verdicts).where(verdicts.c.key == key, in_chain(verdicts, chain))
+        if asked_by:
+            query = query.where(verdicts.c.asked_by == asked_by)
         return next(iter(self._verdicts(query)), None)
 
-    def first_verdict(self, workflow: str | None) -> Verdict | None:
-        query = sa.select(verdicts).where(verdicts.c.workflow == workflow).order_by(verdicts.c.id).limit(1)
-        return next(iter(self._verdicts(query)), None) if workflow else None
+    def first_verdict(self, key: WorkflowKey) -> Verdict | None:
+        query = sa.select(verdicts).where(in_chain(verdicts, key)).order_by(verdicts.c.id).limit(1)
+        return next(iter(self._verdicts(query)), None) if key.name else None
 
     def lineage_of(self, verdict: Verdict) -> Lineage:
         return load_lineage(self._value(sa.select(verdicts.c.lineage).where(verdicts.c.id == verdict.id)))
@@ -136,16 +144,16 @@ class Reader(ABC):
             raise InvalidRequest(f"Verdict {id} opened no ask. {which}")
         return self._ask(verdict)
 
-    def approval_ask(self, workflow: str, approval_key: str) -> Ask | None:
+    def approval_ask(self, key: WorkflowKey, approval_key: str) -> Ask | None:
         """The gate's last ask for this crossing and subject."""
         v = verdicts.c
-        query = sa.select(verdicts).where(v.approval_key == approval_key, v.workflow == workflow)
+        query = sa.select(verdicts).where(v.approval_key == approval_key, in_chain(verdicts, key))
         found = self._verdicts(query.where(v.ask_id == v.id, v.ask_kind == "approval").order_by(v.id.desc()).limit(1))
         return self._ask(found[0]) if found else None
 
-    def open_approvals(self, workflow: str) -> list[Ask]:
+    def open_approvals(self, key: WorkflowKey) -> list[Ask]:
         """The gate's own asks, the oldest first."""
-        query = _still(verdicts, schema.open_asks, workflow, PAGE, schema.open_asks.c.ask_kind == "approval")
+        query = _still(verdicts, schema.open_asks, key, PAGE, schema.open_asks.c.ask_kind == "approval")
         return [self._ask(verdict) for verdict in self._verdicts(query)]
 
     def accounts(self) -> list[Account]:
@@ -167,39 +175,56 @@ class Reader(ABC):
         captains = [each for each in accounts if each.role == "captain" and not any(map(each.is_called, askers))]
         return {group: frozenset(each.name for each in captains if group in each.groups) for group in named}
 
-    def last_block(self, workflow: str) -> tuple[Verdict | None, bool]:
+    def last_block(self, key: WorkflowKey) -> tuple[Verdict | None, bool]:
         """And whether it is the workflow's last verdict."""
-        rows = self._rows(_LAST_BLOCK, workflow=workflow)
+        rows = self._rows(_LAST_BLOCK, **key._asdict())
         if not rows:
             return None, False
         return verdict_from(rows[0]), rows[0]["id"] == rows[0]["last_id"]
 
-    def last_entry_into(self, workflow: str, mode: str, kind: Kind | None = None) -> Verdict | None:
+    def last_entry_into(self, key: WorkflowKey, mode: str, kind: Kind | None = None) -> Verdict | None:
         v = verdicts.c
         query = sa.select(verdicts).where(
-            v.workflow == workflow, v.outcome.concat("") == "permitted", v.to_mode == mode
+            in_chain(verdicts, key), v.outcome.concat("") == "permitted", v.to_mode == mode
         )
         if kind:
             query = query.where(v.kind == kind)
         return next(iter(self._verdicts(query.order_by(v.id.desc()).limit(1))), None)
 
-    def baseline(self, workflow: str) -> Baseline | None:
-        for row in self._rows(_LAST_BASELINE, workflow=workflow):
+    def baseline(self, key: WorkflowKey) -> Baseline | None:
+        for row in self._rows(_LAST_BASELINE, **key._asdict()):
             return verdict_from(row).baseline
         return None
 
-    def proofs_of_tree(self, tree: str) -> list[Proof]:
-        """The last few, the newest first."""
+    def verdicts_on(
+        self, project: str, tree: str | None, subject: str | None, keys: Sequence[str] = ()
+    ) -> list[Verdict]:
+        """The last few on this tree or, without one, on this subject. With ``keys``, only those that they asked for."""
         v = verdicts.c
-        query = sa.select(verdicts).where(v.tree == tree, v.overridden_by.is_(None)).order_by(v.id.desc()).limit(20)
-        proofs = (proof for verdict in self._verdicts(query) for proof in verdict.proofs)
-        return [proof for proof in proofs if proof.code and proof.code.tree == tree]
+        query = sa.select(verdicts).where(v.tree == tree if tree else v.subject == subject)
+        query = query.where(v.project.concat("") == project if tree else v.project == project)
+        if keys:
+            query = query.where(v.authenticated, v.asked_by.in_(keys))
+        return self._verdicts(query.order_by(v.id.desc()).limit(20))
 
-    def held_workflows(self, prefix: str) -> list[str]:
+    def held_workflows(self, project: str, prefix: str) -> list[str]:
         """Those whose names begin so, the longest held first."""
         held = schema.holds.c
-        query = sa.select(held.workflow).where(sa.func.substr(held.workflow, 1, len(prefix)) == prefix)
-        return list(dict.fromkeys(row["workflow"] for row in self._rows(query.order_by(held.id).limit(PAGE))))
+        has_prefix = sa.func.substr(held.workflow, 1, len(prefix)) == prefix
+        query = sa.select(held.workflow).where(held.project == project, has_prefix).order_by(held.id).limit(PAGE)
+        return list(dict.fromkeys(row["workflow"] for row in self._rows(query)))
+
+    def project(self, name: str) -> ProjectRow | None:
+        return next(map(ProjectRow.of, self._rows(_PROJECT, name=name.strip().lower())), None)
+
+    def projects(self, **equal: str | None) -> list[ProjectRow]:
+        return list(map(ProjectRow.of, self._rows(sa.select(projects).filter_by(**equal).order_by(projects.c.name))))
+
+    def projects_with(self, workflow: str) -> list[ProjectRow]:
+        """Those that have a workflow of this name, the one in which it was last active first."""
+        query = sa.select(projects).join(workflows, workflows.c.project == projects.c.name)
+        query = query.where(workflows.c.name == workflow).order_by(workflows.c.updated_at.desc())
+        return list(map(ProjectRow.of, self._rows(query)))
 
     def refusal_before(self, verdict: Verdict) -> Action | None:
         """The captain's no to an ask from the mode that this verdict leaves, if the workflow has not left it since.
@@ -208,22 +233,26 @@ class Reader(ABC):
         """
         a, v = actions.c, verdicts.c
         place = self.place_of(verdict) if verdict.id else LARGEST_ID
-        rulings = sa.select(actions).where(a.workflow == verdict.workflow, a.approved.is_not(None), a.seq < place)
+        rulings = sa.select(actions).where(
+            in_chain(actions, WorkflowKey.of(verdict)), a.approved.is_not(None), a.prerequisite.is_(None), a.seq < place
+        )
         rows = self._rows(rulings.order_by(a.id.desc()).limit(1))
         if not rows or rows[0]["approved"] or self.verdict(rows[0]["verdict_id"]).from_mode != verdict.from_mode:
             return None
         left = sa.and_(v.outcome == "permitted", v.kind != "escalation", v.from_mode == verdict.from_mode)
-        since = sa.and_(v.workflow == verdict.workflow, v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"])
+        since = sa.and_(
+            in_chain(verdicts, WorkflowKey.of(verdict)), v.id > rows[0]["verdict_id"], v.seq > rows[0]["seq"]
+        )
         first = self._value(sa.select(v.id).where(since, left).order_by(v.id).limit(1))
         return Action.model_validate(rows[0]) if first == verdict.id else None
 
-    def open_asks(self, *, workflow: str | None = None, limit: int = PAGE) -> list[Verdict]:
+    def open_asks(self, key: WorkflowKey | None = None, *, limit: int = PAGE) -> list[Verdict]:
         """The oldest first."""
-        return self._verdicts(_still(verdicts, schema.open_asks, workflow, limit))
+        return self._verdicts(_still(verdicts, schema.open_asks, key, limit))
 
-    def holds(self, *, workflow: str | None = None, limit: int = PAGE) -> list[Finding]:
+    def holds(self, key: WorkflowKey | None = None, *, limit: int = PAGE) -> list[Finding]:
         """The oldest first."""
-        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.holds, workflow, limit))]
+        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.holds, key, limit))]
 
     def flags(self, *, limit: int = PAGE) -> list[Finding]:
         """The review queue, the oldest first."""
@@ -248,44 +277,44 @@ class Reader(ABC):
         """When a workflow with a pending audit last changed: a cheap way to tell that there is news."""
         return cast(str | None, self._value(unaudited.LAST_CHANGE))
 
-    def workflow_row(self, workflow: str) -> WorkflowRow:
-        rows = self._rows(_WORKFLOW, workflow=workflow)
-        return WorkflowRow(**rows[0]) if rows else WorkflowRow(workflow)
+    def workflow_row(self, key: WorkflowKey) -> WorkflowRow:
+        rows = self._rows(_WORKFLOW, **key._asdict())
+        return WorkflowRow(**rows[0]) if rows else WorkflowRow(*key)
 
     def state(self, row: WorkflowRow, canon: Canon, lineage: Lineage = ()) -> WorkflowState:
         """What the rules need to know of a workflow. Its row says what there is to read, which is mostly nothing."""
         found: dict[str, Any] = {}
         if row.holds:
-            found["holds"] = tuple(map(self._hold, self.holds(workflow=row.name, limit=row.holds)))
+            found["holds"] = tuple(map(self._hold, self.holds(row.key, limit=row.holds)))
         if row.asks:
             are_its_own = schema.open_asks.c.ask_kind.is_distinct_from("approval")
-            asks = self._verdicts(_still(verdicts, schema.open_asks, row.name, row.asks, are_its_own))
+            asks = self._verdicts(_still(verdicts, schema.open_asks, row.key, row.asks, are_its_own))
             found["asks"] = tuple(map(Ask, asks))
         if row.overrides:
-            rows = self._rows(_OVERRIDDEN, workflow=row.name)
+            rows = self._rows(_OVERRIDDEN, **row.key._asdict())
             found["overridden"] = tuple(Overridden(verdict_from(each), load_lineage(each["lineage"])) for each in rows)
         if row.governed_by and canon.governance_source == "minimal":
             found["governed_by"] = self.canon(row.governed_by)
         if row.subjects and row.mode:
-            found["subject"] = self._subject_in(row.name, row.mode)
+            found["subject"] = self._subject_in(row.key, row.mode)
         return WorkflowState(canon, row, lineage, **found)
 
-    def has_gated(self, run: Scope, workflow: str) -> bool:
+    def has_gated(self, run: Scope, key: WorkflowKey) -> bool:
         """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
         v = verdicts.c
-        query = sa.select(v.lineage).where(v.flow_run_id == run.id, v.workflow == workflow).order_by(v.id.desc())
+        query = sa.select(v.lineage).where(v.flow_run_id == run.id, in_chain(verdicts, key)).order_by(v.id.desc())
         last = self._rows(query.limit(2))  # the very last may be a person's override of an earlier attempt's block
         if any(run in load_lineage(row["lineage"]) for row in last):
             return True
-        row = self.workflow_row(workflow)
+        row = self.workflow_row(key)
         return bool(last and (row.holds or row.asks))
 
-    def workflows_of(self, run: Scope) -> Iterator[str]:
+    def workflows_of(self, run: Scope, project: str) -> Iterator[str]:
         """Those that it ``has_gated``. Each is found by one step in an index, however many verdicts it has."""
         first = sa.select(sa.func.min(verdicts.c.workflow)).where(verdicts.c.flow_run_id == run.id)
         workflow = ""
         while workflow := self._value(first.where(verdicts.c.workflow > workflow)):
-            if self.has_gated(run, workflow):
+            if self.has_gated(run, WorkflowKey(project, workflow)):
                 yield workflow
 
     def encumbered(self, run: Scope) -> list[WorkflowRow]:
@@ -294,12 +323,12 @@ class Reader(ABC):
         query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.moved_by.contains(run.id))
         return [WorkflowRow(**row) for row in self._rows(query)]
 
-    def approvals_asked_within(self, run: Scope) -> list[tuple[str, Lineage]]:
+    def approvals_asked_within(self, run: Scope, project: str) -> list[tuple[str, Lineage]]:
         """The workflow and the runs of each recent ask that the gate opened in any attempt at this run."""
         v = verdicts.c
         recent = sa.select(v.id).where(v.ask_id == v.id).order_by(v.id.desc()).limit(_RECENT_ASKS).correlate(None)
         query = sa.select(v.workflow, v.lineage).where(v.id.in_(recent), v.ask_kind == "approval")
-        rows = self._rows(query.where(v.lineage.contains(run.id)).order_by(v.id))
+        rows = self._rows(query.where(v.project == project, v.lineage.contains(run.id)).order_by(v.id))
         return [(row["workflow"], load_lineage(row["lineage"])) for row in rows]
 
     def canon(self, digest: str) -> Canon:
@@ -313,16 +342,11 @@ class Reader(ABC):
         digest = self._value(query.order_by(verdicts.c.id.desc()).limit(1))
         return self.canon(digest).model_copy(update={"location": location}) if digest else None
 
-    def governing_canon(self, workflow: str | None) -> Canon | None:
-        """The last good copy of the configured canon that last judged this workflow or, failing that, any."""
-        latest = self._rows(_GOVERNED)
-        if latest and workflow:
-            latest = self._rows(_GOVERNED.where(verdicts.c.workflow == workflow)) or latest
-        return self.last_good_canon(latest[0]["canon_origin"]) if latest else None
-
-    def was_governed_before(self, verdict_id: int) -> bool:
-        """Whether a configured canon had judged anything when this verdict was given."""
-        return bool(self._rows(_GOVERNED.where(verdicts.c.id < verdict_id)))
+    def was_governed_before(self, verdict: Verdict) -> bool:
+        """Whether a canon of its project's own had judged anything when this verdict was given."""
+        v = verdicts.c
+        governed = sa.select(v.id).where(v.canon_origin.is_not(None), ~v.stale, v.project == verdict.project)
+        return bool(self._rows(governed.where(v.id < verdict.id).limit(1)))
 
     def _ask(self, verdict: Verdict) -> Ask:
         a, v = actions.c, verdicts.c
@@ -340,11 +364,11 @@ class Reader(ABC):
         opened = faulted.from_mode if faulted.kind == "escalation" else faulted.to_mode
         return Hold(finding, str(opened))
 
-    def _subject_in(self, workflow: str, mode: str) -> Subject | None:
+    def _subject_in(self, key: WorkflowKey, mode: str) -> Subject | None:
         """That of the last crossing into the mode. To come back into it does not shed one that was let through."""
-        last = self.last_entry_into(workflow, mode)
+        last = self.last_entry_into(key, mode)
         if last and last.kind == "back":
-            forward = self.last_entry_into(workflow, mode, "forward")
+            forward = self.last_entry_into(key, mode, "forward")
             if forward and forward.subject and (forward.proved or forward.overridden_by or not last.subject):
                 return forward.subject
         return last.subject if last else None
@@ -378,9 +402,9 @@ class Reader(ABC):
         return [verdict_from(row) for row in self._rows(query)]
 
 
-def _still(table: sa.Table, view: sa.TableClause, workflow: str | None, limit: int, *conditions: Any) -> Query:
+def _still(table: sa.Table, view: sa.TableClause, key: WorkflowKey | None, limit: int, *conditions: Any) -> Query:
     """The rows of a table that a view of open work still lists."""
     ids = sa.select(view.c.id).where(*conditions).order_by(view.c.id).limit(limit)
-    if workflow:
-        ids = ids.where(sa.column("workflow") == workflow)
+    if key:
+        ids = ids.where(in_chain(view, key))
     return sa.select(table).where(table.c.id.in_(ids)).order_by(table.c.id)

@@ -1,5 +1,6 @@
-"""How a verdict becomes a row, and a workflow as it is listed."""
+"""How a verdict becomes a row, and the rows of projects and workflows."""
 
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -13,7 +14,25 @@ from oddflow.workflow.entries import without_evidence
 from oddflow.workflow.row import Row
 
 
+@dataclass(frozen=True, kw_only=True)
+class ProjectRow:
+    name: str
+    canon: str | None = None
+    """Its location. Without one, ``minimal`` judges the project."""
+    folder: str | None = None
+    repository: str | None = None
+    is_named: bool = False
+    """Whether the operator named it. If not, its first request made it."""
+    trusted: dict[str, list[str]] = field(default_factory=dict)
+    """For a prerequisite, the only keys whose proof of it counts."""
+
+    @classmethod
+    def of(cls, row: Row) -> "ProjectRow":
+        return cls(**{**row, "trusted": from_json(row["trusted"] or "{}")})
+
+
 class Workflow(Frozen):
+    project: str
     name: str
     mode: str
     entered_at: datetime

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from oddflow.ledger.schema import ENTRY_TABLES, Query
-from oddflow.workflow.row import Row
+from oddflow.ledger.schema import ENTRY_TABLES, Query, in_chain
+from oddflow.workflow.row import Row, WorkflowKey
 
 _BATCH = 50  # a row can hold 2 MB
-_PLACE = itemgetter(0, 1)
+_PLACE = itemgetter(0, 1, 2)
 
 
 class Place(NamedTuple):
-    """A row, and where it belongs. Rows of several tables are merged by the first two fields."""
+    """A row, and where it belongs. Rows of several tables are merged by the first three fields."""
 
     workflow: str
+    project: str
     seq: float
     table: str
     row: Row
@@ -41,14 +42,12 @@ def every_chain(connection: sa.Connection, *others: Iterator[Place]) -> Iterator
     return heapq.merge(*map(of, ENTRY_TABLES), *others, key=_PLACE)
 
 
-def one_chain(connection: sa.Connection, workflow: str | None) -> Iterator[Place]:
-    return heapq.merge(
-        *(_entries(connection, table, table.c.workflow == workflow) for table in ENTRY_TABLES), key=_PLACE
-    )
+def one_chain(connection: sa.Connection, key: WorkflowKey) -> Iterator[Place]:
+    return heapq.merge(*(_entries(connection, table, in_chain(table, key)) for table in ENTRY_TABLES), key=_PLACE)
 
 
 def _entries(connection: sa.Connection, table: sa.Table, which: sa.ColumnElement[bool]) -> Iterator[Place]:
     name, columns = str(table.name), sorted(table.c, key=attrgetter("name"))  # the order in which they are hashed
-    for row in rows(connection, sa.select(*columns).where(which).order_by(table.c.workflow, table.c.id)):
+    for row in rows(connection, sa.select(*columns).where(which).order_by(*table.c["workflow", "project", "id"])):
         seq = row["seq"] if isinstance(row["seq"], int) else 0  # SQLite lets any column hold anything
-        yield Place(str(row["workflow"] or ""), seq, name, row)
+        yield Place(str(row["workflow"] or ""), str(row["project"] or ""), seq, name, row)

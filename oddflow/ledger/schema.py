@@ -24,6 +24,12 @@ def hour_of(connection: sa.Connection, time: sa.ColumnElement[str]) -> sa.Column
     return sa.literal_column(f"""to_char({time} AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24')""")
 
 
+def in_chain(table: sa.FromClause, key: tuple[str, str]) -> sa.ColumnElement[bool]:
+    """The condition on a table or view of entries, given a project and a workflow."""
+    project, workflow = key
+    return sa.and_(table.c.workflow == (workflow or None), table.c.project == project)
+
+
 class Moment(sa.TypeDecorator[str]):
     """A ``timestamp``: kept as that text in SQLite, which would drop a time zone, and as timestamptz in PostgreSQL."""
 
@@ -54,8 +60,10 @@ def _entries(name: str, *items: sa.Column[Any] | sa.Index) -> sa.Table:
         sa.Column("recorded_at", Moment, nullable=False),
         sa.Column("hash", sa.Text, nullable=False),
         sa.Column("erasure_id", _ID),
+        sa.Column("project", _NAME),
+        sa.Column("migrated", sa.Boolean),
         *items,
-        sa.Index(f"{name}_by_workflow", "workflow", "id"),
+        sa.Index(f"{name}_by_workflow", "workflow", "project", "id"),
     )
 
 
@@ -108,6 +116,7 @@ verdicts = _entries(
     _partial("verdicts_by_commit", "commit_id", "id", where="commit_id IS NOT NULL"),
     _partial("verdicts_by_approval_key", "approval_key", "id", where="approval_key IS NOT NULL"),
     _partial("verdicts_by_approval", "approved_in", where="approved_in IS NOT NULL"),
+    sa.Index("verdicts_by_project", "project", "recorded_at", "id"),
     sa.Index("verdicts_by_time", "recorded_at", "id"),
     sa.Index("verdicts_by_outcome", "outcome", "id"),
     sa.Index("verdicts_by_transition", "transition", "id"),
@@ -141,6 +150,7 @@ actions = _entries(
     sa.Column("seals", sa.Text),
     sa.Column("prerequisite", _NAME),
     sa.Column("partial", sa.Boolean),
+    sa.Column("shared_with", sa.Text),
     sa.Index("actions_by_verdict", "verdict_id", "action", "partial"),
     _partial("actions_partial", "verdict_id", "id", where="partial IS NOT NULL"),
     _partial("actions_ruling", "recorded_at", where=IS_RULING),
@@ -184,6 +194,8 @@ refusals = _entries(
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("observed", sa.Boolean, nullable=False),
     sa.Column("verdict_id", _ID),
+    sa.Column("asked_by", _NAME),
+    sa.Column("authenticated", sa.Boolean),
     sa.Index("refusals_by_time", "recorded_at", "id"),
     sa.Index("refusals_by_group", "kind", "observed", "recorded_at"),
 )
@@ -197,6 +209,8 @@ ERASABLE = {
     "refusals": ("erasure_id", "subject", "reason"),
 }
 """The columns that an erasure may change."""
+MIGRATED = ("migrated", "project", "ask_kind")
+"""The columns that a migration filled in the entries of earlier releases, whose hashes therefore leave them out."""
 FACETS = ("outcome", "transition", "missing", "governance_source", "degraded")
 """The columns by which verdicts are counted."""
 
@@ -212,6 +226,7 @@ workflows = sa.Table(
     "workflows",
     metadata,
     sa.Column("name", _NAME, primary_key=True),
+    sa.Column("project", _NAME, primary_key=True),
     sa.Column("seq", _ID, nullable=False, server_default="0"),
     sa.Column("hash", sa.Text),
     sa.Column("updated_at", Moment),
@@ -230,6 +245,8 @@ workflows = sa.Table(
     sa.Column("overrides", sa.Integer, nullable=False, server_default="0"),
     sa.Column("unaudited", sa.Integer, nullable=False, server_default="0"),
     sa.Column("subjects", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("owner", _NAME),
+    sa.Column("shared_with", sa.Text),
     _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
     _partial(
@@ -248,7 +265,19 @@ verdict_counts = sa.Table(  # a trigger keeps it; the same facets may have sever
     sa.Column("governance_source", _NAME, nullable=False),
     sa.Column("degraded", sa.Boolean, nullable=False),
     sa.Column("verdicts", sa.BigInteger, nullable=False),
-    sa.Index("verdict_counts_by_period", "hourly", "period", "outcome", "missing"),
+    sa.Column("project", _NAME, nullable=False, server_default=""),  # empty for all together; only days have others
+    sa.Index("verdict_counts_by_period", "project", "hourly", "period", "outcome", "missing"),
+)
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("name", _NAME, primary_key=True),
+    sa.Column("canon", _NAME),
+    sa.Column("folder", _NAME),
+    sa.Column("repository", _NAME),
+    sa.Column("is_named", sa.Boolean, nullable=False),
+    sa.Column("trusted", sa.Text),
 )
 
 people = sa.Table(
@@ -259,6 +288,7 @@ people = sa.Table(
     sa.Column("token_hash", _NAME, nullable=False),
     sa.Column("added_at", Moment, nullable=False),
     sa.Column("group_names", sa.Text),
+    sa.Column("project", _NAME),
     sa.Column("owner", _NAME),
 )
 
@@ -281,7 +311,7 @@ announced = sa.Table(
 
 # The migration makes these in SQL: the search index, which is an FTS5 table in SQLite, and the views.
 verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.column("words"))
-open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"), sa.column("ask_kind"))
-holds = sa.table("holds", sa.column("id"), sa.column("workflow"))
+open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"), sa.column("project"), sa.column("ask_kind"))
+holds = sa.table("holds", sa.column("id"), sa.column("workflow"), sa.column("project"))
 review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
-pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"))
+pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"), sa.column("project"))

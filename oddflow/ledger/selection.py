@@ -36,6 +36,8 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
 
 def within(table: sa.Table, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
     """The conditions on the columns that every kind of entry has."""
+    if wanted.project:
+        yield table.c.project == wanted.project
     if wanted.workflow:
         yield of_workflow(table, wanted.workflow)
     if wanted.since:
@@ -98,7 +100,9 @@ def back_from(connection: sa.Connection, wanted: Filter, id: int) -> Query:
 
 
 def _goes_by_time(wanted: Filter) -> bool:
-    return bool(wanted.since or wanted.until) and not (wanted.search or wanted.workflow or wanted.flow_run)
+    return bool(wanted.since or wanted.until or wanted.project) and not (
+        wanted.search or wanted.workflow or wanted.flow_run
+    )
 
 
 def _time_and_id(id: int) -> sa.Tuple:

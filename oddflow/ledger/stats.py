@@ -78,9 +78,16 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
 
     def kept(step: timedelta, since: datetime | None, until: datetime | None) -> Query:
         c, length = verdict_counts.c, _PERIOD_LENGTH[step]
-        columns = (sa.literal_column(f"substr(period, 1, {_PERIOD_LENGTH[steps[0]]})", sa.Text), *c[FACETS])
+        columns = (
+            sa.literal_column(f"substr(period, 1, {_PERIOD_LENGTH[_HOUR if hourly else _DAY]})", sa.Text),
+            *c[FACETS],
+        )
         query = sa.select(*columns, sa.cast(sa.func.sum(c.verdicts), sa.BigInteger)).group_by(*columns)
-        query = query.where(c.hourly == (step == _HOUR), *facets(connection, verdict_counts, wanted))
+        query = query.where(
+            c.project == (wanted.project or ""),
+            c.hourly == (step == _HOUR),
+            *facets(connection, verdict_counts, wanted),
+        )
         query = query.where(c.period >= timestamp(since)[:length]) if since else query
         return query.where(c.period < timestamp(until)[:length]) if until else query
 
@@ -102,5 +109,7 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
                 yield from cover(start, end, shorter)
 
     steps = [_HOUR] if hourly else [_DAY, _HOUR]
+    if wanted.project:
+        steps.remove(_HOUR)
     is_kept = not (wanted.workflow or wanted.flow_run or wanted.digest or wanted.search)
     return cover(wanted.since, wanted.until, steps if is_kept else [])

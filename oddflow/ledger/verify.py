@@ -13,9 +13,10 @@ from oddflow.canon.parsing import digest_of
 from oddflow.errors import LedgerError
 from oddflow.ledger import checkpoint, scan
 from oddflow.ledger.chain import Chain
+from oddflow.ledger.checkpoint import ChainEnd
 from oddflow.ledger.database import Database
 from oddflow.ledger.schema import FACETS, HOUR_LENGTH, canons, verdict_counts, workflows
-from oddflow.workflow.row import WorkflowRow
+from oddflow.workflow.row import Row, WorkflowKey, WorkflowRow
 
 _facets = itemgetter(*FACETS)
 
@@ -27,7 +28,7 @@ class Verification:
         self._database = database
         self._against = against
         self._digests: set[str] = set()
-        self._counts: Counter[tuple[str, tuple[Any, ...]]] = Counter()
+        self._counts: Counter[tuple[str, str, tuple[Any, ...]]] = Counter()
         self.entries = 0
 
     def __iter__(self) -> Iterator[str]:
@@ -38,35 +39,49 @@ class Verification:
         """The same, of the ledger as a transaction that is under way sees it."""
         claims = checkpoint.claims(self._against) if self._against else iter(())
         whole = True
-        for workflow, places in groupby(scan.every_chain(connection, claims, _heads(connection)), itemgetter(0)):
-            for damage in self._chain(workflow, places):
+        for workflow, places in groupby(
+            scan.every_chain(connection, claims, _workflow_rows(connection)), itemgetter(0)
+        ):
+            for damage in self._chains_named(workflow, places):
                 whole = False
-                yield f"{f'workflow {workflow!r}' if workflow else 'no workflow'}: {damage}"
+                yield damage
         yield from self._canons(connection)
         if whole and not self._counts_agree(connection):
             yield "the counts from which statistics are drawn do not follow from the entries"
 
-    def _chain(self, workflow: str, places: Iterable[scan.Place]) -> list[str]:
-        chain, stored, facts, against = Chain(workflow), None, None, []
-        for _, seq, table, row in places:
-            if table == "workflows":
-                stored = WorkflowRow(**row)
-            elif table != "checkpoint":
-                self.entries += 1
-                chain.take(table, row)
-                if self._against:
-                    facts = checkpoint.facts_after(facts, table, row)
-                if table == "verdicts":
-                    self._digests.add(row["canon_digest"])
-                    self._counts[str(row["recorded_at"])[:HOUR_LENGTH], _facets(row)] += 1
-            elif seq > chain.head.seq:
-                against.append(
-                    f"the checkpoint has {seq} entries and the ledger only {chain.head.seq}: the rest were deleted"
-                )
-            elif row["hash"] != chain.head.hash or row["facts"] not in ([], [facts]):
-                against.append(f"entries 1 to {seq} were rewritten after the checkpoint")
-        chain.end(stored)
-        return chain.damage + against
+    def _chains_named(self, workflow: str, places: Iterable[scan.Place]) -> Iterator[str]:
+        """Each project may have one."""
+        checks: dict[str, _ChainCheck] = {}
+        without_project: ChainEnd | None = None
+        for _, project, _, table, row in places:
+            if table == "checkpoint" and row["end"].project is None:
+                without_project = row["end"]
+                continue
+            if project not in checks:
+                checks[project] = _ChainCheck(WorkflowKey(project, workflow))
+            check = checks[project]
+            if table == "checkpoint":
+                check.end = row["end"]
+            elif table == "workflows":
+                check.stored = WorkflowRow(**row)
+            else:
+                if without_project and row["migrated"]:
+                    check.end, without_project = without_project, None
+                check.take(table, row)
+                self._count(table, row)
+        if without_project:
+            checks["?"] = _ChainCheck(WorkflowKey("", workflow), without_project)
+        for check in checks.values():
+            name = f"workflow {workflow!r}" if workflow else "no workflow"
+            if len(checks) > 1 and check.key.project:
+                name += f" in {check.key.project}"
+            yield from (f"{name}: {damage}" for damage in check.damage())
+
+    def _count(self, table: str, row: Row) -> None:
+        self.entries += 1
+        if table == "verdicts":
+            self._digests.add(row["canon_digest"])
+            self._counts[row["project"], str(row["recorded_at"])[:HOUR_LENGTH], _facets(row)] += 1
 
     def _canons(self, connection: sa.Connection) -> Iterator[str]:
         for row in scan.rows(connection, sa.select(canons)):
@@ -76,13 +91,45 @@ class Verification:
         yield from (f"canon {digest}, by which verdicts were judged, is missing" for digest in self._digests)
 
     def _counts_agree(self, connection: sa.Connection) -> bool:
-        for (hour, facets), number in list(self._counts.items()):
-            self._counts[hour.partition("T")[0], facets] += number
+        expected: Counter[tuple[str, str, tuple[Any, ...]]] = Counter()
+        for (project, hour, facets), number in self._counts.items():
+            day = hour.partition("T")[0]
+            expected.update(dict.fromkeys((("", hour, facets), ("", day, facets), (project, day, facets)), number))
         for row in scan.rows(connection, sa.select(verdict_counts)):
             if not isinstance(row["verdicts"], int) or row["hourly"] != ("T" in str(row["period"])):
                 return False
-            self._counts[row["period"], _facets(row)] -= row["verdicts"]
-        return not any(self._counts.values())
+            expected[row["project"], row["period"], _facets(row)] -= row["verdicts"]
+        return not any(expected.values())
+
+
+class _ChainCheck:
+    """One chain, against its row in ``workflows`` and against its end in a checkpoint."""
+
+    def __init__(self, key: WorkflowKey, end: ChainEnd | None = None) -> None:
+        self.key = key
+        self.end = end
+        self.stored: WorkflowRow | None = None
+        self._chain = Chain(key)
+        self._facts: str | None = None
+        self._matches = False
+
+    def take(self, table: str, row: Row) -> None:
+        self._chain.take(table, row)
+        if self.end is None or self._chain.folded.seq > self.end.seq:
+            return
+        self._facts = checkpoint.facts_after(self._facts, table, row)
+        self._matches = row["hash"] == self.end.hash and self.end.facts in (None, self._facts)
+
+    def damage(self) -> list[str]:
+        self._chain.end(self.stored)
+        found, length = self._chain.damage, self._chain.folded.seq
+        if self.end and self.end.seq > length:
+            found.append(
+                f"the checkpoint has {self.end.seq} entries and the ledger only {length}: the rest were deleted"
+            )
+        elif self.end and not self._matches:
+            found.append(f"entries 1 to {self.end.seq} were rewritten after the checkpoint")
+        return found
 
 
 def write_checkpoint(database: Database, file: Path) -> int:
@@ -92,6 +139,6 @@ def write_checkpoint(database: Database, file: Path) -> int:
     return checkpoint.write(database, file)
 
 
-def _heads(connection: sa.Connection) -> Iterator[scan.Place]:
-    for row in scan.rows(connection, sa.select(workflows).order_by(workflows.c.name)):
-        yield scan.Place(str(row["name"]), float("inf"), "workflows", row)
+def _workflow_rows(connection: sa.Connection) -> Iterator[scan.Place]:
+    for row in scan.rows(connection, sa.select(workflows).order_by(workflows.c.name, workflows.c.project)):
+        yield scan.Place(str(row["name"]), str(row["project"]), float("inf"), "workflows", row)

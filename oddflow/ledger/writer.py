@@ -1,7 +1,9 @@
 """Append to one workflow's chain, inside a transaction that holds that workflow's lock."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -13,7 +15,7 @@ from oddflow.language.masking import mask
 from oddflow.ledger.accounts import Role
 from oddflow.ledger.chain import link
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.records import verdict_columns
+from oddflow.ledger.records import ProjectRow, verdict_columns
 from oddflow.ledger.redaction import ERASED
 from oddflow.ledger.schema import (
     ENTRY_TABLES,
@@ -22,6 +24,7 @@ from oddflow.ledger.schema import (
     canons,
     findings,
     people,
+    projects,
     refusals,
     timestamp,
     verdict_words,
@@ -32,15 +35,18 @@ from oddflow.ledger.words import document, index_row
 from oddflow.workflow.asks import Ask
 from oddflow.workflow.attempts import Lineage, dump_lineage
 from oddflow.workflow.entries import Action, Audit, AuthenticatedBy, Fault, JudgedBy, Refusal, Refused, without_evidence
-from oddflow.workflow.row import Row, WorkflowRow
+from oddflow.workflow.row import Row, WorkflowKey, WorkflowRow
 from oddflow.workflow.rules import Restart, mode_after_ruling
 
 # Built once: making a statement costs more than running it.
 _LOCK_WORKFLOW = sa.text(  # it waits for the workflow's row, and holds it until the transaction ends
-    "INSERT INTO workflows (name) VALUES (:name) ON CONFLICT (name) DO UPDATE SET seq = workflows.seq "
+    "INSERT INTO workflows (project, name) VALUES (:project, :name) "
+    "ON CONFLICT (name, project) DO UPDATE SET seq = workflows.seq "
     f"RETURNING {', '.join(WorkflowRow._fields)}"
 ).columns(*workflows.c[WorkflowRow._fields])
-_SAVE_WORKFLOW = workflows.update().where(workflows.c.name == sa.bindparam("locked"))
+_SAVE_WORKFLOW = workflows.update().where(
+    workflows.c.name == sa.bindparam("locked"), workflows.c.project == sa.bindparam("within")
+)
 _INSERT = {table.name: table.insert() for table in (*ENTRY_TABLES, verdict_words)}
 _SAVE_CANON = sa.text("INSERT INTO canons VALUES (:digest, :transitions, :prerequisites) ON CONFLICT DO NOTHING")
 _ERASED_AT = sa.select(verdicts.c.erased_at).where(verdicts.c.id == sa.bindparam("id"))
@@ -49,20 +55,23 @@ _LONGEST_REFUSAL = 4000  # a refused command may hold a whole file
 
 
 class Writer(Reader):
-    def __init__(self, connection: sa.Connection, workflow: str | None, clock: Callable[[], datetime]) -> None:
+    def __init__(self, connection: sa.Connection, key: WorkflowKey, clock: Callable[[], datetime]) -> None:
         self._connection = connection
         self._clock = clock
-        locked = connection.execute(_LOCK_WORKFLOW, {"name": workflow or ""}).one()
+        locked = connection.execute(_LOCK_WORKFLOW, key._asdict()).one()
         self.row = self._found = WorkflowRow._make(locked)
+        self._has_saved_a_project = False
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
         return nullcontext(self._connection)
 
     def commit(self) -> None:
+        """Unless nothing was written."""
         if self.row is not self._found:
             columns = zip(WorkflowRow._fields, self.row, self._found, strict=True)
             changed = {name: new for name, new, old in columns if new != old}
-            self._connection.execute(_SAVE_WORKFLOW, changed | {"locked": self.row.name})
+            self._connection.execute(_SAVE_WORKFLOW, changed | {"locked": self.row.name, "within": self.row.project})
+        if self.row is not self._found or self._has_saved_a_project:
             self._connection.commit()
 
     def add_verdict(self, verdict: Verdict, canon: Canon | None, lineage: Lineage, words: str | None = None) -> Verdict:
@@ -81,6 +90,7 @@ class Writer(Reader):
             update={
                 "id": id,
                 "recorded_at": moment,
+                "project": self.row.project,
                 "workflow": self.row.name or None,
                 "flow_run_id": next((scope.id for scope in reversed(lineage) if scope.kind == "flow"), None),
                 "ask_id": verdict.ask_id or (id if verdict.ask_kind else None),
@@ -141,10 +151,19 @@ class Writer(Reader):
             self._add(findings, found | {"audit_id": audit["id"], "verdict_id": verdict_id})
         return Audit.model_validate(audit)
 
-    def add_refusal(self, refused: Refused) -> Refusal:
+    def add_refusal(self, refused: Refused, asked_by: str | None = None, authenticated: bool = False) -> Refusal:
         refused = refused.model_copy(update={"reason": without_evidence(refused.reason)})
         texts = {name: text and mask(text)[:_LONGEST_REFUSAL] for name, text in refused if name in _REFUSAL_TEXTS}
-        return Refusal.model_validate(self._add(refusals, dict(refused) | texts))
+        who = {"asked_by": asked_by, "authenticated": authenticated}
+        return Refusal.model_validate(self._add(refusals, dict(refused) | texts | who))
+
+    def save_project(self, project: ProjectRow) -> None:
+        row = asdict(project) | {"trusted": json.dumps(project.trusted)}
+        if self.project(project.name):
+            self._connection.execute(projects.update().where(projects.c.name == project.name), row)
+        else:
+            self._connection.execute(projects.insert(), row)
+        self._has_saved_a_project = True
 
     def add_account(self, name: str, role: Role, token_hash: str, **further: object) -> None:
         row = {"name": name, "role": role, "token_hash": token_hash, "added_at": timestamp(self._clock())}
@@ -168,7 +187,7 @@ class Writer(Reader):
         return int(self._connection.exec_driver_sql(query).scalar_one())
 
     def _append(self, table: sa.Table, id: int, moment: datetime, columns: dict[str, Any]) -> Row:
-        place = {"id": id, "workflow": self.row.name or None, "seq": self.row.seq + 1}
+        place = {"id": id, "project": self.row.project, "workflow": self.row.name or None, "seq": self.row.seq + 1}
         row = columns | place | {"recorded_at": timestamp(moment)}
         row["hash"] = link(self.row.hash, table.name, row)
         given = {name: value for name, value in row.items() if value is not None}

@@ -10,26 +10,42 @@ from oddflow.errors import InvalidRequest, NotFound
 from oddflow.ledger.accounts import Account, Role
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
+from oddflow.projects.canons import Projects
+from oddflow.workflow.row import WHOLE_LEDGER
 
 _GROUP = re.compile(r"\w[\w .-]{0,99}")
 
 
 def add(
-    ledger: Ledger, name: str, role: Role, *, groups: Sequence[str] = (), owner: str | None = None, by: str = "operator"
+    ledger: Ledger,
+    name: str,
+    role: Role,
+    *,
+    groups: Sequence[str] = (),
+    owner: str | None = None,
+    project: str | None = None,
+    by: str = "operator",
 ) -> str:
     """Returns their token. Only its hash is kept, so it cannot be shown again."""
     name, groups, token = clean_name("name", name), _clean_groups(groups), new_token()
     if owner and role != "agent":
         raise InvalidRequest("Only an agent's key has an owner.")
-    with ledger.write(None) as writer:
+    if role == "agent" and project is None:
+        raise InvalidRequest("An agent's key is for one project. Name it with --project.")
+    if role == "viewer" and project is not None:
+        raise InvalidRequest("A viewer reads every project, and asks in none. Leave --project out.")
+    project = project and Projects(ledger).named(project).name
+    with ledger.write(WHOLE_LEDGER) as writer:
         for known in writer.accounts():
             if known.could_pass_for(name):
                 raise InvalidRequest(
                     f"{known.name} is there already, as {known.role}. For a new token or role, remove them first."
                 )
         owner = owner and _known(writer, owner).name
-        writer.add_account(name, role, hashed(token), group_names=",".join(groups), owner=owner)
+        writer.add_account(name, role, hashed(token), group_names=",".join(groups), owner=owner, project=project)
         facts = [f"Added {name} as {role}."]
+        if project:
+            facts.append(f"Project: {project}.")
         if groups:
             facts.append(f"Groups: {', '.join(groups)}.")
         if owner:
@@ -41,7 +57,7 @@ def add(
 def regroup(ledger: Ledger, name: str, groups: Sequence[str], *, by: str = "operator") -> Account:
     """These become their only groups."""
     groups = _clean_groups(groups)
-    with ledger.write(None) as writer:
+    with ledger.write(WHOLE_LEDGER) as writer:
         account = _known(writer, name)
         writer.regroup(account.name, groups)
         before, after = (", ".join(each) or "none" for each in (account.groups, groups))
@@ -50,7 +66,7 @@ def regroup(ledger: Ledger, name: str, groups: Sequence[str], *, by: str = "oper
 
 
 def remove(ledger: Ledger, name: str, *, by: str = "operator") -> Account:
-    with ledger.write(None) as writer:
+    with ledger.write(WHOLE_LEDGER) as writer:
         account = _known(writer, name)
         writer.remove_account(account.name)
         writer.add_action("people", actor=by, reason=f"Removed {account.name}, who was {account.role}.")

@@ -9,6 +9,8 @@ from oddflow.ledger import erasure
 from oddflow.ledger.erasure import Choice, Erased
 from oddflow.ledger.filters import read_moment
 from oddflow.ledger.ledger import Ledger
+from oddflow.projects.canons import Projects
+from oddflow.workflow.row import WorkflowKey
 
 
 def erase(
@@ -19,9 +21,10 @@ def erase(
     actions: Sequence[int] = (),
     workflow: str | None = None,
     older_than: str | None = None,
+    project: str | None = None,
     by: str,
     reason: str,
-    track: Callable[[list[str | None]], Iterable[str | None]] = iter,
+    track: Callable[[list[WorkflowKey]], Iterable[WorkflowKey]] = iter,
 ) -> Erased:
     """Erase these entries, or all of a workflow, or all older than an age, or those of a workflow that are.
 
@@ -31,14 +34,20 @@ def erase(
     by, reason = clean_name("name", by), clean_text("reason", reason)
     named = {"verdicts": ids, "refusals": refusals, "actions": actions}
     choice = _choice(ledger, {table: chosen for table, chosen in named.items() if chosen}, workflow, older_than)
+    if project is not None:
+        choice = choice._replace(project=Projects(ledger).named(project).name)
     workflows = erasure.workflows_in(ledger, choice)
+    sharing_the_name = sorted({key.project for key in workflows})
+    if workflow is not None and len(sharing_the_name) > 1:
+        names = " and ".join(sharing_the_name)
+        raise InvalidRequest(f"The projects {names} each have a workflow of that name. Choose one with --project.")
     erased, damaged = Erased(), []
     try:
         with ledger.database.keeping_writers_waiting():
-            for name in track(workflows):
-                done = erasure.erase(ledger, name, choice, by=by, reason=reason)
+            for key in track(workflows):
+                done = erasure.erase(ledger, key, choice, by=by, reason=reason)
                 if done is None:
-                    damaged.append(name or "(none)")
+                    damaged.append(key.name or "(none)")
                 else:
                     erased.add(done)
     except LedgerError as error:

@@ -9,6 +9,7 @@ from oddflow.people.rulings import check_ruling
 from oddflow.workflow import rules
 from oddflow.workflow.asks import Ask
 from oddflow.workflow.entries import Action, Audit, AuthenticatedBy, Fault, Finding
+from oddflow.workflow.row import WorkflowKey
 
 
 class LedgerDesk:
@@ -21,7 +22,7 @@ class LedgerDesk:
 
     def rule(self, ask_id: int, *, approved: bool, reason: str = "", prerequisite: str | None = None) -> Ask:
         reason = clean_text("reason", reason) if reason.strip() else ""
-        with self._ledger.write(self._ledger.verdict(ask_id).workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(self._ledger.verdict(ask_id))) as writer:
             ask = writer.ask(ask_id)
             about = check_ruling(ask, self._name, self._authenticated_by, approved, prerequisite)
             writer.add_ruling(
@@ -31,7 +32,7 @@ class LedgerDesk:
 
     def override(self, verdict_id: int, *, reason: str) -> Verdict:
         reason = clean_text("reason", reason)
-        with self._ledger.write(self._ledger.verdict(verdict_id).workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(self._ledger.verdict(verdict_id))) as writer:
             blocked = writer.verdict(verdict_id)  # under the lock, or its text could be erased and then written back
             obstacle = obstacle_to_override(writer, blocked)
             if obstacle:
@@ -53,7 +54,7 @@ class LedgerDesk:
         reason = clean_text("reason", reason)
         verdict = self._crossing(verdict_id)
         faults = [] if upheld else [self._hold_on(verdict, reason, prerequisite)]
-        with self._ledger.write(verdict.workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(verdict)) as writer:
             earlier = writer.entries(Audit, verdict_id=verdict_id, judged_by="person")
             if earlier:
                 how = "upheld it" if earlier[-1].outcome == "upheld" else "placed a hold"
@@ -69,7 +70,7 @@ class LedgerDesk:
         reason = clean_text("reason", reason)
         verdict = self._crossing(verdict_id)
         fault = self._hold_on(verdict, reason, prerequisite)
-        with self._ledger.write(verdict.workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(verdict)) as writer:
             for same in writer.entries(Finding, verdict_id=verdict_id, found_by=fault.found_by, evidence=reason):
                 if not writer.entries(Action, finding_id=same.id):
                     raise InvalidRequest(f"{self._name} has already placed that hold, as finding {same.id}.")
@@ -84,7 +85,7 @@ class LedgerDesk:
             raise InvalidRequest(
                 f"Finding {finding_id} is a flag and holds nothing. Review verdict {finding.verdict_id}."
             )
-        with self._ledger.write(finding.workflow) as writer:
+        with self._ledger.write(WorkflowKey.of(finding)) as writer:
             earlier = writer.entries(Action, finding_id=finding_id)
             if earlier:
                 raise InvalidRequest(f"{earlier[0].actor} has already waived finding {finding_id}.")
@@ -123,7 +124,7 @@ class LedgerDesk:
 
 
 def obstacle_to_override(reader: Reader, verdict: Verdict) -> str | None:
-    row = reader.workflow_row(verdict.workflow or "")
+    row = reader.workflow_row(WorkflowKey.of(verdict))
     state = reader.state(row, reader.canon(verdict.canon_digest))
     has_moved = (row.moved_seq or 0) > reader.place_of(verdict)
     obstacle = rules.obstacle_to_override(state, verdict, moved_since=has_moved)

@@ -12,7 +12,7 @@ from oddflow.canon.model import Canon
 from oddflow.engine.proof import Proof
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import AuditPending, CanonError, ConfigurationError
-from oddflow.projects import Projects
+from oddflow.projects.canons import Projects
 from oddflow.proofs.prover import Claim
 
 _OFFICIAL_NULL = re.compile(r"\bno[\s-]+house[\s-]+canon\b", re.IGNORECASE)

@@ -25,6 +25,27 @@ class Revision(NamedTuple):
     """If the files differ from the commit, the id of their tree."""
 
 
+class Checkout(NamedTuple):
+    top: Path
+    main: Path
+    """The top of the repository's main worktree, which may be this one."""
+    branch: str | None
+    remote: str | None
+
+
+def checkout_of(folder: Path, environment: Mapping[str, str]) -> Checkout | None:
+    """Every request asks, so git is run only when its settings have changed."""
+    git = Git.around(folder, environment)
+    if git is None:
+        return None
+    try:
+        head, remote = (git.own / "HEAD").read_text(errors="replace").strip(), _remote(git)
+    except (GitFailed, OSError):
+        head, remote = "", None
+    main = git.shared.parent if git.shared.name == ".git" else git.top
+    return Checkout(git.top, main, head.partition("ref: refs/heads/")[2] or None, remote)
+
+
 def code_of(folder: Path | str, environment: Mapping[str, str]) -> Code | None:
     """The repository that holds this folder, as it is now.
 

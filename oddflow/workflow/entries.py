@@ -23,6 +23,8 @@ class Entry(Frozen):
     id: int
     workflow: str | None
     recorded_at: datetime
+    project: str = ""
+    """It is empty for a change to people or projects."""
 
 
 class Action(Entry):
@@ -145,6 +147,8 @@ class Refused(Frozen):
 
 
 class Refusal(Refused, Entry):
+    asked_by: str | None = None
+
     @property
     def sentence(self) -> str:
         if self.kind == "unproved":

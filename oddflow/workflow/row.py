@@ -10,14 +10,35 @@ from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
+from oddflow.engine.verdict import Verdict
 from oddflow.workflow.attempts import Lineage, Scope, load_lineage
+from oddflow.workflow.entries import Entry
 
 Row = Mapping[Any, Any]
 
 
-class WorkflowRow(NamedTuple):
-    """A row of ``workflows``. Entries without a workflow share the head whose name is empty."""
+EVERY_KEY = "*"
 
+
+class WorkflowKey(NamedTuple):
+    """Names one chain. A project's entries without a workflow share the chain whose name is empty."""
+
+    project: str
+    name: str = ""
+
+    @classmethod
+    def of(cls, entry: "Verdict | Entry") -> "WorkflowKey":
+        return cls(entry.project or "", entry.workflow or "")
+
+
+WHOLE_LEDGER = WorkflowKey("")
+"""The chain of changes to people and projects."""
+
+
+class WorkflowRow(NamedTuple):
+    """A row of ``workflows``."""
+
+    project: str
     name: str
     seq: int = 0
     hash: str | None = None
@@ -46,6 +67,18 @@ class WorkflowRow(NamedTuple):
     """How many of its crossings await their automatic audit."""
     subjects: int = 0
     """How many of its crossings had a subject."""
+    owner: str | None = None
+    """The key that began it."""
+    shared_with: str | None = None
+    """The other keys that may act on it, one a line."""
+
+    @property
+    def key(self) -> WorkflowKey:
+        return WorkflowKey(self.project, self.name)
+
+    def is_open_to(self, key: str) -> bool:
+        shared = (self.shared_with or "").split("\n")
+        return not self.seq or not self.name or key == self.owner or key in shared or EVERY_KEY in shared
 
     def retried(self, lineage: Lineage) -> tuple[Scope, str] | None:
         """The outermost run whose earlier attempt made the last move, and the mode in which that run began."""
@@ -66,6 +99,8 @@ class WorkflowRow(NamedTuple):
         row = row._replace(updated_at=entry["recorded_at"], unaudited=self.unaudited + crossed - audited)
         if not self.name:
             return row
+        if not self.seq and entry.get("authenticated"):
+            row = row._replace(owner=entry["asked_by"])
         if table == "verdicts":
             return row._after_verdict(entry)
         if table == "actions":
@@ -116,6 +151,8 @@ class WorkflowRow(NamedTuple):
                 return self._replace(override_id=action["verdict_id"], overrides=self.overrides + 1)
             case "override":
                 return self._replace(overrides=self.overrides + 1)
+            case "share":
+                return self._replace(shared_with=action["shared_with"])
             case "waiver":
                 return self._replace(holds=self.holds - 1)
         return self

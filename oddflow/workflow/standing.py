@@ -13,6 +13,12 @@ from oddflow.workflow.entries import Action, Finding
 from oddflow.workflow.rules import obstacles_ahead
 from oddflow.workflow.state import WorkflowState
 
+_WITHHELD = "[another key's]"
+_OUTLINE = {
+    *("id", "recorded_at", "project", "workflow", "status", "outcome", "transition", "kind", "from_mode", "to_mode"),
+    *("ask_id", "ask_kind", "governance_source", "canon_digest", "engine_version"),
+}
+
 
 class NextCrossing(Frozen):
     transition: str
@@ -27,6 +33,7 @@ class NextCrossing(Frozen):
 
 
 class Standing(Frozen):
+    project: str | None = None
     workflow: str | None
     mode: str | None
     is_new: bool
@@ -53,6 +60,7 @@ class Standing(Frozen):
     ) -> Self:
         """``approvals`` are the gate's own open asks. With ``groups``, each crossing names its approvers."""
         return cls(
+            project=state.row.project or None,
             workflow=state.workflow or None,
             mode=state.mode if state.workflow else None,
             is_new=not state.row.seq,
@@ -63,6 +71,18 @@ class Standing(Frozen):
             subject=state.subject,
             still_needed={ask.id: ask.still_needed() for ask in approvals},
         )
+
+    def without_texts(self) -> Self:
+        """As it is shown to a key that may not act on the workflow."""
+        texts = dict.fromkeys(("claim", "evidence", "fix"), _WITHHELD)
+        asks = [Verdict(request=_WITHHELD, **ask.model_dump(include=_OUTLINE)) for ask in self.open_asks]
+        update = {
+            "holds": [finding.model_copy(update=texts) for finding in self.holds],
+            "open_asks": asks,
+            "rulings": [ruling.model_copy(update={"reason": ""}) for ruling in self.rulings],
+            "subject": None,
+        }
+        return self.model_copy(update=update)
 
     def explain(self) -> str:
         if self.workflow is None:

@@ -12,6 +12,7 @@ from oddflow.people.erasure import erase
 from oddflow.workflow.entries import Refused
 from tests.support import people as captain
 from tests.support.dashboard import PAGES, TOKEN, dashboard
+from tests.support.keys import key_of
 from tests.support.texts import BUILD, PLAN
 
 pytestmark = pytest.mark.slow
@@ -150,8 +151,8 @@ def test_the_canon_page_tries_a_transition_with_a_context_and_lists_the_words_th
     page = sign_in()
     page.goto("/canon")
     card = page.locator("section", has=page.get_by_role("heading", name="planning-to-execution"))
-    for id in keeper.projects.canon().transitions[0].prerequisites:
-        assert set(keeper.projects.canon().prerequisites[id].terms) <= set(card.locator(".chip").all_text_contents())
+    for id in keeper.canon().transitions[0].prerequisites:
+        assert set(keeper.canon().prerequisites[id].terms) <= set(card.locator(".chip").all_text_contents())
     page.get_by_label("Request").fill("Here is the plan.")
     page.get_by_label("Context").fill(BUILD)
     page.get_by_label("Target mode or transition").select_option("planning-to-execution")
@@ -185,7 +186,7 @@ def test_a_denial_names_its_rule_and_an_erasure_its_person(keeper, sign_in):
 
 
 def test_a_refusal_that_was_only_observed_says_so(keeper, sign_in):
-    with keeper.ledger.write("w") as writer:
+    with keeper.ledger.write(key_of(keeper.ledger, "w")) as writer:
         for observed in (False, True):
             writer.add_refusal(Refused(kind="tool", agent="a", mode="m", tool="Edit", reason="No.", observed=observed))
     page = sign_in()

@@ -83,12 +83,11 @@ def test_adopting_a_canon_holds_nothing_that_was_done_before(audit, stricter, mo
     assert findings == []
 
 
-def test_a_process_with_no_canon_closes_no_audit_of_a_teams_ledger(audit, monkeypatch):
+def test_a_process_with_no_canon_audits_by_the_projects(audit, monkeypatch):
     Gatekeeper().request(PLAN, workflow="w")
-    with monkeypatch.context() as elsewhere:
-        elsewhere.delenv("ODDFLOW_CANON")
-        assert audit() == [[], []]
-    assert len(audit()[0]) == 1
+    monkeypatch.delenv("ODDFLOW_CANON")
+    (_,), findings = audit()
+    assert findings == []
 
 
 @pytest.mark.parametrize(

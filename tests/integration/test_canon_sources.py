@@ -108,7 +108,7 @@ def test_a_site_that_calls_for_a_pause_gets_it(site):
     gatekeeper.request(SUBMIT)
     site.trouble = 429
     until(lambda: gatekeeper.request(SUBMIT).stale)
-    assert gatekeeper.projects.canon(fresh=True).stale
+    assert gatekeeper.projects.canon(gatekeeper.ledger.projects()[0], fresh=True).stale
     assert [status for status, _ in site.seen].count(429) == 1
 
 
@@ -121,14 +121,13 @@ def test_canon_is_looked_for_above_but_not_in_a_shared_folder(tmp_path, monkeypa
     assert load_canon().location == (str(tmp_path / "team/canon") if found else None)
 
 
-def test_a_process_with_no_canon_judges_by_the_one_that_governs_the_ledger(url, tmp_path, monkeypatch, caplog):
+def test_a_process_with_no_canon_judges_a_workflow_by_its_projects(url, tmp_path, monkeypatch):
     shipped = Gatekeeper().request("Ready to plan.", workflow="old")
-    newsroom = Gatekeeper(canon=write_canon(tmp_path / "c")).request(SUBMIT)
+    newsroom = Gatekeeper(canon=write_canon(tmp_path / "c")).request("Submit.", workflow="new")
     monkeypatch.delenv("ODDFLOW_CANON")
-    for workflow, text, under in (("new", SUBMIT, newsroom), ("old", PLAN, shipped), ("newer", SUBMIT, newsroom)):
+    for workflow, text, under in (("new", SUBMIT, newsroom), ("old", PLAN, shipped)):
         verdict = Gatekeeper().request(text, workflow=workflow)
-        assert (bool(verdict), verdict.degraded, verdict.canon_digest) == (True, True, under.canon_digest)
-    assert "Set ODDFLOW_CANON" in caplog.text
+        assert (bool(verdict), verdict.project, verdict.canon_digest) == (True, under.project, under.canon_digest)
 
 
 def test_a_file_over_the_cap_is_not_used(site):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from oddflow import Filter
 from oddflow.workflow.entries import Fault, Refused
 from tests.support import people as captain
+from tests.support.keys import key_of
 from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN
 
@@ -47,7 +48,7 @@ def test_the_backlog_rises_and_falls_with_its_queues(gatekeeper, cli):
 
     def find(verdict_id, workflow, *severities):
         faults = [Fault(severity=each, claim="c", evidence="e", fix="f", found_by="test") for each in severities]
-        with ledger.write(workflow) as writer:
+        with ledger.write(key_of(ledger, workflow)) as writer:
             writer.add_audit(verdict_id, "checks", "checks", faults, "")
 
     find(first, "a", "flag", "flag", "hold")
@@ -69,7 +70,7 @@ def test_refusals_are_counted_to_the_minute(gatekeeper):
         (90, "unproved", False),
     ):
         at(gatekeeper, minutes)
-        with gatekeeper.ledger.write(f"w{minutes}") as writer:
+        with gatekeeper.ledger.write(key_of(gatekeeper.ledger, f"w{minutes}")) as writer:
             writer.add_refusal(Refused(kind=kind, agent="codex", mode="planning", reason="No.", observed=observed))
     groups = gatekeeper.ledger.listing.refusal_groups
     assert groups(Filter()) == Counter(tool=2, observed=1, unproved=1)

@@ -23,6 +23,7 @@ from oddflow.ledger.chain import seal
 from oddflow.ledger.filters import Filter
 from oddflow.workflow.entries import Action, Fault, Refusal, Refused
 from tests.support import people as captain
+from tests.support.keys import key_of
 from tests.support.ledgers import everything, take_guards_off
 from tests.support.proofs import start
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN
@@ -45,7 +46,7 @@ def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql
     permitted = captain.override(ledger, blocked.id, by="Ann", reason="I phoned quokka in 杭州 about the problem.")
     hold(cli, permitted, "Quokkareview says no.")
     held = gatekeeper.request(BUILD, workflow="w")
-    with ledger.write("w") as writer:
+    with ledger.write(key_of(ledger, "w")) as writer:
         writer.add_refusal(
             Refused(kind="tool", agent="claude", mode="planning", subject="rm x", reason=held.reasons[0])
         )
@@ -74,7 +75,7 @@ def test_every_copy_of_the_texts_goes_and_the_outcome_stays(gatekeeper, cli, sql
 
 def refuse(ledger, command, workflow="w"):
     reason = f"Bash is refused in planning, which allows these tools: read.\nThis is not known only to read: {command}"
-    with ledger.write(workflow) as writer:
+    with ledger.write(key_of(ledger, workflow)) as writer:
         refused = Refused(kind="tool", agent="claude", mode="planning", tool="Bash", subject=command, reason=reason)
         return writer.add_refusal(refused)
 
@@ -99,6 +100,7 @@ PRIVATE = "Use Bash to mail Jane Doe, 12 Elm Street, at jdoe42@example.org: she 
 def test_a_text_that_repeats_an_erased_one_goes_whole(oddflow_sandbox, cli, text, goes, goes_as_request):
     gatekeeper = Gatekeeper()
     ledger = gatekeeper.ledger
+    gatekeeper.request("Hello.")
     refuse(ledger, text)
     private, other = (gatekeeper.request(each, workflow="w") for each in (PRIVATE, text))
     captain.override(ledger, gatekeeper.request("Ready to plan.", workflow="w").id, by="Ann", reason=text)
@@ -224,7 +226,7 @@ def test_a_workflow_or_an_age_chooses_verdicts_and_refusals(gatekeeper, cli):
         ledger.clock = lambda days=days: datetime.now(UTC) - timedelta(days=days)
         for workflow in ("a", "b", None):
             gatekeeper.request(CHATTER, workflow=workflow)
-        with ledger.write("b") as writer:
+        with ledger.write(key_of(ledger, "b")) as writer:
             writer.add_refusal(Refused(kind="tool", agent="codex", mode="exploration", subject="rm x", reason="No."))
     steps = {
         ("--workflow", "a", "--older-than", "90d"): ([1], 0),
@@ -283,7 +285,7 @@ def test_an_audit_that_began_before_the_erasure_puts_no_text_back(gatekeeper, cl
     verdict = gatekeeper.request(f"Quokka. {PLAN}", workflow="w")
     cli("erase", verdict.id, *WHO)
     fault = Fault(severity="flag", claim=verdict.request, evidence="Quokka?", fix="Quokka.", found_by="model")
-    with gatekeeper.ledger.write("w") as writer:
+    with gatekeeper.ledger.write(key_of(gatekeeper.ledger, "w")) as writer:
         writer.add_audit(verdict.id, "model", "model", [fault], "Quokka is no problem.")
     assert b"quokka" not in everything(gatekeeper.ledger, sql)
 
@@ -354,7 +356,7 @@ class TestTampering:
         with sql.connect() as connection:
             row = connection.execute(schema.findings.select()).mappings().one()
         seals = json.dumps({"finding 1": seal(sql("SELECT hash FROM audits")[0][0], "findings", row)})
-        with gatekeeper.ledger.write("w") as writer:
+        with gatekeeper.ledger.write(key_of(gatekeeper.ledger, "w")) as writer:
             writer.add_action(filed_as, actor="Eve", reason="Tidying.", seals=seals)
         assert (cli("verify").code, cli("verify", "--against", "kept").code) == codes
 

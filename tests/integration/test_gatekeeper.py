@@ -9,6 +9,7 @@ from oddflow.ledger.verify import Verification
 from oddflow.workflow.attempts import Scope
 from tests.support import people as captain
 from tests.support.canons import TRANSITIONS, write_canon
+from tests.support.keys import key_of
 from tests.support.people import review, waive
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
@@ -48,7 +49,7 @@ def test_what_is_returned_is_what_is_recorded(gatekeeper, ledger, sql):
         ("w", "NOT_READY", "execution-to-completion", "knowledge_base"),
         (None, "PASS", "execution-to-completion", "knowledge_base"),
     ]
-    assert sql("SELECT transitions FROM canons") == [(gatekeeper.projects.canon().transitions_text,)]
+    assert sql("SELECT transitions FROM canons") == [(gatekeeper.canon().transitions_text,)]
 
 
 @pytest.mark.parametrize(("text", "workflow"), [(PLAN, "w"), (PLAN, None), ("Ship it.", "w"), (CHATTER, "w")])
@@ -64,7 +65,7 @@ def test_a_key_makes_a_repeat_idempotent(gatekeeper, ledger, text, workflow):
 def test_bad_input_changes_nothing(gatekeeper, ledger, sql, bad):
     with pytest.raises(InvalidRequest):
         gatekeeper.request(PLAN, **{"workflow": "w", **bad})
-    assert (list(ledger.verdicts()), sql("SELECT * FROM workflows")) == ([], [])
+    assert (list(ledger.verdicts()), sql("SELECT * FROM workflows WHERE seq > 0")) == ([], [])
 
 
 def test_any_unicode_is_kept_alike(gatekeeper, ledger):
@@ -118,7 +119,7 @@ def test_but_not_if_another_run_has_moved_the_workflow(ask):
 def test_the_ledger_tells_which_workflows_a_run_left_with_an_ask_open(ask, ledger):
     retry, other = Scope("flow", "run", 2), Scope("flow", "other", 2)
     asked = ask(PLAN, HANDOFF, attempt=1)
-    assert (ledger.encumbered(retry), ledger.encumbered(other)) == ([ledger.workflow_row("w")], [])
+    assert (ledger.encumbered(retry), ledger.encumbered(other)) == ([ledger.workflow_row(key_of(ledger, "w"))], [])
     captain.rule(ledger, asked.id, approved=True, by="Ann")
     assert ledger.encumbered(retry) == []
 
@@ -197,7 +198,7 @@ def test_a_finished_workflow_is_never_stuck(ask, ledger, sql):
     ask(PLAN, BUILD, "Ship it.")
     assert [each.name for each in ledger.workflows(stuck=True)] == ["w"]
     assert ask(SHIP, SHIP).outcome == "blocked"
-    assert (ledger.workflows(stuck=True), sql("SELECT blocked FROM workflows")) == ([], [(0,)])
+    assert (ledger.workflows(stuck=True), sql("SELECT blocked FROM workflows WHERE name = 'w'")) == ([], [(0,)])
 
 
 def test_an_overridden_escalation_opens_an_ask(ask, gatekeeper, ledger):

@@ -9,6 +9,7 @@ from oddflow import Gatekeeper
 from oddflow.gating.protocol import Request
 from oddflow.ledger.filters import Filter
 from oddflow.workflow.attempts import Scope
+from tests.support.keys import key_of
 from tests.support.texts import BUILD, CHATTER, PLAN, SHIP
 
 NOW = datetime.now(UTC)
@@ -36,7 +37,7 @@ def test_each_filter_narrows_the_history(gatekeeper, cli):
         ("--missing", "dod_me_"): [],
         ("--governance-source", "minimal"): [4],
         ("--degraded",): [4],
-        ("--digest", gatekeeper.projects.canon().digest[:8]): [4, 3, 2, 1],
+        ("--digest", gatekeeper.canon().digest[:8]): [4, 3, 2, 1],
         ("--digest", "%"): [],
         ("--since", "2d"): [4, 3, 2],
         ("--until", "2020-05-04"): [1],
@@ -86,7 +87,7 @@ def test_search_takes_phrases_the_context_and_any_script(gatekeeper):
 def test_writers_do_not_queue_for_the_counts(postgres):
     gatekeeper = Gatekeeper(postgres.new_database())
     first = gatekeeper.request(CHATTER, workflow="a")
-    with gatekeeper.ledger.write("a") as unfinished:
+    with gatekeeper.ledger.write(key_of(gatekeeper.ledger, "a")) as unfinished:
         unfinished.add_verdict(first, None, ())
         gatekeeper.request(CHATTER, workflow="b")
     assert gatekeeper.ledger.stats(Filter()).total.no_crossing == 3

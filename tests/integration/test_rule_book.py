@@ -21,6 +21,7 @@ from oddflow.ledger.verify import Verification
 from oddflow.workflow.attempts import Scope
 from oddflow.workflow.rules import obstacle_to_work
 from tests.support import people as captain
+from tests.support.keys import key_of
 from tests.support.people import hold, review, waive
 from tests.support.texts import BACK, BUILD, HANDOFF, PLAN, SHIP
 
@@ -58,7 +59,7 @@ class Workflow(RuleBasedStateMachine):
         self.mode = mode
 
     def send(self, text, to=None):
-        is_retry = self.ledger.workflow_row(self.name).retried(self.lineage)
+        is_retry = self.ledger.workflow_row(key_of(self.ledger, self.name)).retried(self.lineage)
         verdict = self.gatekeeper.client(self.name, lineage=self.lineage).request(Request(text=text, to=to))
         if not is_retry:
             assert verdict.current == self.mode
@@ -141,7 +142,7 @@ class Workflow(RuleBasedStateMachine):
             return
         self.reviewed.add(verdict.id)
         if on_purpose or not upheld:
-            finding = self.ledger.holds(workflow=self.name)[-1]
+            finding = self.ledger.holds(key_of(self.ledger, self.name))[-1]
             self.holds[finding.id] = verdict.from_mode if verdict.ask_id else verdict.to_mode
 
     @precondition(lambda self: self.holds)
@@ -205,7 +206,7 @@ class Workflow(RuleBasedStateMachine):
 
     @invariant()
     def finished_work_is_not_stuck(self):
-        assert self.mode != MODES[-1] or not self.ledger.workflow_row(self.name).blocked
+        assert self.mode != MODES[-1] or not self.ledger.workflow_row(key_of(self.ledger, self.name)).blocked
 
 
 def test_the_rules_hold_in_any_order(oddflow_sandbox):

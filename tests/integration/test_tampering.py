@@ -43,7 +43,7 @@ def test_the_database_refuses_to_change_the_record(url, sql, table):
     ("statement", "named"),
     [
         ("UPDATE verdicts SET status = 'PASS' WHERE id = 1", "'a': verdict 1 was altered"),
-        ("UPDATE verdicts SET request = request || ' ' WHERE id = 7", "no workflow: verdict 7 was altered"),
+        ("UPDATE verdicts SET request = request || ' ' WHERE id = 7", ": verdict 7 was altered"),
         ("UPDATE verdicts SET recorded_at = '2020-01-01T00:00:00.000000Z' WHERE id = 5", "verdict 5 was altered"),
         ("UPDATE verdicts SET detail = 'garbage', lineage = '{' WHERE id = 5", "verdict 5 was altered"),
         ("UPDATE verdicts SET workflow = 'b' WHERE id = 3", "'b'"),
@@ -95,7 +95,7 @@ def recompute_hashes(sql):
     sql("UPDATE verdicts SET request = 'Something else.' WHERE id = 7")
     with sql.connect() as connection:
         row = connection.execute(schema.verdicts.select().where(schema.verdicts.c.id == 7)).mappings().one()
-    for table, which in (("verdicts", "id = 7"), ("workflows", "name = ''")):
+    for table, which in (("verdicts", "id = 7"), ("workflows", "name = '' AND project <> ''")):
         sql(f"UPDATE {table} SET hash = :hash WHERE {which}", hash=link(None, "verdicts", row))
 
 
