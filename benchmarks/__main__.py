@@ -11,7 +11,18 @@ from oddflow.settings import VARIABLES
 if __name__ == "__main__":
     for variable in VARIABLES.values():  # never the user's own ledger
         os.environ.pop(variable, None)
-    match sys.argv[1:] or ["accuracy", "engine", "flow", "audits", "hook", "frameworks", "suite", "ledger", "faults"]:
+    match sys.argv[1:] or [
+        "accuracy",
+        "engine",
+        "flow",
+        "audits",
+        "hook",
+        "service",
+        "frameworks",
+        "suite",
+        "ledger",
+        "faults",
+    ]:
         case [name]:
             print(f"\n== {name}", flush=True)
             import_module(f"benchmarks.{name}").main()

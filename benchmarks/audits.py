@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.measure import compare, report
+from oddflow.workflow.row import WorkflowKey
 from tests.support import services
 from tests.support.texts import BACK, BUILD, PLAN
 

@@ -34,6 +34,16 @@ class ConfigurationError(OddflowError):
     """A setting, a missing extra or the place of a call keeps oddflow from working."""
 
 
+class NeedsLedger(ConfigurationError):
+    """Something was asked of a process that holds only a key to a server."""
+
+    def __str__(self) -> str:
+        return (
+            "This needs the ledger itself, and ODDFLOW_API_URL gives only a gate to ask. "
+            "Read the record in that server's dashboard, or set ODDFLOW_DATABASE_URL."
+        )
+
+
 class CanonError(OddflowError):
     """Canon cannot be used."""
 
@@ -57,6 +67,15 @@ class CanonMalformed(CanonError):
 
 class LedgerError(OddflowError):
     """The ledger could not be read or written, so nothing was permitted."""
+
+
+class ServerUnavailable(LedgerError):
+    """The gate's server is down, slow or busy, so nothing was permitted."""
+
+    def __init__(self, message: str, is_untouched: bool = False) -> None:
+        """``is_untouched`` if the call cannot have been acted on."""
+        super().__init__(message)
+        self.is_untouched = is_untouched
 
 
 class PrefectUnreachable(OddflowError):

@@ -12,7 +12,9 @@ class Settings(BaseModel):
 
     database_url: str | None = Field(None, repr=False)
     project: str | None = None
+    api_url: str | None = Field(None, repr=False)
     api_key: SecretStr | None = None
+    api_rate: int = Field(12_000, ge=1)
     config: str | None = None
     canon: str | None = Field(None, repr=False)
     canon_token: SecretStr | None = None

@@ -104,7 +104,41 @@ def url(request, oddflow_sandbox, monkeypatch):
 
 @pytest.fixture
 def gatekeeper(url):
-    return Gatekeeper(url)
+    return Gatekeeper()
+
+
+@pytest.fixture(scope="session")
+def _port():
+    from tests.support import dashboard, team
+
+    port = team.Port()
+    with dashboard.serving(port) as port.url:
+        yield port
+
+
+@pytest.fixture
+def team(request, _port, monkeypatch):
+    """A server on the configured ledger, with a project under the configured canon, and an agent's key in use."""
+    from tests.support.team import Team
+
+    for name in {"url", "project"}.intersection(request.fixturenames):
+        request.getfixturevalue(name)
+    team = Team(_port, monkeypatch)
+    team.use(team.key("agent"))
+    return team
+
+
+def pytest_generate_tests(metafunc):
+    if "either_gate" in metafunc.fixturenames and not metafunc.definition.get_closest_marker("on_a_ledger"):
+        metafunc.parametrize("either_gate", ["local", pytest.param("remote", marks=pytest.mark.slow)], indirect=True)
+
+
+@pytest.fixture
+def either_gate(request, monkeypatch):
+    """Runs a scenario on a ledger, and again through a server. The test itself may still read that server's ledger."""
+    if getattr(request, "param", None) == "remote":
+        projects = request.getfixturevalue("team").projects
+        monkeypatch.setattr(Gatekeeper, "projects", projects)
 
 
 @pytest.fixture

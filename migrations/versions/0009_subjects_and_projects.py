@@ -230,7 +230,7 @@ def add_projects() -> None:
 
 
 def give_workflows_their_projects() -> None:
-    """Each goes to the canon that last judged it, by preference while that could be read.
+    """Each goes to the canon that last judged it, by preference while that could be read, else to the ledger's first.
 
     All entries without a workflow are one chain, which gets a canon only if no other has judged any of them.
     """
@@ -247,6 +247,8 @@ def give_workflows_their_projects() -> None:
         f"UPDATE workflows SET project = "
         f"(SELECT canon_origin {origins} AND workflow = workflows.name ORDER BY stale, id DESC LIMIT 1)"
     )
+    first = f"SELECT canon_origin {origins} ORDER BY id LIMIT 1"
+    op.execute(f"UPDATE workflows SET project = ({first}) WHERE project IS NULL")
     op.execute(
         "UPDATE workflows SET project = (SELECT CASE count(DISTINCT canon_origin) WHEN 1 THEN min(canon_origin) END "
         f"{origins} AND workflow IS NULL) WHERE name = ''"

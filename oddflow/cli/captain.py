@@ -4,11 +4,9 @@ from typing import Literal
 
 from cyclopts import App
 
-from oddflow.cli.desk import desk
+from oddflow.cli.desk import desk, spread_news
 from oddflow.cli.options import DatabaseUrl, Reason, Signature
 from oddflow.cli.output import say
-from oddflow.flows.tell import tell_prefect
-from oddflow.ledger.ledger import Ledger
 
 app = App(name="captain")
 
@@ -33,7 +31,7 @@ def rule(
     say(ruled.rulings[-1].sentence)
     if ruled.closing is None:
         say(*(f"Still needed for {who}." for who in ruled.still_needed()))
-    tell_prefect(Ledger(database_url, "write"))
+    spread_news(database_url)
 
 
 @app.command
@@ -43,4 +41,4 @@ def override(verdict: int, /, *, by: Signature = None, reason: Reason, database_
     say(permitted.explain(), f"Recorded as verdict {permitted.id}.")
     if permitted:
         say(f"{permitted.workflow} is in {permitted.mode}.")
-    tell_prefect(Ledger(database_url, "write"))
+    spread_news(database_url)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
+from oddflow.canon.model import Canon
 from oddflow.canon.tiers import load_canon
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Json, read_text
 from oddflow.cli.output import explanation, say, say_json
@@ -16,6 +17,7 @@ from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.settings import read_settings
 
 _EXIT_CODES = {"permitted": 0, "blocked": 1, "no_crossing": 3}
 _Text = Annotated[str | None, Parameter(allow_leading_hyphen=True, help="The request. Default: standard input.")]
@@ -64,7 +66,7 @@ def check(
     json: Json = False,
 ) -> int:
     """Judge a request without recording it, and without running any proof."""
-    request, rules = given.request(text), load_canon(canon)
+    request, rules = given.request(text), _canon(canon)
     if current is not None and current.strip().lower() not in rules.modes:
         raise InvalidRequest(f"Canon has no mode {current!r}. Its modes are {', '.join(rules.modes)}.")
     results = dict.fromkeys(passed, True) | dict.fromkeys(failed, False)
@@ -102,6 +104,14 @@ def gate(
         text=given.request(text), to=given.to, context=given.evidence(), subject=_parsed(subject), key=key
     )
     return _report(Gatekeeper(database_url, canon).client(workflow, door="command").request(request), json)
+
+
+def _canon(location: str | None) -> Canon:
+    if location is None and read_settings().api_url:
+        from oddflow.gatekeeper import Gatekeeper
+
+        return Gatekeeper().canon()
+    return load_canon(location)
 
 
 def _parsed(subject: str | None) -> Any:

@@ -22,6 +22,7 @@ from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.address import default_file
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
+from oddflow.settings import read_settings
 
 
 def demo() -> None:
@@ -101,7 +102,7 @@ def dashboard(
             say("Judging a sample of requests.")
             gatekeeper = fill_sample(stack.enter_context(TemporaryDirectory(prefix="oddflow-sample-")))
         else:
-            gatekeeper = Gatekeeper(database_url, canon)
+            gatekeeper = Gatekeeper(database_url or read_settings().database_url, canon)
         serve_dashboard(gatekeeper, host, port, prefect_url=ui_url(), open_browser=sample)
 
 

@@ -14,7 +14,10 @@ from oddflow.dashboard.access import Access
 from oddflow.dashboard.middleware import guard
 from oddflow.errors import ConfigurationError
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.gating.connection import on_a_ledger
 from oddflow.people.accounts import new_token
+from oddflow.service import requests
+from oddflow.service.app import Service
 from oddflow.settings import read_settings
 
 
@@ -26,7 +29,9 @@ def create_app(
     app.state.gatekeeper, app.state.prefect_url = gatekeeper, prefect_url
     app.state.access = Access(gatekeeper.ledger, token, user_header, link_token)
     app.middleware("http")(guard)
+    app.add_middleware(Service, gate=on_a_ledger(gatekeeper.gate))
     app.include_router(api.router)
+    app.include_router(requests.described)
     for module in (sign_in, pages, inbox, forms, refusals, canon_pages, operations):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

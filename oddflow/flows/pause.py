@@ -100,6 +100,9 @@ class _Pause:
         """The form only points to the request, of which Prefect must hold no copy."""
         # A key is never used twice, or Prefect would hand back the earlier answer.
         state: State[None] = Paused(timeout_seconds=int(seconds) + _MARGIN, pause_key=f"{ASK_PAUSE}{uuid4().hex}")
+        if self._gate.is_remote:  # then only a person's own token rules, and Prefect's form would be no one's
+            api.call(lambda client: client.set_flow_run_state(self._view.id, state))
+            return
         form, run_id = keyset_from_paused_state(state), self._view.id
         state.state_details.run_input_keyset = {str(name): key for name, key in form.items()}
         api.call(lambda client: client.set_flow_run_state(run_id, state))

@@ -7,8 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import SecretStr
+
 from oddflow.canon.model import Canon
-from oddflow.errors import ConfigurationError
+from oddflow.errors import NeedsLedger
 from oddflow.folders import working_folder
 from oddflow.gating.protocol import Gate
 from oddflow.proofs.repository import checkout_of
@@ -35,7 +37,17 @@ def connect(
         access: With ``write`` or ``read``, a missing ledger is not created.
         is_passing: Whether the folder is a checkout for one job, as on a work pool or in CI.
     """
+    settings = read_settings()
+    if settings.api_url and not database_url:
+        return remote_gate(settings.api_url, settings.api_key)
     return local_gate(database_url, canon, folder=folder, access=access, is_passing=is_passing)
+
+
+def remote_gate(url: str, key: SecretStr | None) -> Gate:
+    from oddflow.gating.remote import RemoteGate  # a door on a ledger loads no HTTP client
+    from oddflow.remote.server import Server
+
+    return RemoteGate(Server(url, key))
 
 
 def local_gate(
@@ -83,7 +95,7 @@ def on_a_ledger(gate: Gate) -> "LocalGate":
     from oddflow.gating.local import LocalGate
 
     if not isinstance(gate, LocalGate):
-        raise ConfigurationError("This needs the ledger itself, and ODDFLOW_API_URL gives only a gate to ask.")
+        raise NeedsLedger
     return gate
 
 

@@ -38,6 +38,8 @@ _LONG = 5_000
 class LocalGate:
     """One instance serves any number of threads, and survives a fork."""
 
+    is_remote = False
+
     def __init__(self, projects: Projects, homes: Homes, identity: Identity) -> None:
         self.projects = projects
         self.homes = homes

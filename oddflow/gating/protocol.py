@@ -87,6 +87,8 @@ class Relatives:
 class Gate(Protocol):
     """Nothing here lets an agent rule, override, waive or choose its canon."""
 
+    is_remote: bool
+
     @property
     def files(self) -> tuple[str, ...]:
         """The files and folders of this machine on which the gate rests, and which no agent may change."""

@@ -9,5 +9,6 @@ from oddflow.projects.canons import Projects
 
 def configured_projects() -> Projects:
     context = FlowRunContext.get()
-    gate, _ = configured_gate(on_work_pool=bool(context and context.flow_run and context.flow_run.work_pool_name))
+    on_work_pool = bool(context and context.flow_run and context.flow_run.work_pool_name)
+    gate, _ = configured_gate(on_work_pool=on_work_pool, on_ledger=True)
     return on_a_ledger(gate).projects

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from oddflow.errors import ConfigurationError, require_extra
+from oddflow.errors import ConfigurationError, NeedsLedger, require_extra
 from oddflow.folders import absolute
 from oddflow.language.masking import mask
 from oddflow.settings import read_settings
@@ -23,7 +23,10 @@ def default_file() -> Path:
 
 def database_url(given: str | None) -> URL:
     """The given URL, else ``ODDFLOW_DATABASE_URL``, else the default file. No error repeats a password."""
-    given = given or read_settings().database_url
+    settings = read_settings()
+    given = given or settings.database_url
+    if not given and settings.api_url:
+        raise NeedsLedger
     if not given:
         return URL.create("sqlite", database=str(default_file()))
     try:

@@ -12,7 +12,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -55,7 +55,9 @@ class FunctionProver:
     """Whether the operator chose the timeout. It then holds even where that takes a thread of the function's own."""
 
     def prove(self, claim: Claim) -> Proof:
-        commit, changes = revision_of(Path(), os.environ)
+        commit = changes = None
+        with suppress(FileNotFoundError):  # a function needs no working folder
+            commit, changes = revision_of(Path.cwd(), os.environ)
         proof = partial(Proof, claim.prerequisite, "function", name_of(self.function), commit=commit, changes=changes)
         arguments = [claim] if _takes_the_claim(self.function) else []
         returned = _call(partial(_uncached(self.function), *arguments), self.timeout, is_strict=self.is_strict)

@@ -13,6 +13,8 @@ from oddflow.workflow.entries import Action
 from tests.support import people
 from tests.support.pipeline import ORDERS, PAYMENTS, TRANSITIONS, WORDS, use_canon
 
+pytestmark = pytest.mark.usefixtures("either_gate")
+
 
 @pytest.fixture
 def keeper(url, oddflow_sandbox):
@@ -133,6 +135,7 @@ def test_an_override_lifts_a_plain_ruling_for_its_subject_and_withdraws_the_ask(
     assert (open_asks(keeper), bool(apply(keeper, PAYMENTS)), bool(apply(keeper))) == ([], False, True)
 
 
+@pytest.mark.on_a_ledger
 def test_an_erased_ask_cannot_be_approved_and_its_subject_is_gone(keeper, cli):
     block = apply(keeper, {"customer": "Marguerite Okonkwo"})
     apply(keeper, {"customer": "Marguerite Okonkwo"}, "Cause: another.")
@@ -166,6 +169,9 @@ class TestApprovers:
         monkeypatch.setenv("LOGNAME", "Asker")
         groups = {"Ann": ["owners"], "Bo": ["Owners"], "asker": ["owners"], "Cy": []}
         tokens = {name: accounts.add(keeper.ledger, name, "captain", groups=each) for name, each in groups.items()}
+        if keeper.gate.is_remote:
+            key = accounts.add(keeper.ledger, "laptop", "agent", project="shop", owner="asker")
+            monkeypatch.setenv("ODDFLOW_API_KEY", key)
         return tokens | {"Vi": accounts.add(keeper.ledger, "Vi", "viewer", groups=["owners"])}
 
     @pytest.fixture
@@ -184,12 +190,15 @@ class TestApprovers:
     def test_it_takes_so_many_different_signed_in_members(self, release, signed_in, cli):
         block = release()
         assert "2 of owners (Ann, Bo)" in block.explain()
-        assert "typed name" in cli("captain", "rule", block.id, "approve", "--by", "Ann").err
         assert [signed_in(name, block).code for name in ("Cy", "Vi", "asker", "Ann", "Ann")] == [2, 2, 2, 0, 2]
         assert not release()
         assert all("1 more of owners (Bo)" in cli(*command).out for command in (["inbox"], ["status", "w"]))
         assert signed_in("Bo", block).code == 0
         assert "Ann and Bo approved" in release().proofs[0].output
+
+    @pytest.mark.on_a_ledger
+    def test_a_typed_name_is_no_member(self, release, cli):
+        assert "typed name" in cli("captain", "rule", release().id, "approve", "--by", "Ann").err
 
     def test_a_no_sets_aside_the_yeses_before_it(self, keeper, release, signed_in):
         block = release()
@@ -207,10 +216,13 @@ class TestApprovers:
         assert (again.ask_id, "too few people" in again.explain()) == (again.id, True)
 
     @pytest.mark.parametrize("text", [WORDS, "Release it."])
-    def test_no_override_replaces_them(self, release, cli, text):
-        assert "approvers" in cli("captain", "override", release(text=text).id, "--by", "Ann", "--reason", "Now.").err
+    def test_no_override_replaces_them(self, release, tokens, cli, monkeypatch, text):
+        block = release(text=text)
+        monkeypatch.setenv("ODDFLOW_API_KEY", tokens["Ann"])
+        assert "approvers" in cli("captain", "override", block.id, "--reason", "Now.").err
         assert "Blocks that can be overridden: 0." in cli("inbox").out
 
+    @pytest.mark.on_a_ledger
     @pytest.mark.parametrize("name", ["Vi", "Nobody"])
     def test_once_there_are_people_a_typed_name_must_be_a_captains(self, keeper, tokens, cli, name):
         block = apply(keeper)

@@ -11,6 +11,8 @@ from oddflow.ledger.verify import Verification
 from oddflow.workflow.entries import Audit
 from tests.support.proofs import start
 
+pytestmark = pytest.mark.usefixtures("either_gate")
+
 RELEASE = "Release it. Summary: invoices now round half up, checked against last quarter's totals."
 
 

@@ -13,9 +13,11 @@ from tests.support.keys import key_of
 from tests.support.people import review, waive
 from tests.support.texts import BACK, BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
+pytestmark = pytest.mark.usefixtures("either_gate")
+
 
 @pytest.fixture(autouse=True)
-def _the_record_stays_whole(gatekeeper):
+def _the_record_stays_whole(either_gate, gatekeeper):
     yield
     assert list(Verification(gatekeeper.ledger.database)) == []
 
@@ -65,7 +67,7 @@ def test_a_key_makes_a_repeat_idempotent(gatekeeper, ledger, text, workflow):
 def test_bad_input_changes_nothing(gatekeeper, ledger, sql, bad):
     with pytest.raises(InvalidRequest):
         gatekeeper.request(PLAN, **{"workflow": "w", **bad})
-    assert (list(ledger.verdicts()), sql("SELECT * FROM workflows WHERE seq > 0")) == ([], [])
+    assert (list(ledger.verdicts()), sql("SELECT * FROM workflows WHERE name <> ''")) == ([], [])
 
 
 def test_any_unicode_is_kept_alike(gatekeeper, ledger):
@@ -182,6 +184,7 @@ def test_a_retry_carries_no_held_workflow_forward(ask, ledger):
     assert ask(CHATTER, attempt=2).mode == "exploration"
 
 
+@pytest.mark.on_a_ledger
 def test_only_a_ruling_leaves_an_escalation_mode(url, tmp_path):
     rows = "| ask | review | captain-escalation | | help |\n| resume | captain-escalation | published | titled | go |\n"
     gatekeeper = Gatekeeper(canon=write_canon(tmp_path / "c", TRANSITIONS + rows))

@@ -21,6 +21,8 @@ from tests.support.people import review
 from tests.support.proofs import DONE, configure, python, start
 from tests.support.services import until
 
+pytestmark = pytest.mark.usefixtures("either_gate")
+
 
 @pytest.fixture
 def keeper(oddflow_sandbox):

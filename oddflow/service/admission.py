@@ -1,0 +1,76 @@
+"""Who may call, over what, and how often."""
+
+import time
+from collections import Counter
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from oddflow.ledger.accounts import Account
+from oddflow.ledger.ledger import Ledger
+from oddflow.people import accounts
+from oddflow.remote import wire
+from oddflow.remote.server import is_loopback
+
+_MINUTE = 60
+
+
+def key_of(request: Request) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not key.strip():
+        raise HTTPException(401, "Send a key as 'Authorization: Bearer KEY'.", {"WWW-Authenticate": "Bearer"})
+    if not _came_safely(request):
+        raise HTTPException(
+            403,
+            "That key came over plain HTTP, so have it replaced, and use https. "
+            "A proxy that ends TLS must send 'X-Forwarded-Proto: https'.",
+        )
+    return key.strip()
+
+
+def _came_safely(request: Request) -> bool:
+    """This shows honest callers a mistake. By now, anyone on the way has seen the key."""
+    if "https" in (request.url.scheme, request.headers.get("x-forwarded-proto", "").lower().partition(",")[0]):
+        return True
+    peer = request.client.host if request.client else "localhost"
+    return is_loopback(peer) or is_loopback(request.url.hostname or "")
+
+
+def holder_of(ledger: Ledger, key: str) -> Account:
+    """Looked up for each call, so that removing a key ends it at once."""
+    account = accounts.holder_of(ledger, key)
+    if account is None:
+        why = "The server knows no such key. It is mistyped, or it was removed. 'oddflow people add' makes one."
+        raise HTTPException(401, why, {"WWW-Authenticate": "Bearer"})
+    return account
+
+
+async def body_of(request: Request) -> bytes:
+    too_large = HTTPException(413, f"The body is over the limit of {wire.MOST_BYTES // 1_000_000} MB.")
+    if int(request.headers.get("content-length", 0)) > wire.MOST_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > wire.MOST_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+class RateLimit:
+    """Counts each key's calls to this server, a minute at a time."""
+
+    def __init__(self, calls_a_minute: int) -> None:
+        self._most = calls_a_minute
+        self._began = time.monotonic()
+        self._calls: Counter[str] = Counter()
+
+    def count(self, name: str) -> None:
+        passed = time.monotonic() - self._began
+        if passed >= _MINUTE:
+            self._began, self._calls, passed = time.monotonic(), Counter(), 0
+        self._calls[name] += 1
+        if self._calls[name] > self._most:
+            wait = int(_MINUTE - passed) + 1
+            why = f"The key {name} has made over {self._most} calls in a minute. Try again in {wait} s."
+            raise HTTPException(429, why, {"Retry-After": str(wait)})
