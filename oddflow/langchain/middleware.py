@@ -17,6 +17,8 @@ from oddflow.errors import WrongMode
 from oddflow.langchain.calls import calling, expect_calls
 
 _REFUSED = {"oddflow": "refused"}
+_OF_A_FUNCTION = frozenset(("function", "parameters", "input_schema"))
+"""A tool given as a dictionary with none of these keys is one that the provider runs."""
 
 
 class _GatedState(AgentState[Any]):
@@ -96,6 +98,10 @@ class Gated(AgentMiddleware[Any, Any, Any]):
             return update | {"structured_response": None}
         return update
 
+    @hook_config(can_jump_to=["model"])
+    async def aafter_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return await threads.in_thread(partial(self.after_agent, state, runtime))
+
     def _run(self, state: Any, runtime: Any) -> GatedRun:
         """A checkpoint from before the agent was gated has only its thread to go by."""
         conversation = state.get("oddflow_conversation") or runtime.execution_info.thread_id or uuid4().hex
@@ -109,7 +115,7 @@ def _run_of(middleware: Gated, conversation: str, turn: str | None) -> GatedRun:
 
 def _briefed(run: GatedRun, request: ModelRequest[Any]) -> ModelRequest[Any]:
     for tool in request.tools:
-        if isinstance(tool, dict):
+        if isinstance(tool, dict) and _OF_A_FUNCTION.isdisjoint(tool):
             run.gating.check_unrefusable(tool.get("name") or tool.get("type") or next(iter(tool)))
     briefing = run.briefing()
     system = request.system_message

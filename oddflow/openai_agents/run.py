@@ -22,7 +22,7 @@ from agents.tool import maybe_invoke_function_tool_failure_error_function, set_f
 from oddflow import threads
 from oddflow.agents.frameworks import GATE_TOOL, Gating
 from oddflow.agents.gated_run import FrameworkCall, GatedRun, aask_the_gate
-from oddflow.errors import OddflowError, WrongMode
+from oddflow.errors import ConfigurationError, OddflowError, WrongMode
 
 _GATE = function_tool(aask_the_gate, name_override=GATE_TOOL, strict_mode=False)  # a subject has no fixed keys
 _RUN = "_oddflow_run"
@@ -98,7 +98,7 @@ class SdkRun:
         if isinstance(error, WrongMode):
             self.refused_calls.add(context.tool_call_id)
             return str(error)
-        if tool is _GATE and isinstance(error, OddflowError):
+        if isinstance(error, ConfigurationError) or (tool is _GATE and isinstance(error, OddflowError)):
             self._failure = error
         return await maybe_invoke_function_tool_failure_error_function(function_tool=tool, context=context, error=error)
 

@@ -23,7 +23,7 @@ from tests.support.services import until
 from tests.support.warehouse import APPLY, COUNT, DROP, FINISH, STAGE, count_rows, drop_table, dropped
 
 every_way = pytest.mark.parametrize("way", WAYS)
-both_ways = pytest.mark.parametrize("way", ["sync", "async"])
+both_ways = pytest.mark.parametrize("way", ["sync", pytest.param("async", marks=pytest.mark.slow)])
 READS = {"kinds": {"count_rows": "read"}}
 
 
@@ -85,6 +85,7 @@ def test_a_false_done_ends_in_one_clear_error(framework, way):
     assert len(agent.heard) == len(refusals()) == MOST_REFUSED_ANSWERS + 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", [[DROP] * 10, FINISH], ids=["refused", "blocked"])
 def test_so_does_a_model_that_only_repeats_what_is_refused(framework, step):
     agent = framework([step], [drop_table])
@@ -214,6 +215,7 @@ def test_two_agents_have_a_workflow_each(framework):
         framework(["Done."]).run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inner", FRAMEWORKS, ids=lambda kind: kind.name)
 def test_a_gated_agent_within_a_tool_works_under_its_callers_mode(framework, inner):
     helper = inner([call("drop_table", table="payments"), FINISH, DROP, "Helped."], [drop_table])
@@ -225,6 +227,16 @@ def test_a_gated_agent_within_a_tool_works_under_its_callers_mode(framework, inn
     assert (agent.run("async"), agent.heard[2], dropped()) == ("Done.", "Helped.", ["orders"])
     assert "is held to the subject" in helper.heard[1]
     assert "only that one can change the mode" in helper.heard[2]
+
+
+@both_ways
+def test_outside_a_flow_only_in_needs_the_workflows_name(framework, way):
+    steps = [STAGE, DROP, FINISH, "Done."]
+    agent = framework(steps, [only_in("production", workflow="w")(drop_table)], {"workflow": "w"})
+    assert (agent.run(way), dropped()) == ("Done.", [])
+    assert "drop_table, which runs only in production" in agent.heard[2]
+    with pytest.raises(ConfigurationError, match="Name one"):
+        framework(steps, [only_in("production")(drop_table)]).run(way)
 
 
 def test_a_project_that_only_observes_stops_nothing(framework):
@@ -249,6 +261,7 @@ def test_a_wrong_kind_is_refused_at_once(framework):
         framework([], gating={"kinds": {"count_rows": "harmless"}})
 
 
+@pytest.mark.slow
 @both_ways
 def test_it_waits_for_a_yes(framework, way):
     agent = framework([APPLY, call("drop_table"), DROP, FINISH, "Done."], [drop_table], {"wait": 60})
@@ -256,6 +269,7 @@ def test_it_waits_for_a_yes(framework, way):
         assert (agent.run(way), dropped()) == ("Done.", ["orders"])
 
 
+@pytest.mark.slow
 def test_a_no_reaches_the_model(framework):
     agent = framework([APPLY, DROP, "Done."], [drop_table], {"wait": 60})
     with captain(approves=False), pytest.raises(WorkUnfinished):
@@ -281,6 +295,7 @@ def test_without_a_wait_the_error_names_the_ask_and_a_later_run_goes_on(framewor
     assert (run(), dropped()) == ("Done.", ["orders"])
 
 
+@pytest.mark.slow
 def test_a_waiting_run_can_be_cancelled(framework):
     agent = framework([[APPLY, DROP], "Done."], [drop_table], {"wait": 600})
 

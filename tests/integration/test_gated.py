@@ -10,6 +10,7 @@ from pydantic_ai import (
     CodeExecutionTool,
     DeferredToolRequests,
     ExternalToolset,
+    Tool,
     ToolDefinition,
     UnexpectedModelBehavior,
 )
@@ -18,7 +19,7 @@ from pydantic_ai.durable_exec.prefect import PrefectDurability
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
-from examples.gated_agent import coder
+from examples.gated_agent import coder, write_file
 from oddflow import ConfigurationError, Gatekeeper, WorkUnfinished
 from oddflow.pydantic_ai import Gated
 from tests.support import runs
@@ -157,6 +158,15 @@ def test_so_does_a_streamed_structured_answer():
     agent = PydanticAI([call("final_result", response=1)], output_type=int).agent
     with pytest.raises(WorkUnfinished), agent.run_stream_sync("Count.") as result:
         list(result.stream_output())
+
+
+def test_a_run_that_stops_for_a_tools_approval_goes_on_in_its_mode():
+    tool = Tool(write_file, requires_approval=True)
+    script = Script(ask("execution"), write(MENDED), ask("completion", "Done."), "Mended.")
+    agent = Agent(script.model, tools=[tool], output_type=[str, DeferredToolRequests], capabilities=[Gated()])
+    first = agent.run_sync("Mend add().")
+    approved = first.output.build_results(approve_all=True)
+    assert agent.run_sync(message_history=first.all_messages(), deferred_tool_results=approved).output == "Mended."
 
 
 def test_a_tool_that_the_provider_runs_is_not_passed_over():

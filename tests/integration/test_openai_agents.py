@@ -88,6 +88,14 @@ def test_no_later_change_to_the_agent_sheds_the_gate():
     assert scripted.instructions[0].startswith("Be kind.")
 
 
+def test_a_tool_with_a_schema_for_its_result_is_refused_like_any_other():
+    tool = function_tool(drop_table)
+    tool.output_json_schema = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
+    agent = OpenAIAgents([DROP, STAGE, FINISH, "Done."], [tool])
+    assert (agent.run(), dropped()) == ("Done.", [])
+    assert "drop_table is refused" in agent.heard[1]
+
+
 def test_a_handler_of_errors_makes_no_success():
     agent = OpenAIAgents([STAGE]).agent
     with pytest.raises(WorkUnfinished):
