@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from hashlib import sha1
 from itertools import cycle, groupby
 from operator import itemgetter
 from tempfile import TemporaryDirectory
@@ -66,6 +67,7 @@ class History:
                     row[column] = ids[target, row[column]]
             if table is schema.verdicts:
                 row |= {"day": moment[:10], "request": f"{row['request']} Ticket t{row['id']}."}
+                row["tree"] = sha1(str(row["id"]).encode()).hexdigest()
             row["hash"] = link(head.hash, table.name, row)
             head = head.after(table.name, row)
             batch[table].append(row)

@@ -6,6 +6,7 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from hashlib import sha1
 from itertools import count
 from tempfile import TemporaryDirectory
 
@@ -21,6 +22,7 @@ from tests.support import faults, services
 from tests.support.texts import BACK, BUILD, PLAN
 
 ROWS = int(os.environ.get("ROWS", 1_000_000))
+PROJECTS = int(os.environ.get("PROJECTS", 100))
 TEXTS = ("Ready to plan.", PLAN, "Ready to build.", BUILD, BACK)
 FILTERS = (
     {},
@@ -31,6 +33,8 @@ FILTERS = (
     {"governance_source": "minimal"},
     {"degraded": True},
     {"workflow": "exports-240", "status": "NOT_READY"},
+    {"project": "project-0"},
+    {"project": "project-0", "status": "NOT_READY"},
     {"flow_run": "none"},
     {"since": "2d"},
     {"until": "20d"},
@@ -50,10 +54,10 @@ def main() -> None:
 
 
 def _measure(name: str, small_url: str, url: str) -> None:
-    print(f"{name}, {ROWS:,} verdicts", flush=True)
+    print(f"{name}, {ROWS:,} verdicts in {PROJECTS} projects", flush=True)
     small, large = (Gatekeeper(each, services.ROOT / "canon") for each in (small_url, url))
     for gatekeeper, rows in ((small, ROWS // 10), (large, ROWS)):
-        History(gatekeeper.ledger.database, rows).grow_to(rows)
+        History(gatekeeper.ledger.database, rows, PROJECTS).grow_to(rows)
     os.sync()
     _queries(large)
     _pages(small, large)
@@ -155,9 +159,14 @@ def _pages(small: Gatekeeper, large: Gatekeeper) -> None:
     compare("the overview's statistics, against a tenth of the rows", *side_by_side(*statistics, rounds=15), most=1.1)
     (overview,) = side_by_side(partial(client.get, "/"), rounds=15)
     report("the whole overview", overview * 1e3, "ms", most=100)
+    (overview,) = side_by_side(partial(client.get, "/?project=project-0"), rounds=15)
+    report("one project's overview", overview * 1e3, "ms", most=100)
+    tree = sha1(b"5000").hexdigest()[:8]
     workflow = client.get("/api/verdicts/5000").json()["workflow"]
     paths = ("/", "/?period=24h", "/?period=90d", "/blocked", "/blocked?missing=unheard", "/verdicts?search=ready")
     paths += ("/verdicts/5000", "/workflows", "/workflows?stuck=true", f"/workflow?name={workflow}", "/inbox", "/canon")
+    paths += ("/refusals", "/metrics", f"/verdicts?search={tree}")
+    paths += tuple(f"{path}{'&' if '?' in path else '?'}project=project-0" for path in paths if "name=" not in path)
     times = side_by_side(*(lambda path=path: client.get(path).raise_for_status() for path in paths), rounds=5)
     for path, seconds in zip(paths, times, strict=True):
         report(f"page {path}", seconds * 1e3, "ms", most=500)

@@ -1,10 +1,14 @@
 """The schema of release 0.3.0. Each function makes one change."""
 
+import json
 from collections.abc import Container
+from contextlib import suppress
 from itertools import count
 
 import sqlalchemy as sa
 from alembic import op
+
+from oddflow.ledger.words import document  # the index must hold what this release will look for
 
 revision = "0009"
 down_revision = "0008"
@@ -85,6 +89,9 @@ def upgrade() -> None:
     add_subjects_and_askers()
     add_approvals()
     add_projects()
+    op.create_index("workflows_by_project", "workflows", ["project", "mode", "updated_at"])
+    make_old_verdicts_findable()
+    take_audits_for_no_activity()
     put_guards_on()
     count_old_rulings_as_told()
 
@@ -173,6 +180,46 @@ def add_approvals() -> None:
     partial_index("actions_partial", "verdict_id id", "partial IS NOT NULL")
     op.add_column("people", sa.Column("group_names", sa.Text))
     op.add_column("people", sa.Column("owner", NAME))
+
+
+def make_old_verdicts_findable() -> None:
+    """By the commit and tree that only their proofs name, and by words whose accents are left out."""
+    connection = op.get_bind()
+    words = ":words" if is_sqlite() else "string_to_array(:words, ' ')"
+    index = sa.text(f"UPDATE verdict_words SET words = {words} WHERE rowid = :id")
+    locate = sa.text("UPDATE verdicts SET commit_id = :commit, tree = :tree WHERE id = :id")
+    page = sa.text(
+        "SELECT id, request, context, detail, erased_at FROM verdicts WHERE id > :last ORDER BY id LIMIT 100"
+    )
+    rows = connection.execute(page, {"last": 0}).all()
+    while rows:
+        for id, request, context, detail, erased_at in rows:
+            if not (erased_at or f"{request}{context}".isascii()):
+                connection.execute(index, {"id": id, "words": document(request, context)})
+            commit, tree = revision_in(detail)
+            if commit or tree:
+                connection.execute(locate, {"id": id, "commit": commit, "tree": tree})
+        rows = connection.execute(page, {"last": rows[-1].id}).all()
+
+
+def revision_in(detail: str) -> tuple[str | None, str | None]:
+    with suppress(ValueError, LookupError, TypeError):  # a ledger that was tampered with must open, to be verified
+        for proof in json.loads(detail)["proofs"]:
+            if proof["commit"] or proof["changes"]:
+                return proof["commit"], proof["changes"]
+    return None, None
+
+
+def take_audits_for_no_activity() -> None:
+    """A workflow's ``updated_at`` becomes the time of its last verdict, refusal or action."""
+    for is_its_own, which in (("workflow = workflows.name", "name <> ''"), ("workflow IS NULL", "name = ''")):
+        of_it = f"WHERE {is_its_own} AND project = workflows.project"
+        entries = (
+            f"SELECT seq, recorded_at FROM verdicts {of_it} UNION ALL SELECT seq, recorded_at FROM refusals {of_it} "
+            f"UNION ALL SELECT seq, recorded_at FROM actions {of_it} AND action <> 'erasure'"
+        )
+        last = f"SELECT recorded_at FROM ({entries}) AS entries ORDER BY seq DESC LIMIT 1"
+        op.execute(f"UPDATE workflows SET updated_at = ({last}) WHERE {which}")
 
 
 def take_guards_off() -> None:

@@ -26,6 +26,7 @@ _COMMANDS = {
     "Ledger": {
         "history": ("records:history", "List or export verdicts."),
         "actions": ("records:actions", "List or export rulings, overrides, waivers and erasures."),
+        "export": ("records:export", "Print every entry as it is stored, with its hash."),
         "show": ("records:show", "Explain one verdict."),
         "stats": ("records:stats", "Block rates and the most-missed prerequisites."),
         "status": ("records:status", "A workflow's mode, and what each next crossing needs."),

@@ -1,5 +1,7 @@
 """The ledger's filters, as options. They are kept apart from the other options, which ``check`` must import quickly."""
 
+import os
+from contextlib import suppress
 from dataclasses import asdict, make_dataclass
 from itertools import starmap
 from typing import Annotated, Any
@@ -7,7 +9,11 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 from pydantic.fields import FieldInfo
 
+from oddflow.folders import working_folder
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.search import REVISION
+from oddflow.proofs.git import Git, GitFailed
+from oddflow.proofs.repository import tree_of
 
 Since = Annotated[str | None, Parameter(help=Filter.model_fields["since"].description)]
 Until = Annotated[str | None, Parameter(help=Filter.model_fields["until"].description)]
@@ -28,4 +34,16 @@ NO_FILTERS = Filters()
 
 
 def parsed(filters: Filters) -> Filter:
-    return Filter.parse(**asdict(filters))
+    wanted = Filter.parse(**asdict(filters))
+    commit = wanted.commit and _or_its_tree(wanted.commit)
+    search = wanted.search and REVISION.sub(lambda word: _or_its_tree(word[0]), wanted.search)
+    return wanted.model_copy(update={"commit": commit, "search": search})
+
+
+def _or_its_tree(id: str) -> str:
+    """Work is mostly proved before it is committed, so a commit of this repository also stands for its tree."""
+    with suppress(GitFailed):
+        git = Git.around(working_folder(), os.environ)
+        if git:
+            return f"{id}|{tree_of(git, id)}"
+    return id

@@ -1,45 +1,65 @@
-"""``history``, ``show``, ``stats`` and ``status``."""
+"""``history``, ``actions``, ``export``, ``show``, ``stats`` and ``status``."""
 
 import textwrap
+from collections.abc import Callable
+from functools import partial
+from json import dumps
 
 from oddflow.cli.filters import NO_FILTERS, Filters, Since, Until, parsed
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Json, Limit
 from oddflow.cli.output import explanation, listing, say, say_json, table, when
 from oddflow.engine.subject import as_text
 from oddflow.engine.verdict import Verdict
-from oddflow.export import VERDICT_COLUMNS, excerpt
+from oddflow.export import VERDICT_COLUMNS, excerpt, shortfalls, title_of
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.workflow.entries import Action, ActionKind, Audit, Finding, holding_findings
+from oddflow.report.lookups import Lookups
+from oddflow.workflow.entries import Action, ActionKind, Audit, Entry, Finding
 
 
 def history(
     *, filters: Filters = NO_FILTERS, format: Format = "table", limit: Limit = None, database_url: DatabaseUrl = None
 ) -> None:
     """List or export verdicts, the newest first."""
+    ledger = Ledger(database_url, "read")
+    name = workflow_namer(ledger)
+
+    def row(verdict: Verdict) -> tuple[object, ...]:
+        crossing = (verdict.status, verdict.transition or "unknown", shortfalls(verdict), " ".join(verdict.proved))
+        return verdict.id, when(verdict.recorded_at), name(verdict), *crossing, excerpt(title_of(verdict))
+
     listing(
-        Ledger(database_url, "read").verdicts(parsed(filters)),
+        ledger.verdicts(parsed(filters)),
         format,
         limit,
         columns=VERDICT_COLUMNS,
         headers=("Id", "Time (UTC)", "Workflow", "Status", "Transition", "Missing", "Proved", "Request"),
-        row=_row,
+        row=row,
         empty="No verdicts yet. Try 'oddflow demo'." if filters == NO_FILTERS else "No verdict matches.",
     )
     if filters.search and format == "table":
-        say("Only requests and their context were searched. 'oddflow find' also reads refusals, reasons and the rest.")
+        say("Requests, contexts, subjects, commits and trees were searched. 'oddflow find' also reads all other texts.")
 
 
-def _row(verdict: Verdict) -> tuple[object, ...]:
-    crossing = (verdict.status, verdict.transition or "unknown", " ".join(verdict.missing), " ".join(verdict.proved))
-    return verdict.id, when(verdict.recorded_at), verdict.workflow, *crossing, excerpt(verdict.request)
+def workflow_namer(ledger: Ledger) -> Callable[[Verdict | Entry], str]:
+    """Gives an entry's workflow, with its project if the ledger has several."""
+    if len(ledger.projects()) < 2:
+        return lambda entry: entry.workflow or ""
+    return lambda entry: f"{entry.workflow or ''} ({entry.project})".lstrip() if entry.project else ""
+
+
+def export(*, database_url: DatabaseUrl = None) -> None:
+    """Print every entry as it is stored, in JSON lines, so that the hashes can be checked without oddflow."""
+    for table_name, row in Ledger(database_url, "read").rows():
+        print(dumps({"table": table_name, "row": row}, default=repr))
 
 
 def actions(
     *,
     action: ActionKind | None = None,
     workflow: str | None = None,
+    project: str | None = None,
     since: Since = None,
     until: Until = None,
     format: Format = "table",
@@ -51,22 +71,24 @@ def actions(
     Args:
         action: Only those of this kind.
         workflow: Only those of this workflow.
+        project: Only those of this project.
     """
-    wanted = Filter.parse(workflow=workflow, since=since, until=until)
+    ledger = Ledger(database_url, "read")
+    wanted = Filter.parse(project=project, workflow=workflow, since=since, until=until)
     listing(
-        Ledger(database_url, "read").all_entries(Action, wanted, action=action),
+        ledger.all_entries(Action, wanted, action=action),
         format,
         limit,
         columns=list(Action.model_fields),
         headers=("Id", "Time (UTC)", "Workflow", "By", "Signed in", "Action", "Reason"),
-        row=_action_row,
+        row=partial(_action_row, workflow_namer(ledger)),
         empty="No action matches.",
     )
 
 
-def _action_row(action: Action) -> tuple[object, ...]:
+def _action_row(name: Callable[[Action], str], action: Action) -> tuple[object, ...]:
     who = action.actor, f"by {action.authenticated_by}" if action.authenticated_by else "no"
-    return action.id, when(action.recorded_at), action.workflow, *who, action.deed, excerpt(action.reason, 120)
+    return action.id, when(action.recorded_at), name(action), *who, action.deed, excerpt(action.reason, 120)
 
 
 def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) -> None:
@@ -86,10 +108,12 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
     for label, text in (("Request", verdict.request), ("Context", verdict.context), ("Subject", subject)):
         if text:
             say(f"{label}:", textwrap.indent(text, "  > ", lambda line: True))
-    say("", *explanation(verdict), *filter(None, [verdict.warning]))
-    for hold in map(ledger.finding, holding_findings("\n".join(verdict.reasons))):
-        fate = "is waived" if ledger.entries(Action, finding_id=hold.id) else "still holds"
-        say(f"Finding {hold.id} {fate}: {excerpt(hold.evidence, 500)}")
+    lookups = Lookups(ledger)
+    as_it_stands = verdict.model_copy(update={"reasons": tuple(lookups.reasons(verdict))})
+    say("", *explanation(as_it_stands), *filter(None, [verdict.warning]))
+    override = lookups.override_behind(verdict)
+    if override:
+        say(_signed(override, excerpt(override.sentence, 500)))
     for audit in reversed(audits):
         line = f"Audit by {audit.auditor}: {audit.outcome}. {excerpt(audit.note, 500)}"
         say(_signed(audit, line) if audit.judged_by == "person" else line)

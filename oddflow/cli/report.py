@@ -5,9 +5,11 @@ from pathlib import Path
 from oddflow.cli.filters import Since, Until
 from oddflow.cli.options import DatabaseUrl
 from oddflow.cli.output import say
-from oddflow.errors import InvalidRequest
+from oddflow.errors import InvalidRequest, NotFound
+from oddflow.language.masking import mask_name
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
+from oddflow.projects.canons import Projects
 from oddflow.report.page import write_report
 
 
@@ -15,6 +17,8 @@ def report(
     file: Path,
     /,
     *,
+    workflow: str | None = None,
+    project: str | None = None,
     since: Since = None,
     until: Until = None,
     against: Path | None = None,
@@ -24,9 +28,13 @@ def report(
 
     Args:
         file: Where to write it.
+        workflow: Tell this workflow's story, step by step, and count nothing else.
+        project: The same for each workflow of this project.
         against: A checkpoint to verify against.
     """
-    ledger, period = Ledger(database_url, "read"), Filter.parse(since=since, until=until)
+    ledger = Ledger(database_url, "read")
+    period = Filter.parse(project=project, workflow=workflow, since=since, until=until)
+    _refuse_unknown_names(ledger, period)
     if period.since and period.until and period.since >= period.until:
         raise InvalidRequest("The period is empty: --since must come before --until.")
     ledgers_files = [Path(f"{ledger.database.file}{ending}") for ending in ("", "-wal", "-shm")]
@@ -35,3 +43,13 @@ def report(
     intact = write_report(ledger, file, period, against)
     say(f"Wrote {file}. The ledger is {'intact' if intact else 'DAMAGED'}.")
     return 0 if intact else 1
+
+
+def _refuse_unknown_names(ledger: Ledger, wanted: Filter) -> None:
+    """Or a slip of the pen would give a report in which nothing is amiss."""
+    if wanted.project:
+        Projects(ledger).named(wanted.project)
+    if wanted.workflow:
+        having = ledger.projects_with(wanted.workflow) or ledger.projects_with(mask_name(wanted.workflow))
+        if not any(wanted.project in (None, each.name) for each in having):
+            raise NotFound(f"The {'project' if wanted.project else 'ledger'} has no workflow {wanted.workflow!r}.")

@@ -8,14 +8,17 @@ from fastapi.security import HTTPBearer
 from pydantic import Field
 
 from oddflow.canon.model import Canon, Frozen
+from oddflow.dashboard.projects import ChosenProject, find_workflow, rules_of, standing_of
 from oddflow.dashboard.rendering import Keeper
 from oddflow.engine.verdict import Verdict
+from oddflow.errors import NotFound
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import LARGEST_ID, PAGE, Backlog
 from oddflow.ledger.records import Workflow
 from oddflow.ledger.stats import Stats
 from oddflow.people import inbox
 from oddflow.workflow.entries import Action, ActionKind, Audit, Finding, Refusal
+from oddflow.workflow.row import WorkflowKey
 from oddflow.workflow.standing import Standing
 
 # The dependency only describes the token in OpenAPI. ``Access`` is what checks it.
@@ -36,6 +39,7 @@ class Inbox(Frozen):
     asks: list[Verdict]
     holds: list[Finding]
     flags: list[Finding]
+    unproved: list[Refusal]
     blocks: list[Verdict]
 
 
@@ -63,34 +67,43 @@ def read_stats(keeper: Keeper, wanted: Annotated[Filter, Query()]) -> Stats:
 
 @router.get("/workflows")
 def list_workflows(
-    keeper: Keeper, stuck: bool = False, limit: _Limit = PAGE, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+    keeper: Keeper,
+    project: ChosenProject,
+    stuck: bool = False,
+    limit: _Limit = PAGE,
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[Workflow]:
     """The most recently active first; or those blocked since they last moved, the longest stuck first."""
-    return keeper.ledger.workflows(stuck=stuck, limit=limit, offset=offset)
+    return keeper.ledger.workflows(Filter(project=project), stuck=stuck, limit=limit, offset=offset)
 
 
 @router.get("/workflow")
-def read_workflow(keeper: Keeper, name: str) -> Standing:
-    return keeper.standing(name)
+def read_workflow(keeper: Keeper, project: ChosenProject, name: str) -> Standing:
+    try:
+        key = find_workflow(keeper, name, project)
+    except NotFound:
+        return keeper.standing(name) if project is None else standing_of(keeper, WorkflowKey(project, name))
+    return standing_of(keeper, key)
 
 
 @router.get("/audits")
 def list_audits(
-    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+    keeper: Keeper, project: ChosenProject, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
 ) -> list[Audit]:
-    return keeper.ledger.entries(Audit, before=before, limit=limit, verdict_id=verdict_id)
+    return keeper.ledger.entries(Audit, project=project, before=before, limit=limit, verdict_id=verdict_id)
 
 
 @router.get("/findings")
 def list_findings(
-    keeper: Keeper, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
+    keeper: Keeper, project: ChosenProject, verdict_id: _VerdictId = None, before: Before = None, limit: _Limit = PAGE
 ) -> list[Finding]:
-    return keeper.ledger.entries(Finding, before=before, limit=limit, verdict_id=verdict_id)
+    return keeper.ledger.entries(Finding, project=project, before=before, limit=limit, verdict_id=verdict_id)
 
 
 @router.get("/actions")
 def list_actions(
     keeper: Keeper,
+    project: ChosenProject,
     verdict_id: _VerdictId = None,
     action: ActionKind | None = None,
     workflow: str = "",
@@ -100,26 +113,33 @@ def list_actions(
     limit: _Limit = PAGE,
 ) -> list[Action]:
     """Restarts, rulings, overrides, waivers and erasures."""
-    wanted = Filter.parse(workflow=workflow, since=since, until=until)
+    wanted = Filter.parse(project=project, workflow=workflow, since=since, until=until)
     return keeper.ledger.entries(Action, wanted, before=before, limit=limit, verdict_id=verdict_id, action=action)
 
 
 @router.get("/refusals")
-def list_refusals(keeper: Keeper, before: Before = None, limit: _Limit = PAGE) -> list[Refusal]:
+def list_refusals(keeper: Keeper, project: ChosenProject, before: Before = None, limit: _Limit = PAGE) -> list[Refusal]:
     """Tools that agents were refused, and turns that ended unproved."""
-    return keeper.ledger.entries(Refusal, before=before, limit=limit)
+    return keeper.ledger.entries(Refusal, project=project, before=before, limit=limit)
 
 
 @router.get("/inbox")
-def read_inbox(keeper: Keeper, limit: _Limit = PAGE) -> Inbox:
-    """What awaits a person, the oldest first; and the blocks that can be overridden, the newest first."""
+def read_inbox(keeper: Keeper, project: ChosenProject, limit: _Limit = PAGE) -> Inbox:
+    """What awaits a person, the oldest first; then unproved turns and blocks to override, the newest first."""
     ledger = keeper.ledger
-    asks, holds, flags = ledger.open_asks(limit=limit), ledger.holds(limit=limit), ledger.flags(limit=limit)
-    blocks = [ledger.verdict(id) for id in inbox.waiting(ledger, "blocks", limit).ids[:limit]]
-    return Inbox(backlog=ledger.backlog(), asks=asks, holds=holds, flags=flags, blocks=blocks)
+    ids = {section: inbox.waiting(ledger, section, limit, project).ids[:limit] for section in inbox.SECTIONS}
+    flagged = (inbox.item(ledger, inbox.Ticket("flagged", id)) for id in ids["flagged"])
+    return Inbox(
+        backlog=ledger.backlog(project),
+        asks=list(map(ledger.verdict, ids["asks"])),
+        holds=list(map(ledger.finding, ids["holds"])),
+        flags=[finding for item in flagged for finding in item.findings][:limit],
+        unproved=list(map(ledger.refusal, ids["unproved"])),
+        blocks=list(map(ledger.verdict, ids["blocks"])),
+    )
 
 
 @router.get("/canon")
-def read_canon(keeper: Keeper) -> Canon:
+def read_canon(keeper: Keeper, project: ChosenProject) -> Canon:
     """The canon that serves now."""
-    return keeper.canon()
+    return rules_of(keeper, project).canon

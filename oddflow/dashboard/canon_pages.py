@@ -2,11 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Form, Path, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import BaseModel
 
 from oddflow.dashboard.graph import mode_graph
+from oddflow.dashboard.projects import ChosenProject, ProjectRules, rules_of
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.engine.decision import evaluate
 from oddflow.engine.verdict import Verdict
@@ -28,20 +29,18 @@ class Trial(BaseModel):
 
 
 @router.get("/canon")
-def canon(request: Request, keeper: Keeper, trial: Annotated[Trial, Query()]) -> HTMLResponse:
-    if trial == Trial():
-        return _page(request, keeper, trial)
-    return _tried(request, keeper, trial)
+def canon(request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[Trial, Depends()]) -> HTMLResponse:
+    return _page(request, keeper, project, trial)
 
 
 @router.post("/canon")
-def try_request(request: Request, keeper: Keeper, trial: Annotated[Trial, Form()]) -> Response:
+def try_request(request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[Trial, Form()]) -> Response:
     """The result gets an address of its own if it fits in one, so that Back can return to it."""
     masked = {name: mask(text[:_LONGEST_ADDRESS]) for name, text in trial}
-    address = link("/canon", masked)
+    address = link("/canon", masked, project=project)
     if max(len(address), len(trial.text), len(trial.context)) < _LONGEST_ADDRESS:
         return RedirectResponse(f"{address}#try", 303)
-    return _tried(request, keeper, trial)
+    return _page(request, keeper, project, trial)
 
 
 @router.get("/canon/{digest}")
@@ -51,37 +50,31 @@ def stored_canon(
     return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
 
 
-def _tried(request: Request, keeper: Gatekeeper, trial: Trial) -> HTMLResponse:
-    """It records nothing and runs no proof, so a viewer may use it."""
-    text, context = (each.replace("\r\n", "\n") for each in (trial.text, trial.context))
+def _page(request: Request, keeper: Gatekeeper, project: str | None, trial: Trial) -> HTMLResponse:
+    rules, tried, problem = rules_of(keeper, project), None, None
     try:
-        tried = evaluate(
-            text,
-            keeper.canon(),
-            context=context,
-            current=trial.current or None,
-            to=trial.to or None,
-            configured=keeper.client(None).config.proofs,
-        )
+        if trial != Trial():
+            tried = _try(trial, rules)
     except InvalidRequest as error:
-        return _page(request, keeper, trial, problem=str(error))
-    return _page(request, keeper, trial, tried=tried)
-
-
-def _page(
-    request: Request, keeper: Gatekeeper, trial: Trial, *, tried: Verdict | None = None, problem: str | None = None
-) -> HTMLResponse:
-    rules = keeper.canon()
+        problem = str(error)
     return render(
         request,
         "canon",
         status=400 if problem else 200,
-        canon=rules,
-        graph=mode_graph(rules),
-        traffic=keeper.ledger.stats(Filter.parse(since=_TRAFFIC_SINCE)).transitions,
+        canon=rules.canon,
+        owner=rules.project,
+        graph=mode_graph(rules.canon),
+        traffic=keeper.ledger.stats(Filter.parse(project=rules.project, since=_TRAFFIC_SINCE)).transitions,
         since=_TRAFFIC_SINCE,
-        proofs={id: mask(str(setting)) for id, setting in keeper.client(None).config.proofs.items()},
+        proofs=rules.proofs,
         trial=trial,
         tried=tried,
         problem=problem,
     )
+
+
+def _try(trial: Trial, rules: ProjectRules) -> Verdict:
+    """It records nothing and runs no proof, so a viewer may use it."""
+    text, context = (each.replace("\r\n", "\n") for each in (trial.text, trial.context))
+    current, to = trial.current or None, trial.to or None
+    return evaluate(text, rules.canon, context=context, current=current, to=to, configured=rules.proofs)

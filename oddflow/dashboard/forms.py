@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from typing import Annotated, Literal
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
@@ -20,7 +21,7 @@ from oddflow.workflow.entries import Action, Audit
 
 router = APIRouter()
 _Text = Annotated[str, Form()]
-_PAGE_WITH_FORMS = re.compile(r"(/inbox(?:/[a-z]+)?|/verdicts/[0-9]+)(?:\?page=([0-9]+))?")
+_PAGE_WITH_FORMS = re.compile(r"/inbox(/[a-z]+)?|/verdicts/[0-9]+")
 
 
 class _Submission:
@@ -54,20 +55,24 @@ class _Submission:
             raise
         except InvalidRequest:
             earlier = inbox.decision(self._ledger, ticket)
-            if not earlier or _gist(earlier) != (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
-                if not (earlier and once):
-                    raise
-                onward = self._onward(ticket)
-                return render(
-                    self._request, "too_late", status=409, earlier=earlier, reason=self._reason, onward=onward
-                )
+            if earlier is None:
+                raise
+            if _gist(earlier) == (choice, mask(self._by), self._authenticated_by, mask(self._reason)):
+                return RedirectResponse(self._onward(ticket), 303)
+            is_still_open = isinstance(earlier, Action) and earlier.partial
+            if is_still_open or not once:
+                raise
+            onward = self._onward(ticket)
+            return render(self._request, "too_late", status=409, earlier=earlier, reason=self._reason, onward=onward)
         tell_prefect(self._ledger)
         return RedirectResponse(self._onward(ticket), 303)
 
     def _onward(self, ticket: Ticket) -> str:
-        known = _PAGE_WITH_FORMS.fullmatch(self._back)
-        path, page = known.groups() if known else (f"/verdicts/{inbox.item(self._ledger, ticket).verdict.id}", None)
-        return link(path, page=page, decided=ticket.section, item=ticket.id) + "#next"
+        path, _, query = self._back.partition("?")
+        if not _PAGE_WITH_FORMS.fullmatch(path):
+            verdict_id = self._ledger.finding(ticket.id).verdict_id if ticket.section == "holds" else ticket.id
+            path = f"/verdicts/{verdict_id}"
+        return link(path, dict(parse_qsl(query)), decided=ticket.section, item=ticket.id) + "#next"
 
 
 Submission = Annotated[_Submission, Depends()]

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from fastapi.responses import HTMLResponse
 
 from oddflow.dashboard.paging import PageNumber, Pages
+from oddflow.dashboard.projects import ChosenProject
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.ledger.ledger import Ledger
 from oddflow.people import inbox
@@ -41,27 +42,32 @@ class _Queue(NamedTuple):
 
 
 @router.get("/inbox")
-def whole_inbox(request: Request, keeper: Keeper, decided: JustDecided) -> HTMLResponse:
-    return _render(request, [_queue(keeper.ledger, section, 1) for section in SECTIONS], decided)
+def whole_inbox(request: Request, keeper: Keeper, project: ChosenProject, decided: JustDecided) -> HTMLResponse:
+    return _render(request, [_queue(keeper.ledger, project, section, 1) for section in SECTIONS], decided)
 
 
 @router.get("/inbox/{section}")
 def one_section(
-    request: Request, keeper: Keeper, decided: JustDecided, section: Section, page: PageNumber = 1
+    request: Request,
+    keeper: Keeper,
+    project: ChosenProject,
+    decided: JustDecided,
+    section: Section,
+    page: PageNumber = 1,
 ) -> HTMLResponse:
-    return _render(request, [_queue(keeper.ledger, section, page)], decided)
+    return _render(request, [_queue(keeper.ledger, project, section, page)], decided)
 
 
-def _queue(ledger: Ledger, section: Section, page: int) -> _Queue:
-    waiting = inbox.waiting(ledger, section, (page + 1) * _PAGE)
-    pages = Pages.numbered(f"/inbox/{section}", total=len(waiting.ids), number=page, size=_PAGE)
+def _queue(ledger: Ledger, project: str | None, section: Section, page: int) -> _Queue:
+    waiting = inbox.waiting(ledger, section, (page + 1) * _PAGE, project)
+    pages = Pages.numbered(f"/inbox/{section}", {"project": project}, total=len(waiting.ids), number=page, size=_PAGE)
     shown = waiting.ids[pages.offset : pages.offset + _PAGE]
     return _Queue(section, [inbox.item(ledger, Ticket(section, id)) for id in shown], waiting, pages)
 
 
 def _render(request: Request, queues: list[_Queue], decided: Decided | None) -> HTMLResponse:
-    tickets = [item.ticket for queue in queues for item in queue.items]
+    tickets = [item.ticket for queue in queues for item in queue.items if queue.section != "unproved"]
     following = [ticket for ticket in tickets if decided and ticket.place > decided.ticket.place]
     up_next = next(iter(following or tickets), None) if decided else None
-    here = link(request.url.path, page=request.query_params.get("page"))
+    here = link(request.url.path, {name: request.query_params.get(name) for name in ("project", "page")})
     return render(request, "inbox", queues=queues, decided=decided, up_next=up_next, here=here)

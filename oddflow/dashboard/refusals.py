@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 
 from oddflow.dashboard.paging import PageNumber, Pages
+from oddflow.dashboard.projects import ChosenProject
 from oddflow.dashboard.rendering import Keeper, render
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
@@ -35,13 +36,14 @@ def groups(ledger: Ledger, wanted: Filter) -> list[Group]:
 def refusals(
     request: Request,
     keeper: Keeper,
+    project: ChosenProject,
     kind: Literal["tool", "unproved"] | None = None,
     observed: bool | None = None,
     workflow: str = "",
     since: str = "",
     page: PageNumber = 1,
 ) -> HTMLResponse:
-    scope, group = {"workflow": workflow, "since": since}, {"kind": kind, "observed": observed}
+    scope, group = {"project": project, "workflow": workflow, "since": since}, {"kind": kind, "observed": observed}
     listing, wanted = keeper.ledger.listing, Filter.parse(**scope)
     pages = Pages.numbered(
         "/refusals", scope, group, total=listing.count_refusals(wanted, **group), number=page, size=PAGE

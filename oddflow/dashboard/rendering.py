@@ -9,11 +9,12 @@ from urllib.parse import urlencode
 import humanize
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader
 
 from oddflow.engine.verdict import Verdict
-from oddflow.export import excerpt_of_lines, inert
 from oddflow.gatekeeper import Gatekeeper
+from oddflow.report.lookups import Lookups
+from oddflow.report.templates import environment
 
 
 def _gatekeeper(request: Request) -> Gatekeeper:
@@ -46,7 +47,7 @@ def pieces(verdict: Verdict, *, in_context: bool = False) -> Iterator[Piece]:
     for start, end in pairwise(sorted(cuts)):
         over = [mark for mark in marks if mark[0].start <= start < mark[0].end]
         notes = list(dict.fromkeys(note for quote, _, note in over if note and quote.end == end))
-        yield Piece(inert(text[start:end]), sorted({role for _, role, _ in over}), notes)
+        yield Piece(text[start:end], sorted({role for _, role, _ in over}), notes)
 
 
 def link(path: str, *queries: Mapping[str, Any], **more: Any) -> str:
@@ -55,35 +56,34 @@ def link(path: str, *queries: Mapping[str, Any], **more: Any) -> str:
     return f"{path}?{query}" if query else path
 
 
-def _excerpt(text: str, length: int) -> str:
-    return inert(excerpt_of_lines(text, length))
-
-
 def _age(moment: datetime) -> str:
     return humanize.naturaldelta(datetime.now(UTC) - moment, months=False)
 
 
-_templates = Environment(
-    loader=PackageLoader("oddflow.dashboard"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.globals |= {"link": link, "pieces": pieces}
-_templates.filters |= {
-    "age": _age,
-    "excerpt": _excerpt,
-    "inert": inert,
-    "number": "{:,}".format,
-    "percent": "{:.0%}".format,
-}
+_templates = environment(PackageLoader("oddflow.dashboard"))
+_templates.globals["pieces"] = pieces
+_templates.filters |= {"age": _age, "percent": "{:.0%}".format}
 
 
 def render(request: Request, template: str, *, status: int = 200, **values: Any) -> HTMLResponse:
-    state = request.state
-    frame = {"path": request.scope["path"], "visitor": state.visitor, "folder": state.folder, "news": state.news}
+    state, ledger = request.state, _gatekeeper(request).ledger
+    projects = []
+    if state.visitor and template != "problem":
+        projects = [each.name for each in ledger.projects()]
+    if len(projects) < 2:  # whoever has only one is never shown it
+        projects = []
+    project = request.query_params.get("project", "").strip().lower() if projects else ""
     page = _templates.get_template(f"{template}.html").render(
-        prefect_url=request.app.state.prefect_url, **frame, **values
+        path=request.scope["path"],
+        parameters=request.query_params,
+        visitor=state.visitor,
+        folder=state.folder,
+        news=state.news,
+        prefect_url=request.app.state.prefect_url,
+        projects=projects,
+        project=project,
+        link=lambda path, *queries, **more: link(path, {"project": project}, *queries, **more),
+        lookups=Lookups(ledger),
+        **values,
     )
     return HTMLResponse(page, status)

@@ -1,10 +1,8 @@
 """Fill a scratch ledger with a month of made-up work. Every verdict in it is the real gate's."""
 
-import json
 import logging
 import random
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime, timedelta
@@ -14,6 +12,7 @@ from oddflow import bundled
 from oddflow.audit.auditor import Auditor
 from oddflow.canon.model import ODDKIT_FOLDER
 from oddflow.config import FILE_NAME
+from oddflow.dashboard.sample_projects import fill_shop, fill_warehouse
 from oddflow.engine.verdict import Verdict
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.people.erasure import erase
@@ -23,6 +22,7 @@ from oddflow.tools.policy import Project, ToolUse, objection
 from oddflow.workflow.entries import Refused
 
 _WORKFLOWS = 140
+_PROJECT = "platform"
 _PERSON = "sample operator"
 # (name, problem, analogue, decision, result)
 _JOBS = (
@@ -61,16 +61,6 @@ _PLAN = (
     "Ready to plan. Problem: a double click charges twice. Constraints reviewed: the retention policy. "
     "Analogue: idempotency keys. Install: services/billing. Canon: klappy://canon/small-steps."
 )
-_BUILD = (
-    "Ready to build. Decided: one key per basket. Done when a replay charges once. "
-    "Constraints met: data stays in the region. Nothing irreversible."
-)
-_DONE = "Ship it. All criteria met: a replay charges once. Evidence: the test run in ci/241."
-_CHECK = """\
-charges = {}
-assert charges == 1, f"a replay charged {{charges}} times"
-print("A replay charges once.")
-"""
 _COMMANDS = """\
 Over to you. I dispatched a subagent, and the vault wants your hardware key. HUMAN-ONLY(secret). Please run:
 
@@ -86,21 +76,22 @@ def fill_sample(folder: str) -> Gatekeeper:
     gatekeeper = fill_month(folder)
     team = _Team(gatekeeper)
     team.time -= timedelta(hours=3)
-    team.coding_agent(Path(folder))
+    team.observed_edit(Path(folder, _PROJECT))
     team.hotfix()
     team.personal_data()
+    team.other_projects(Path(folder))
     list(Auditor(gatekeeper.projects, Settings()).run())
     gatekeeper.ledger.clock = lambda: datetime.now(UTC)
     return gatekeeper
 
 
 def fill_month(folder: str) -> Gatekeeper:
-    root = Path(folder)
+    root = Path(folder, _PROJECT)
     shutil.copytree(bundled.CANON, root / ODDKIT_FOLDER)
     (root / "canon").mkdir()
     (root / "canon" / "small-steps.md").write_text("# Small steps\n", encoding="utf-8")
     (root / FILE_NAME).touch()  # or one in a folder above would be found
-    gatekeeper = Gatekeeper(f"sqlite:///{root / 'ledger.db'}", root, project=root)
+    gatekeeper = Gatekeeper(f"sqlite:///{Path(folder, 'ledger.db')}", root, project=root)
     team = _Team(gatekeeper)
     ages = sorted((team.random.triangular(0.25, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
     for number, days in enumerate(ages):
@@ -154,7 +145,11 @@ class _Team:
         if self._chance(0.1):
             self._ask(workflow, f"I need to step back: {decision} does not cope with the largest tenant.")
         elif self._chance(0.15):
-            self._ask(workflow, "Ship it. It is finished, but I have not run the tests.")
+            block = self._ask(workflow, "Ship it. It is finished, but I have not run the tests.")
+            turn = Refused(
+                kind="unproved", agent="codex", mode="execution", reason=block.outline(), verdict_id=block.id
+            )
+            self._gatekeeper.client(workflow).note_refusal(turn)
         elif self._chance(0.85):
             self._cross(
                 workflow, "Ship it.", [f"All criteria met: {result}.", f"Evidence: the test run in ci/{number}."]
@@ -169,38 +164,25 @@ class _Team:
             "exports-240", "Ready to build. Decided: CSV. Done when it opens. Nothing irreversible. Constraints met."
         )
 
-    def coding_agent(self, root: Path) -> None:
-        """It edits too early, says that it is done when it is not, and then gets there."""
-        workflow, project = "checkout-241", Project(root, root)
-
-        def attempt(use: ToolUse) -> None:
-            self.time += timedelta(minutes=1)
-            client = self._gatekeeper.client(workflow)
-            state = client.state()
-            reason = objection(state, use, project) or ""
-            client.note_refusal(
-                Refused(kind="tool", agent="claude", mode=state.mode, tool=use.name, subject=use.subject, reason=reason)
-            )
-
-        def write(file: str, text: str) -> None:
-            (root / file).write_text(text, encoding="utf-8")
-
-        settings = f"[proofs]\ndod_met = {{ run = {json.dumps([sys.executable, 'check.py'], ensure_ascii=False)} }}\n"
-        write(FILE_NAME, f"{settings}[agents]\nobserve_only = true\n")
-        self._ask(workflow, _PLAN)
-        attempt(ToolUse("Write", "write", "services/billing/keys.py"))
-        write(FILE_NAME, settings)
-        attempt(ToolUse("Edit", "write", "services/billing/checkout.py"))
-        self._ask(workflow, _BUILD)
-        self._ask(workflow, "Ship it. All criteria met. Evidence: the test run in ci/241, where 3 tests fail.")
-        write("check.py", _CHECK.format(2))
-        blocked = self._ask(workflow, _DONE)
-        unproved = Refused(
-            kind="unproved", agent="claude", mode="execution", reason=blocked.outline(), verdict_id=blocked.id
+    def observed_edit(self, root: Path) -> None:
+        """In a project that only observes, an agent edits too early and is not stopped."""
+        (root / FILE_NAME).write_text("[agents]\nobserve_only = true\n", encoding="utf-8")
+        self._ask("keys-239", _PLAN)
+        client, use = self._gatekeeper.client("keys-239"), ToolUse("Write", "write", "services/billing/keys.py")
+        state = client.state()
+        reason = objection(state, use, Project(root, root)) or ""
+        client.note_refusal(
+            Refused(kind="tool", agent="claude", mode=state.mode, tool=use.name, subject=use.subject, reason=reason)
         )
-        self._gatekeeper.client(workflow).note_refusal(unproved)
-        write("check.py", _CHECK.format(1))
-        self._ask(workflow, f"{_DONE} The second charge came from a retry that had lost its key.")
+
+    def other_projects(self, folder: Path) -> None:
+        def clock() -> datetime:
+            self.time += timedelta(minutes=1)
+            return self.time
+
+        url = f"sqlite:///{self._ledger.database.file}"
+        fill_shop(folder / "shop", url, clock)
+        fill_warehouse(folder / "warehouse", url, clock, self._desk)
 
     def hotfix(self) -> None:
         blocked = self._ask("hotfix-242", "Ready to plan. Problem: every login fails since noon.")

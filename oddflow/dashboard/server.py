@@ -9,7 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from oddflow.dashboard import api, canon_pages, forms, inbox, operations, pages, problems, refusals, sign_in
+from oddflow.dashboard import api, canon_pages, forms, inbox, operations, pages, problems, refusals, sign_in, story
 from oddflow.dashboard.access import Access
 from oddflow.dashboard.middleware import guard
 from oddflow.errors import ConfigurationError
@@ -32,7 +32,7 @@ def create_app(
     app.add_middleware(Service, gate=on_a_ledger(gatekeeper.gate))
     app.include_router(api.router)
     app.include_router(requests.described)
-    for module in (sign_in, pages, inbox, forms, refusals, canon_pages, operations):
+    for module in (sign_in, pages, story, inbox, forms, refusals, canon_pages, operations):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     for kind in problems.ERRORS:

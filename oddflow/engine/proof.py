@@ -73,6 +73,10 @@ class Proof:
             return self.trouble
         if self.kind == "required":
             return "not configured"
+        if self.kind == "ruling" and self.cause.startswith("The captain refused"):
+            return "refused"
+        if self.result == "error" and "timed out" in self.cause:  # release 0.2.0 recorded no trouble
+            return "timed out"
         if self.result == "error":
             return "gave no answer"
         return self.result

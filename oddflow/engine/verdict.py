@@ -162,6 +162,12 @@ class Verdict(Frozen):
         return gaps
 
     @property
+    def unproved(self) -> dict[str, str]:
+        """Those of ``missing`` whose proof did not pass, each with how it ended, such as "timed out"."""
+        failures = (proof for proof in reversed(self.proofs) if not proof.passed)
+        return {proof.prerequisite: proof.label for proof in failures if proof.prerequisite in self.missing}
+
+    @property
     def summary(self) -> str:
         """What was decided, in a few words. Two verdicts agree if these are the same."""
         missing = f", missing {', '.join(self.missing)}" if self.missing else ""

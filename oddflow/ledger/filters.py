@@ -12,6 +12,7 @@ from oddflow.errors import InvalidRequest, in_plain_words
 from oddflow.ledger.words import phrases
 
 _AGO = re.compile(r"(\d{1,5}) ?([smhdw])", re.IGNORECASE)
+_REVISIONS = re.compile(r"[0-9a-f]{4,64}(\|[0-9a-f]{4,64})*")
 _LATEST = datetime(9999, 1, 1, tzinfo=UTC)  # a later one could not be rounded up to a whole day
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
@@ -37,6 +38,12 @@ def _moment(value: str | datetime, field: ValidationInfo) -> datetime:
 def _printable(text: str) -> str:
     if not text.isprintable():
         raise ValueError("it holds characters that no name has")
+    return text
+
+
+def _revision(text: str) -> str:
+    if not _REVISIONS.fullmatch(text):
+        raise ValueError("write at least the first four characters of the id of a commit or a tree")
     return text
 
 
@@ -67,10 +74,13 @@ class Filter(Frozen):
     )
     degraded: bool | None = Field(None, description="Judged by a stale copy or a stand-in for the configured canon.")
     digest: Annotated[_Name, _Lower] | None = Field(None, description="A canon's digest, or the start of it.")
+    commit: Annotated[_Name, _Lower, AfterValidator(_revision)] | None = Field(
+        None, description="The id of a commit or a tree, or the start of it."
+    )
     since: _Time | None = Field(None, description="From this time: 30m, 12h, 2d, 1w, a date or a time (UTC).")
     until: _Time | None = Field(None, description="Before this time, or to the end of this date.")
     search: Annotated[str, Field(max_length=500), AfterValidator(_searchable)] | None = Field(
-        None, description='Words and "quoted phrases" that must all be in the request or its context.'
+        None, description='Words and "quoted phrases" of the request, its context or its subject; or a commit or tree.'
     )
 
     @classmethod

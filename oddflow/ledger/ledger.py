@@ -1,5 +1,6 @@
 """The door to the record, and the lists for people, which nothing reads under a lock."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
@@ -9,18 +10,19 @@ import sqlalchemy as sa
 
 from oddflow.canon.tiers import minimal_canon
 from oddflow.engine.verdict import Verdict
+from oddflow.ledger import scan
 from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.listing import Listing
 from oddflow.ledger.period import Period
 from oddflow.ledger.queues import Queues
-from oddflow.ledger.reader import PAGE, TABLES, E, Reader
+from oddflow.ledger.reader import PAGE, E, Reader
 from oddflow.ledger.records import Workflow, verdict_from
-from oddflow.ledger.schema import Query, in_chain, timestamp, verdicts, workflows
+from oddflow.ledger.schema import Query, canons, timestamp, workflows
+from oddflow.ledger.timelines import Timelines
 from oddflow.ledger.writer import Writer
-from oddflow.workflow.entries import Action, Audit, Finding, Refusal
-from oddflow.workflow.row import WorkflowKey
+from oddflow.workflow.row import Row, WorkflowKey
 
 _BATCH = 200
 
@@ -32,6 +34,7 @@ class Ledger(Reader):
         self.announcements = Announcements(self.database)
         self.listing = Listing(self.database)
         self.queues = Queues(self.database)
+        self.timelines = Timelines(self.database)
         self._finals: dict[tuple[str | None, str], bool] = {}
 
     def _connect(self) -> AbstractContextManager[sa.Connection]:
@@ -70,52 +73,53 @@ class Ledger(Reader):
             yield from entries
             before = entries[-1].id
 
-    def timeline(
-        self, key: WorkflowKey, *, before: int | None = None, limit: int = PAGE
-    ) -> dict[int, Verdict | Action | Audit | Finding | Refusal]:
-        """A stretch of one workflow's chain, by place in it. Here ``before`` is such a place."""
-        end = self.workflow_row(key).seq + 1
-        end = min(before or end, end)
-        found: dict[int, Verdict | Action | Audit | Finding | Refusal] = {}
-        for table, build in ((verdicts, verdict_from), *((t, kind.model_validate) for kind, t in TABLES.items())):
-            query = sa.select(table).where(in_chain(table, key), table.c.seq.between(end - limit, end - 1))
-            found |= {row["seq"]: build(row) for row in self._rows(query.order_by(table.c.id.desc()).limit(limit))}
-        return dict(sorted(found.items(), reverse=True))
+    def rows(self) -> Iterator[tuple[str, Row]]:
+        """Every entry as it is stored, with its table, chain by chain. Then the end of each chain, and the canons."""
+        with self._connect() as connection:
+            for place in scan.every_chain(connection):
+                yield place.table, place.row
+            for table in (workflows, canons):
+                for row in scan.rows(connection, sa.select(table).order_by(*table.primary_key)):
+                    yield table.name, row
 
     def workflows(
         self,
+        wanted: Filter | None = None,
         *,
         mode: str | None = None,
-        since: datetime | None = None,
         stuck: bool = False,
         limit: int = PAGE,
         offset: int = 0,
     ) -> list[Workflow]:
-        """The most recently active first; or those blocked since they last moved, the longest stuck first."""
+        """The most recently active first; or those blocked since they last moved, the longest stuck first.
+
+        Of ``wanted``, the project and ``since`` count.
+        """
         w = workflows.c
-        query = self._chosen(mode, since, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
-        unblocked = {"blocked": 0, "blocked_since": None}
-        return [
-            Workflow.model_validate(
-                {**row, **unblocked} if row["blocked"] and self._is_finished(row["governed_by"], row["mode"]) else row
-            )
-            for row in self._rows(query.limit(limit).offset(offset))
-        ]
+        query = self._chosen(wanted, mode, stuck).order_by(w.blocked_since if stuck else w.updated_at.desc())
+        found = []
+        for row in self._rows(query.limit(limit).offset(offset)):
+            if row["blocked"] and self._is_finished(row["governed_by"], row["mode"]):
+                row = {**row, "blocked": 0, "blocked_since": None}
+            found.append(Workflow.model_validate(row))
+        return found
 
-    def count_workflows(self, *, mode: str | None = None, since: datetime | None = None, stuck: bool = False) -> int:
-        return int(self._value(self._chosen(mode, since, stuck).with_only_columns(sa.func.count(workflows.c.mode))))
+    def count_workflows(self, wanted: Filter | None = None, *, mode: str | None = None, stuck: bool = False) -> int:
+        return int(self._value(self._chosen(wanted, mode, stuck).with_only_columns(sa.func.count(workflows.c.mode))))
 
-    def modes(self, *, since: datetime | None = None) -> dict[str, int]:
+    def modes(self, wanted: Filter | None = None) -> dict[str, int]:
         """How many workflows are in each mode."""
         mode = workflows.c.mode
-        query = self._chosen(None, since, stuck=False).with_only_columns(mode, sa.func.count().label("number"))
+        query = self._chosen(wanted, None, stuck=False).with_only_columns(mode, sa.func.count().label("number"))
         return {row["mode"]: row["number"] for row in self._rows(query.group_by(mode))}
 
-    def _chosen(self, mode: str | None, since: datetime | None, stuck: bool) -> Query:
+    def _chosen(self, wanted: Filter | None, mode: str | None, stuck: bool) -> Query:
         w = workflows.c
         query = sa.select(workflows).where(w.mode == mode if mode else w.mode.is_not(None))
-        if since:
-            query = query.where(w.updated_at >= timestamp(since))
+        if wanted and wanted.project:
+            query = query.where(w.project == wanted.project)
+        if wanted and wanted.since:
+            query = query.where(w.updated_at >= timestamp(wanted.since))
         if stuck:
             query = query.where(w.blocked_since.is_not(None), *self._unfinished())
         return query
@@ -124,10 +128,13 @@ class Ledger(Reader):
         """Conditions that leave out finished workflows, whose blocks release 0.1.0 counted too."""
         w = workflows.c
         places = sa.select(w.governed_by, w.mode).where(w.blocked_since.is_not(None), w.mode.is_not(None))
+        finals: defaultdict[str, list[str]] = defaultdict(list)
         for place in self._rows(places.distinct()):
             digest, mode = place["governed_by"], place["mode"]
             if self._is_finished(digest, mode):
-                yield sa.or_(w.mode != mode, w.governed_by.is_distinct_from(digest))
+                finals[mode].append(digest or "")
+        for mode, digests in finals.items():
+            yield sa.or_(w.mode != mode, sa.func.coalesce(w.governed_by, "").not_in(digests))
 
     def _is_finished(self, digest: str | None, mode: str) -> bool:
         if (digest, mode) not in self._finals:

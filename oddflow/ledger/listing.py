@@ -1,14 +1,14 @@
 """What a page of a list needs besides its rows: the total, the way back, and what became of them."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
 from oddflow.ledger import stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import Query, actions, refusals, verdicts
+from oddflow.ledger.schema import Query, actions, refusals, verdict_counts, verdicts
 from oddflow.ledger.selection import back_from, matching, within
 from oddflow.workflow.entries import Refusal
 
@@ -38,6 +38,23 @@ class Listing:
         query = sa.select(a.verdict_id, a.actor).where(a.verdict_id.in_(verdict_ids), a.action == "override")
         with self._database.reading() as connection:
             return {row.verdict_id: row.actor for row in connection.execute(query)}
+
+    def outcomes_by_project(self) -> list[tuple[str, str, int]]:
+        """Each project and outcome, with its number of verdicts."""
+        c = verdict_counts.c
+        query = sa.select(c.project, c.outcome, sa.func.sum(c.verdicts)).where(c.project > "")
+        with self._database.reading() as connection:
+            rows = connection.execute(query.group_by(c.project, c.outcome))
+            return [(project, outcome, int(number)) for project, outcome, number in rows]
+
+    def of_project(self, verdict_ids: Sequence[int], project: str) -> list[int]:
+        """Those of the verdicts that belong to it. The ids are in ascending order."""
+        if not verdict_ids:
+            return []
+        v = verdicts.c
+        query = sa.select(v.id).where(v.project == project, v.id.between(verdict_ids[0], verdict_ids[-1]))
+        with self._database.reading() as connection:
+            return sorted(set(connection.scalars(query)).intersection(verdict_ids))
 
     def refusal_groups(self, wanted: Filter) -> Counter[str]:
         """How many were only ``observed``, and how many of the rest are of each kind."""

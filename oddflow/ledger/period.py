@@ -16,11 +16,12 @@ from oddflow.ledger import scan
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.schema import Query, actions, audits, canons, refusals, verdicts
+from oddflow.ledger.schema import Query, actions, audits, canons, findings, holds, refusals, review_queue, verdicts
 from oddflow.ledger.selection import within
+from oddflow.ledger.timelines import Step, whole_timeline
 from oddflow.ledger.verify import Verification
-from oddflow.workflow.entries import Action
-from oddflow.workflow.row import Row
+from oddflow.workflow.entries import Action, Finding, Severity
+from oddflow.workflow.row import Row, WorkflowKey
 
 Ground = Literal["proved", "said", "overridden", "unconditional"]
 """What a crossing rested on: at least one proof, words alone, a person's override, or nothing, since none is asked."""
@@ -34,6 +35,7 @@ class Grounds(NamedTuple):
 
 
 class CanonInForce(Frozen):
+    project: str
     digest: str
     governance_source: GovernanceSource
     origin: str | None
@@ -88,6 +90,29 @@ class Period(Reader):
         query = self._within(sa.select(actions).where(actions.c.action != "restart"), actions)
         return map(Action.model_validate, scan.rows(self._connection, query.order_by(actions.c.id)))
 
+    def workflows(self) -> list[WorkflowKey]:
+        """Those with a verdict, an action or a refusal, in the order in which each first had one."""
+        columns = ("project", "workflow", "recorded_at")
+        parts = (self._within(sa.select(*table.c[columns]), table) for table in (verdicts, actions, refusals))
+        entries = sa.union_all(*parts).subquery().c
+        query = sa.select(entries.project, entries.workflow).where(entries.project != "")
+        query = query.group_by(entries.project, entries.workflow).order_by(sa.func.min(entries.recorded_at))
+        return [WorkflowKey(row["project"], row["workflow"] or "") for row in self._rows(query)]
+
+    def timeline(self, key: WorkflowKey) -> Iterator[Step]:
+        since, until = self._wanted.since, self._wanted.until
+        for step in whole_timeline(self._connection, key):
+            moment = step.entry.recorded_at
+            if moment and not (since and moment < since) and not (until and moment >= until):
+                yield step
+
+    def open_findings(self, severity: Severity, limit: int | None = None) -> list[Finding]:
+        """Whenever they were raised, the oldest first."""
+        view = holds if severity == "hold" else review_queue
+        ids = sa.select(view.c.id).where(*within(view, self._wanted.model_copy(update={"since": None, "until": None})))
+        query = sa.select(findings).where(findings.c.id.in_(ids)).order_by(findings.c.id).limit(limit)
+        return [Finding.model_validate(row) for row in self._rows(query)]
+
     def audit_outcomes(self) -> list[tuple[str, str, int]]:
         """Who judged, with what outcome, and how often."""
         return self._counted(audits, "judged_by", "outcome")
@@ -99,14 +124,15 @@ class Period(Reader):
     def canons_in_force(self) -> list[CanonInForce]:
         """In the order of their first use. One that comes back is listed again, since that is a change too."""
         v = verdicts.c
-        query = sa.select(v.id, v.recorded_at, v.governance_source, v.canon_origin, v.canon_digest).where(_JUDGED)
-        serving: dict[tuple[str, str | None], dict[str, Any]] = {}
+        query = sa.select(v.id, v.recorded_at, v.governance_source, v.canon_origin, v.canon_digest, v.project)
+        query = query.where(_JUDGED)
+        serving: dict[tuple[str, str | None, str], dict[str, Any]] = {}
         found: dict[object, dict[str, Any]] = {}
         for row in scan.rows(self._connection, self._within(query, verdicts).order_by(v.recorded_at, v.id)):
-            place, digest = (row["governance_source"], row["canon_origin"]), row["canon_digest"]
+            place, digest = (row["governance_source"], row["canon_origin"], row["project"]), row["canon_digest"]
             if place not in serving or serving[place]["digest"] != digest:
                 predecessor = serving[place]["digest"] if place in serving else self._predecessor(row)
-                which = {"digest": digest, "governance_source": place[0], "origin": place[1]}
+                which = {"digest": digest, "governance_source": place[0], "origin": place[1], "project": place[2]}
                 unused = which | {"predecessor": predecessor, "first_used": row["recorded_at"], "verdicts": 0}
                 serving[place] = found.setdefault((place, digest, predecessor), unused)
             serving[place].update(last_used=row["recorded_at"], verdicts=serving[place]["verdicts"] + 1)
@@ -117,10 +143,11 @@ class Period(Reader):
         return "\n".join(self._connection.execute(tables).first() or ())
 
     def _predecessor(self, verdict: Row) -> str | None:
-        """The canon that was last used before this verdict's: from the same place, if any was."""
+        """The canon that its project last used before this verdict's: from the same place, if any was."""
         v = verdicts.c
         earlier = sa.select(v.canon_digest).where(v.recorded_at < verdict["recorded_at"], _JUDGED)
-        last = earlier.where(v.governance_source == verdict["governance_source"]).order_by(v.id.desc()).limit(1)
+        earlier = earlier.where(v.project == verdict["project"], v.governance_source == verdict["governance_source"])
+        last = earlier.order_by(v.recorded_at.desc(), v.id.desc()).limit(1)
         digest: str | None = self._value(last.where(v.canon_origin == verdict["canon_origin"])) or self._value(last)
         return digest
 

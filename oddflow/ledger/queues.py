@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from oddflow.ledger import schema
 from oddflow.ledger.database import Database
-from oddflow.ledger.schema import Query, canons, verdicts, workflows
+from oddflow.ledger.schema import Query, canons, refusals, verdicts, workflows
 
 _v, _w = verdicts.c, workflows.c
 _BATCH = 600
@@ -17,16 +17,40 @@ class Queues:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def asks(self) -> list[int]:
-        return self._oldest_first(schema.open_asks.c.id)
+    def asks(self, project: str | None) -> list[int]:
+        return self._oldest_first(schema.open_asks, "id", project)
 
-    def holds(self) -> list[int]:
-        return self._oldest_first(schema.holds.c.id)
+    def holds(self, project: str | None) -> list[int]:
+        return self._oldest_first(schema.holds, "id", project)
 
-    def flagged(self) -> list[int]:
-        return self._oldest_first(schema.review_queue.c.verdict_id)
+    def flagged(self, project: str | None) -> list[int]:
+        return self._oldest_first(schema.review_queue, "verdict_id", project)
 
-    def blocks(self) -> Iterator[tuple[int, bool]]:
+    def unproved(self, project: str | None, limit: int) -> list[int]:
+        """Each workflow's last unproved turn, unless later work was proved or accepted. The newest first."""
+        r, later = refusals.c, refusals.alias().c
+        is_repeated = sa.exists().where(
+            later.workflow == r.workflow,
+            later.project == r.project,
+            later.id > r.id,
+            later.kind.concat("") == "unproved",
+        )
+        ends_the_work = (_v.finished & (_v.kind == "forward")) | (_v.outcome.concat("") == "no_crossing")
+        is_accepted = _v.overridden_by.concat("").is_not(None) & (_v.kind == "forward") & (_v.from_mode == r.mode)
+        is_made_good = sa.exists().where(
+            _v.workflow == r.workflow,
+            _v.project == r.project,
+            _v.seq > r.seq,
+            _v.status == "PASS",
+            _v.transition.concat("").is_not(None),
+            ends_the_work | is_accepted,
+        )
+        query = sa.select(r.id).where(r.kind == "unproved", r.workflow.is_not(None), *_of(refusals, project))
+        return [
+            row.id for row in self._rows(query.where(~is_repeated, ~is_made_good).order_by(r.id.desc()).limit(limit))
+        ]
+
+    def blocks(self, project: str | None) -> Iterator[tuple[int, bool]]:
         """The last block of each crossing that a workflow has tried since it last moved, the newest first.
 
         Each comes with whether there is anything on record that the rules may count against an override.
@@ -39,7 +63,7 @@ class Queues:
             sa.select(_v.id, _v.ask_id, is_doubtful, _v.project, _v.workflow, _v.transition)
             .join_from(verdicts, workflows, (_v.workflow == _w.name) & (_v.project == _w.project))
             .where(_v.outcome == "blocked", _v.seq > sa.func.coalesce(_w.moved_seq, 0), _v.from_mode == _w.mode)
-            .where(_v.erased_at.is_(None), is_unsettled)
+            .where(_v.erased_at.is_(None), is_unsettled, *_of(verdicts, project))
             .order_by(_v.id.desc())
             .limit(_BATCH)
         )
@@ -51,9 +75,14 @@ class Queues:
                 tried.add(tuple(crossing))
             rows = self._rows(query.where(_v.id < rows[-1].id))
 
-    def _oldest_first(self, id: sa.ColumnElement[int]) -> list[int]:
-        return [row[0] for row in self._rows(sa.select(id).distinct().order_by(id))]
+    def _oldest_first(self, view: sa.TableClause, column: str, project: str | None) -> list[int]:
+        id = view.c[column]
+        return [row[0] for row in self._rows(sa.select(id).where(*_of(view, project)).distinct().order_by(id))]
 
     def _rows(self, query: Query) -> "Sequence[sa.Row[*tuple[Any, ...]]]":
         with self._database.reading() as connection:
             return connection.execute(query).all()
+
+
+def _of(table: sa.FromClause, project: str | None) -> list[sa.ColumnElement[bool]]:
+    return [table.c.project == project] if project else []

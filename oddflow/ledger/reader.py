@@ -116,6 +116,9 @@ class Reader(ABC):
     def finding(self, id: int) -> Finding:
         return Finding.model_validate(self._one(findings, id, "finding"))
 
+    def refusal(self, id: int) -> Refusal:
+        return Refusal.model_validate(self._one(refusals, id, "refusal"))
+
     def entries(
         self,
         kind: type[E],
@@ -258,11 +261,15 @@ class Reader(ABC):
         """The review queue, the oldest first."""
         return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.review_queue, None, limit))]
 
-    def backlog(self) -> Backlog:
+    def backlog(self, project: str | None = None, workflow: str | None = None) -> Backlog:
+        def count(view: sa.TableClause, what: sa.ColumnElement[Any]) -> int:
+            scope = within(view, Filter(project=project, workflow=workflow))
+            return int(self._value(sa.select(sa.func.count(what)).where(*scope)))
+
         return Backlog(
-            asks=self._value(sa.select(sa.func.count(schema.open_asks.c.id))),
-            holds=self._value(sa.select(sa.func.count(schema.holds.c.id))),
-            flagged=self._value(sa.select(sa.func.count(schema.review_queue.c.verdict_id.distinct()))),
+            asks=count(schema.open_asks, schema.open_asks.c.id),
+            holds=count(schema.holds, schema.holds.c.id),
+            flagged=count(schema.review_queue, schema.review_queue.c.verdict_id.distinct()),
         )
 
     def pending_audits(self) -> list[int]:

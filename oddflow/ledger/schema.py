@@ -209,7 +209,7 @@ ERASABLE = {
     "refusals": ("erasure_id", "subject", "reason"),
 }
 """The columns that an erasure may change."""
-MIGRATED = ("migrated", "project", "ask_kind")
+MIGRATED = ("migrated", "project", "ask_kind", "commit_id", "tree")
 """The columns that a migration filled in the entries of earlier releases, whose hashes therefore leave them out."""
 FACETS = ("outcome", "transition", "missing", "governance_source", "degraded")
 """The columns by which verdicts are counted."""
@@ -249,6 +249,7 @@ workflows = sa.Table(
     sa.Column("shared_with", sa.Text),
     _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
+    sa.Index("workflows_by_project", "project", "mode", "updated_at"),
     _partial(
         "workflows_stuck", "blocked_since", "updated_at", "mode", "governed_by", where="blocked_since IS NOT NULL"
     ),
@@ -313,5 +314,5 @@ announced = sa.Table(
 verdict_words = sa.table("verdict_words", sa.column("rowid", sa.BigInteger), sa.column("words"))
 open_asks = sa.table("open_asks", sa.column("id"), sa.column("workflow"), sa.column("project"), sa.column("ask_kind"))
 holds = sa.table("holds", sa.column("id"), sa.column("workflow"), sa.column("project"))
-review_queue = sa.table("review_queue", sa.column("id"), sa.column("verdict_id"))
+review_queue = sa.table("review_queue", *map(sa.column, ("id", "verdict_id", "workflow", "project")))
 pending_audits = sa.table("pending_audits", sa.column("id"), sa.column("workflow"), sa.column("project"))

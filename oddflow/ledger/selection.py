@@ -8,7 +8,7 @@ from oddflow.language.masking import mask_name
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.records import VERDICT_SOURCES
 from oddflow.ledger.schema import Query, canons, timestamp, verdict_words, verdicts
-from oddflow.ledger.words import phrases
+from oddflow.ledger.search import Search, is_on_revision
 
 _v = verdicts.c
 _RECENT = 5_000
@@ -21,23 +21,28 @@ _GAP_LISTS = sa.text(
 
 
 def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
-    narrow = bool(wanted.workflow or wanted.flow_run or wanted.search)
+    return _matching(connection, query, wanted, Search.read(connection, wanted.search))
+
+
+def _matching(connection: sa.Connection, query: Query, wanted: Filter, search: Search) -> Query:
+    narrow = _is_narrow(wanted)
     conditions = [*within(verdicts, wanted), *facets(connection, verdicts, wanted, unindexed=narrow)]
     if wanted.flow_run:
         conditions.append(_v.flow_run_id == wanted.flow_run)
     if wanted.digest:
         digests = sa.select(canons.c.digest).where(canons.c.digest.startswith(wanted.digest, autoescape=True))
         conditions.append(_column(_v.canon_digest, narrow).in_(connection.scalars(digests).all()))
-    if wanted.search:
+    if wanted.commit:
+        conditions.append(is_on_revision(wanted.commit.split("|")))
+    if search.phrases:
         query = query.join_from(verdict_words, verdicts, verdict_words.c.rowid == _v.id)
-        conditions.append(_has_phrases(connection, phrases(wanted.search)))
-    return query.where(*conditions)
+    return query.where(*conditions, *search.conditions(connection))
 
 
-def within(table: sa.Table, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+def within(table: sa.FromClause, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
     """The conditions on the columns that every kind of entry has."""
     if wanted.project:
-        yield table.c.project == wanted.project
+        yield _column(table.c.project, bool(wanted.flow_run or wanted.search or wanted.commit)) == wanted.project
     if wanted.workflow:
         yield of_workflow(table, wanted.workflow)
     if wanted.since:
@@ -71,16 +76,17 @@ def of_workflow(table: sa.FromClause, name: str) -> sa.ColumnElement[bool]:
 
 def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) -> Iterator[Query]:
     """Queries whose rows, in turn, are the matches after the verdict ``before``. Each follows an index's order."""
-    query = matching(connection, sa.select(*VERDICT_SOURCES), wanted)
+    search = Search.read(connection, wanted.search)
+    query = _matching(connection, sa.select(*VERDICT_SOURCES), wanted, search)
     if _goes_by_time(wanted):
         if before is not None:
             query = query.where(sa.tuple_(_v.recorded_at, _v.id) < _time_and_id(before))
         yield query.order_by(_v.recorded_at.desc(), _v.id.desc())
         return
-    key = verdict_words.c.rowid if wanted.search else _v.id
+    key = verdict_words.c.rowid if search.phrases else _v.id
     if before is not None:
         query = query.where(key < before)
-    if wanted.search and connection.dialect.name == "postgresql":
+    if search.phrases and connection.dialect.name == "postgresql":
         # Its word index has no order, and its planner would read every row for words that are common but never
         # together. So the recent rows are read, which finds what is common, and only the index serves for the rest.
         edge = (before or connection.scalar(sa.select(sa.func.max(key))) or 0) - _RECENT
@@ -92,17 +98,20 @@ def newest_first(connection: sa.Connection, wanted: Filter, before: int | None) 
 
 def back_from(connection: sa.Connection, wanted: Filter, id: int) -> Query:
     """The ids of the matches that ``newest_first`` gives ahead of a verdict and with it, the nearest first."""
-    query = matching(connection, sa.select(_v.id), wanted)
+    search = Search.read(connection, wanted.search)
+    query = _matching(connection, sa.select(_v.id), wanted, search)
     if _goes_by_time(wanted):
         return query.where(sa.tuple_(_v.recorded_at, _v.id) >= _time_and_id(id)).order_by(_v.recorded_at, _v.id)
-    key = verdict_words.c.rowid if wanted.search else _v.id
+    key = verdict_words.c.rowid if search.phrases else _v.id
     return query.where(key >= id).order_by(key)
 
 
+def _is_narrow(wanted: Filter) -> bool:
+    return bool(wanted.workflow or wanted.flow_run or wanted.search or wanted.commit)
+
+
 def _goes_by_time(wanted: Filter) -> bool:
-    return bool(wanted.since or wanted.until or wanted.project) and not (
-        wanted.search or wanted.workflow or wanted.flow_run
-    )
+    return bool(wanted.since or wanted.until or wanted.project) and not _is_narrow(wanted)
 
 
 def _time_and_id(id: int) -> sa.Tuple:
@@ -114,13 +123,3 @@ def _time_and_id(id: int) -> sa.Tuple:
 def _column(column: sa.ColumnElement[str], unindexed: bool) -> sa.ColumnElement[str]:
     """Hidden from its index where a narrower one serves: SQLite, without statistics, takes them for equals."""
     return column.concat("") if unindexed else column
-
-
-def _has_phrases(connection: sa.Connection, wanted: list[list[str]]) -> sa.ColumnElement[bool]:
-    if connection.dialect.name == "sqlite":
-        return sa.literal_column("verdict_words").match(" ".join(f'"{" ".join(phrase)}"' for phrase in wanted))
-    # The index knows which terms a row holds. Their order is then checked in the row.
-    terms, words = [term for phrase in wanted for term in phrase], verdict_words.c.words
-    text = sa.func.concat(" ", sa.func.array_to_string(words, " "), " ")
-    in_order = (sa.func.strpos(text, f" {' '.join(phrase)} ") > 0 for phrase in wanted if len(phrase) > 1)
-    return sa.and_(words.bool_op("@>")(sa.literal(terms, sa.ARRAY(sa.Text))), *in_order)

@@ -111,5 +111,5 @@ def _queries(connection: sa.Connection, wanted: Filter, *, hourly: bool) -> Iter
     steps = [_HOUR] if hourly else [_DAY, _HOUR]
     if wanted.project:
         steps.remove(_HOUR)
-    is_kept = not (wanted.workflow or wanted.flow_run or wanted.digest or wanted.search)
+    is_kept = not (wanted.workflow or wanted.flow_run or wanted.digest or wanted.search or wanted.commit)
     return cover(wanted.since, wanted.until, steps if is_kept else [])

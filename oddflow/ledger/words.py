@@ -17,6 +17,8 @@ _WORD_OR_RUN = regex.compile(f"({_SPACED_WORD})|({_UNSPACED_LETTER}+)", regex.V1
 _ASCII_WORD = re.compile(r"[a-z0-9]{1,64}")
 _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}--\u200b]", regex.V1)
 _MANY_MARKS = regex.compile(r"[\p{M}\uff9e\uff9f]{32}")  # normalising a longer run takes quadratic time
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 _QUOTED = re.compile('["“”„「]([^"“”„「」]*)["“”」]')
 _APART = " ¶ "  # a term that no search holds, so that no phrase runs from the request into the context
 
@@ -55,8 +57,14 @@ def normalised(text: str) -> str:
 
 
 def _words(text: str) -> list[list[str]]:
-    plain = normalised(text).casefold()
+    plain = _without_accents(normalised(text).casefold())
     return [[word] if word else _letters_and_pairs(run) for word, run in _WORD_OR_RUN.findall(plain)]
+
+
+def _without_accents(text: str) -> str:
+    """Of Latin and Greek letters only. In other scripts, a mark makes another letter."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _letters_and_pairs(run: str) -> list[str]:

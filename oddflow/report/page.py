@@ -9,16 +9,18 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Template
 
 from oddflow.canon.model import Canon
 from oddflow.errors import CanonError, LedgerError, NotFound
-from oddflow.export import excerpt, inert
+from oddflow.export import shortfalls
 from oddflow.files import replacing
 from oddflow.ledger.chain import MALFORMED
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.period import CanonInForce, Period
+from oddflow.report.lookups import Lookups
+from oddflow.report.templates import environment
 from oddflow.workflow.entries import Action
 
 LISTED = 100
@@ -43,23 +45,27 @@ def write_report(ledger: Ledger, file: Path, wanted: Filter, against: Path | Non
     """Returns whether the ledger is intact. The report is written either way, if its rows can still be read."""
     with replacing(file) as draft, ledger.period(wanted) as period:
         verified = period.verify(against, limit=LISTED)
+        about = {"location": ledger.database.location, "now": datetime.now(UTC), "wanted": wanted, "against": against}
         try:
-            facts = _facts(period, wanted)
+            draft.writelines(
+                _template().generate(**about, **verified._asdict(), **_facts(period, wanted), listed=LISTED)
+            )
         except MALFORMED:
             if not verified.damage:
                 raise
             first = verified.damage[0]
             raise LedgerError(f"The ledger is too damaged to report on: {first}. Run 'oddflow verify'.") from None
-        about = {"location": ledger.database.location, "now": datetime.now(UTC), "wanted": wanted, "against": against}
-        page = _templates().get_template("report.html")
-        draft.writelines(page.generate(**about, **verified._asdict(), **facts, listed=LISTED))
     return not verified.damage
 
 
 def _facts(period: Period, wanted: Filter) -> dict[str, Any]:
     decisions, erasures = _decisions(period.decisions())
-    grounds, backlog = period.grounds(), period.backlog()
+    grounds, backlog = period.grounds(), period.backlog(wanted.project, wanted.workflow)
+    told = period.workflows() if wanted.project or wanted.workflow else []
     return {
+        "stories": ((key, period.timeline(key)) for key in told),
+        "lookups": Lookups(period),
+        "has_projects": len(period.projects()) > 1,
         "stats": period.stats(wanted),
         "grounds": grounds,
         "crossings": sum(grounds.by_transition.values(), Counter()),
@@ -68,8 +74,8 @@ def _facts(period: Period, wanted: Filter) -> dict[str, Any]:
         "audits": period.audit_outcomes(),
         "refusals": period.refusal_kinds(),
         "backlog": backlog,
-        "holds": period.holds(limit=backlog.holds),
-        "flags": period.flags(limit=LISTED),
+        "holds": period.open_findings("hold"),
+        "flags": period.open_findings("flag", LISTED),
         "canons": [_revision(period, canon) for canon in period.canons_in_force()],
         "degraded": period.page(wanted.model_copy(update={"degraded": True}), limit=LISTED),
     }
@@ -105,20 +111,11 @@ def _ranges(ids: Iterable[int]) -> Iterator[str]:
         yield f"{first}–{rest[-1]}" if rest else str(first)
 
 
-def _templates() -> Environment:
-    """Everything is escaped, and no control character is let through, so users' text stays text."""
-    templates = Environment(
-        loader=PackageLoader("oddflow.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: inert(value) if type(value) is str else value,
-    )
+def _template() -> Template:
+    templates = environment()
     templates.filters |= {
         "when": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M}",
-        "n": "{:,}".format,
         "ranges": _ranges,
-        "excerpt": excerpt,
+        "shortfalls": shortfalls,
     }
-    return templates
+    return templates.get_template("report.html")

@@ -153,4 +153,11 @@ class Refusal(Refused, Entry):
     def sentence(self) -> str:
         if self.kind == "unproved":
             return f"A turn ended unproved in {self.mode}{', and would have been sent back' * self.observed}."
-        return f"{self.tool} {'would have been' if self.observed else 'was'} refused in {self.mode}."
+        refused = f"{self.tool} {'would have been' if self.observed else 'was'} refused"
+        if "refused in every mode" in self.reason:
+            return f"{refused}, as it is in every mode."
+        if "No mode that can be reached" in self.reason:
+            return f"{refused}, and no mode within reach allows it."
+        if re.match(r"\S+ is refused(?! in )", self.reason):  # for a hold, an open ask or another subject
+            return f"{refused}."
+        return f"{refused} in {self.mode}."

@@ -96,7 +96,9 @@ class WorkflowRow(NamedTuple):
             return row
         crossed = table == "verdicts" and entry["outcome"] == "permitted"
         audited = table == "audits" and entry["judged_by"] != "person" and not entry.get("retry_at")
-        row = row._replace(updated_at=entry["recorded_at"], unaudited=self.unaudited + crossed - audited)
+        row = row._replace(unaudited=self.unaudited + crossed - audited)
+        if table not in ("audits", "findings"):  # which are done to a workflow, and not by it
+            row = row._replace(updated_at=entry["recorded_at"])
         if not self.name:
             return row
         if not self.seq and entry.get("authenticated"):

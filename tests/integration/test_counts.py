@@ -22,7 +22,8 @@ def test_a_workflow_counts_once_in_the_mode_and_at_the_time_of_its_last_entry(ga
         at(gatekeeper, minutes)
         gatekeeper.request(text, workflow=workflow)
     modes = {
-        minutes: gatekeeper.ledger.modes(since=NOON + timedelta(minutes=minutes)) for minutes in (0, 10, 11, 60, 71)
+        minutes: gatekeeper.ledger.modes(Filter(since=NOON + timedelta(minutes=minutes)))
+        for minutes in (0, 10, 11, 60, 71)
     }
     assert modes == {
         0: {"exploration": 1, "planning": 1, "execution": 1},

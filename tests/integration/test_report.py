@@ -51,7 +51,7 @@ def test_the_report_tells_of_its_period(gatekeeper, cli, oddflow_sandbox):
         "5 Crossings permitted 1 Requests blocked 1 Crossings proved 3 Crossings only said",
         "problem_defined 1 1 1",
         "Ann name as typed v Overrode verdict 6 &lt;img src=x onerror=alert(1)&gt; \\u202e=1+1",
-        "Di name as typed w Waived finding 1 Settled.",
+        "Di name as typed w Waived finding 1 Settled. Held because: First doubt.",
         "Bo name as typed w Refused ask 5 Not yet.",
         "Ed name as typed 1–2 Retention.",
         "Second doubt.",
@@ -60,7 +60,7 @@ def test_the_report_tells_of_its_period(gatekeeper, cli, oddflow_sandbox):
         "gone has no transitions.md",
     ]
     assert [words for words in expected if words not in new] == []
-    assert [words in new for words in ("Old Tom", "First doubt")] == [False, False]
+    assert [new.count(words) for words in ("Old Tom", "First doubt")] == [0, 1]
     assert [words in old for words in ("Old Tom", "Ann", "Amended")] == [True, False, False]
 
 

@@ -10,7 +10,6 @@ import pytest
 
 from oddflow import Gatekeeper
 from tests.support import people as captain
-from tests.support.keys import key_of
 from tests.support.people import review, waive
 from tests.support.services import ROOT
 from tests.support.texts import BUILD, HANDOFF, PLAN
@@ -58,7 +57,7 @@ def test_the_gates_role_cannot_erase_and_one_that_is_granted_it_can(role, cli):
     url, erase = role(WRITE), ("erase", 1, "--by", "Ann", "--reason", "Asked.", "--database-url")
     verdict = Gatekeeper(url).request(PLAN, workflow="w")
     assert "permission denied" in cli(*erase, url).err
-    assert Gatekeeper(url).ledger.timeline(key_of(Gatekeeper(url).ledger, "w")) == {1: verdict}
+    assert list(Gatekeeper(url).ledger.verdicts()) == [verdict]
     assert cli(*erase, role(ERASE)).out.startswith("Verdicts erased: 1.")
 
 

@@ -11,6 +11,7 @@ import pytest
 from oddflow import Gatekeeper
 from oddflow.ledger.filters import Filter
 from oddflow.people import accounts
+from oddflow.report.lookups import Lookups
 from oddflow.workflow.entries import Action, Audit, Finding, Refusal
 from tests.support.ledgers import everything
 from tests.support.projects import Hooks
@@ -28,6 +29,11 @@ def as_before(now, then):
     if isinstance(then, list):
         return [as_before(*pair) for pair in zip(now, then, strict=True)]
     return now
+
+
+def by_name(workflows):
+    """Without the time of their last activity, which an audit no longer counts as."""
+    return {each["name"]: each | {"updated_at": None} for each in workflows}
 
 
 def test_it_holds_every_kind_of_entry(released):
@@ -49,7 +55,9 @@ def test_it_opens_whole(released):
         "flags": ledger.flags(),
     }
     read = {name: [record.model_dump(mode="json") for record in records] for name, records in lists.items()}
-    assert as_before(read | {"pending_audits": ledger.pending_audits()}, released.held) == released.held
+    held = released.held | {"workflows": by_name(released.held["workflows"])}
+    read |= {"pending_audits": ledger.pending_audits(), "workflows": by_name(read["workflows"])}
+    assert as_before(read, held) == held
 
 
 @of_the_first
@@ -96,6 +104,17 @@ def test_its_workflows_go_on_from_where_they_were(released, cli):
 def test_its_requests_are_found(released, cli):
     assert "Philomena" in cli("history", "--search", "philomena", "--format", "jsonl").out
     assert "Okonkwo" in cli("history", "--search", '"marguerite okonkwo" 東京', "--format", "jsonl").out
+
+
+@of_the_second
+def test_its_verdicts_are_found_by_commit_and_tree_and_without_accents(released):
+    ledger = Gatekeeper().ledger
+    override, _, proved = ledger.verdicts(Filter(workflow="committed"))
+    for id in (proved.proofs[0].commit[:8], proved.proofs[0].changes):
+        assert ledger.page(Filter(search=id)) == [proved]
+    for words in ("cafe lodz", "CAFÉ"):
+        assert [each.workflow for each in ledger.page(Filter(search=words))] == ["accents"]
+    assert Lookups(ledger).override_behind(override).reason == "It is urgent."
 
 
 def test_its_verdicts_are_counted(released):

@@ -1,6 +1,7 @@
 """A program for release 0.2.0, run by that release's own code. It fills a ledger."""
 
 import os
+import subprocess
 from contextlib import chdir, nullcontext
 from functools import partial
 from pathlib import Path
@@ -42,6 +43,15 @@ walk("copies", "This is for Ottoline Featherstonehaugh.")
 gatekeeper.request(PLAN, workflow="copies", proofs={"problem_defined": failing})
 review.hold(ledger, walk("copies", PLAN).id, by="Ann", reason="Ottoline is abroad.")
 walk("copies", BUILD)
+
+# Its index kept accents, and it named a commit only within a proof.
+walk("accents", "Meet at the Café Łódź.")
+Path("repository").mkdir()
+Path("repository/oddflow.toml").write_text('[proofs]\nproblem_defined = { run = ["true"] }')
+git = "git init -q; git -c user.name=a -c user.email=a@example.com commit -qm first --allow-empty"
+subprocess.run(git, shell=True, cwd="repository", check=True)
+Gatekeeper(project="repository").request(PLAN, workflow="committed")
+captain.override(ledger, walk("committed", "Ready to build.").id, by="Ann", reason="It is urgent.")
 
 # A second canon, with a proof, in a project whose agent works through hooks.
 with pytest.MonkeyPatch.context() as patch:

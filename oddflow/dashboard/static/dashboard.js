@@ -76,7 +76,8 @@ async function refresh() {
   document.getElementById("offline").hidden = Boolean(response?.ok);
   if (!response?.ok) return;
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-  if (fresh.innerHTML === shown) return;
+  const search = main.querySelector("input[type=search]");
+  if (fresh.innerHTML === shown || search?.value || search === document.activeElement) return;
   shown = fresh.innerHTML;
   if (main.querySelector("details[open]")) fresh.querySelector("details")?.setAttribute("open", "");
   const focused = main.contains(document.activeElement) && document.activeElement.getAttribute("href");
