@@ -170,9 +170,11 @@ def test_a_dead_sweep_that_keeps_the_next_from_starting_is_reaped():
     sweep = client.read_deployment_by_name("oddflow-sweep/upkeep")
     limit = sweep.global_concurrency_limit
     until(lambda: client.read_global_concurrency_limit_by_name(limit.name).active_slots == 0)
-    dead = client.create_flow_run_from_deployment(sweep.id, state=Scheduled(datetime.now(UTC) + timedelta(days=1)))
-    client.set_flow_run_state(dead.id, Pending())
-    client.set_flow_run_state(dead.id, Running())
+    dead = client.create_flow_run_from_deployment(
+        sweep.id, state=Scheduled(scheduled_time=datetime.now(UTC) + timedelta(days=1))
+    )
+    with_the_place = client.set_flow_run_state(dead.id, Pending()).state.state_details
+    client.set_flow_run_state(dead.id, Running(state_details=with_the_place), force=True)
     noticed = emit_event(
         "prefect.automation.triggered",
         {"prefect.resource.id": "prefect.automation.watch", "prefect.resource.name": automations()[0].name},
@@ -180,5 +182,5 @@ def test_a_dead_sweep_that_keeps_the_next_from_starting_is_reaped():
     )
     until(lambda: runs.events(noticed.event, noticed.resource.id))
     assert finish(start("oddflow-sweep/upkeep")).is_cancelled()
-    assert finish(dead).is_crashed()
+    until(lambda: runs.state(dead.id).is_crashed(), timeout=90, interval=1)
     assert finish(start("oddflow-sweep/upkeep")).is_completed()
