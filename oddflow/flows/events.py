@@ -12,6 +12,7 @@ from oddflow.workflow.asks import Ruling
 _INBOX = {"prefect.resource.id": "oddflow.inbox", "prefect.resource.name": "The captain's inbox"}
 _NEWS = "oddflow.inbox.news"
 _SUMMARY = {
+    "project",
     "workflow",
     "status",
     "outcome",
@@ -55,6 +56,7 @@ def post_ruling(ruling: Ruling, ask: Verdict) -> None:
         "decision": ruling.decision,
         "closed": ruling.closes,
         "prerequisite": ruling.prerequisite,
+        "project": ask.project,
         "workflow": ask.workflow,
         "transition": ask.transition,
         "flow_run_id": ask.flow_run_id,
@@ -72,6 +74,7 @@ def _workflow_of(verdict: Verdict) -> dict[str, str]:
     return {
         "prefect.resource.id": f"oddflow.workflow.{verdict.workflow}",
         "prefect.resource.name": str(verdict.workflow),
+        "oddflow.project": str(verdict.project),
         "oddflow.transition": verdict.transition or "unknown",
     }
 

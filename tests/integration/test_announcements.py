@@ -133,6 +133,7 @@ def test_each_door_emits_the_event_of_its_ruling_and_the_sweep_the_rest(oddflow_
     assert {(each["payload"]["workflow"], each["payload"]["transition"]) for each in found} == {
         ("doors", "apply-twice")
     }
+    assert {each["resource"]["oddflow.project"] for each in found} == {asks[0].project}
     assert not re.search("Quince|Ann|orders|loader", str(found))
 
 
