@@ -89,7 +89,7 @@ def upgrade() -> None:
     add_subjects_and_askers()
     add_approvals()
     add_projects()
-    op.create_index("workflows_by_project", "workflows", ["project", "mode", "updated_at"])
+    index_what_goes_by_project()
     make_old_verdicts_findable()
     take_audits_for_no_activity()
     put_guards_on()
@@ -180,6 +180,17 @@ def add_approvals() -> None:
     partial_index("actions_partial", "verdict_id id", "partial IS NOT NULL")
     op.add_column("people", sa.Column("group_names", sa.Text))
     op.add_column("people", sa.Column("owner", NAME))
+
+
+def index_what_goes_by_project() -> None:
+    """So that one project's overview and inbox read no rows of the others, and few of its own."""
+    op.create_index("workflows_by_project", "workflows", ["project", "mode", "updated_at"])
+    op.create_index("findings_by_project", "findings", ["project", "severity", "id", "verdict_id"])
+    op.create_index("refusals_by_project", "refusals", ["project", "kind", "observed", "recorded_at"])
+    partial_index("workflows_stuck_by_project", "project blocked_since mode governed_by", "blocked_since IS NOT NULL")
+    partial_index("verdicts_asking_by_project", "project id ask_id", "ask_id = id")
+    partial_index("verdicts_blocked_by_project", "project outcome id", "outcome = 'blocked'")
+    partial_index("refusals_unproved", "kind id", "kind = 'unproved'")
 
 
 def make_old_verdicts_findable() -> None:

@@ -36,7 +36,7 @@ async def guard(request: Request, proceed: Callable[[Request], Awaitable[Respons
     onward = response.headers.get("location", "")
     if onward.startswith("/") and not sign_in.folder_of(onward):
         response.headers["location"] = folder + onward
-    if request.state.news:
+    if request.state.news and response.headers.get("content-type", "").startswith("text/html"):
         sign_in.forget_news(request, response)
     return response
 

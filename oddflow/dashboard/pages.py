@@ -13,7 +13,7 @@ from oddflow.dashboard.paging import MOST_COUNTED, PageNumber, Pages
 from oddflow.dashboard.projects import ChosenProject, rules_of
 from oddflow.dashboard.rendering import Keeper, link, render
 from oddflow.engine.request import clean_name
-from oddflow.errors import CanonError, InvalidRequest
+from oddflow.errors import CanonError, ConfigurationError, InvalidRequest
 from oddflow.export import BYTE_ORDER_MARK, VERDICT_COLUMNS, csv_lines, json_lines
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import PAGE
@@ -61,7 +61,7 @@ def verdicts(request: Request, keeper: Keeper, project: ChosenProject, before: B
     try:
         canon = rules_of(keeper, project).canon
         choices = {"transition": [row.key for row in canon.transitions], "missing": list(canon.prerequisites)}
-    except CanonError:
+    except (CanonError, ConfigurationError):
         choices = {}
     form: dict[str, Any] = {"query": query, "in_full": in_full, "choices": choices}
     try:

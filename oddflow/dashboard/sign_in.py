@@ -3,7 +3,7 @@
 A browser sends a cookie to every port of a host, an agent's development server included. So a sign-in's cookie is
 confined to a random path, its *folder*, which no other port can guess, and the pages are served under that path.
 
-Links and forms leave the folder out, so that they can be shared. The browser's ``Referer``, which goes to this origin
+Links leave the folder out, so that they can be shared. The browser's ``Referer``, which goes to this origin
 alone, leads them back into it. For a link from elsewhere, ``sign_in.js`` does that.
 """
 
@@ -21,7 +21,8 @@ from oddflow.people.accounts import hashed, new_token
 
 router = APIRouter()
 _FOLDER = re.compile(r"/in/[0-9a-f]{32}(?=/)")
-_NEWS = re.compile(r"own|unwritable|[0-9a-f]{48}")
+_TOKEN = re.compile(r"[0-9a-f]{48}")
+_NO_PAGES = ("/api", "/metrics", "/export", "/signed-in")
 
 
 def folder_of(path: str) -> str:
@@ -43,7 +44,9 @@ def secret_of(request: Request) -> str:
 def news_of(request: Request) -> str:
     """What ``Access.spend`` said of the token in the link by which this browser has just come."""
     news = request.cookies.get(_name(request.state.folder, "news"), "")
-    return news if _NEWS.fullmatch(news) else ""
+    if news in ("own", "unwritable") or _TOKEN.fullmatch(news):
+        return news
+    return ""
 
 
 def forget_news(request: Request, response: Response) -> None:
@@ -56,10 +59,12 @@ def begin(request: Request, token: str, back: str, *, is_in_link: bool) -> Respo
     access.end_sign_in(request.cookies.get(_name_of_last(request), ""))
     folder, secret = f"/in/{secrets.token_hex(16)}", new_token()
     access.begin_sign_in(token, secret)
+    news = access.spend(token) if is_in_link else ""
+    if _TOKEN.fullmatch(news) and back.startswith(_NO_PAGES):  # only a page can show the new token
+        back = "/"
     response = RedirectResponse(folder + (our_page(back) or "/"), 303)
     _keep(request, response, _name(folder), secret, folder)
     _keep(request, response, _name_of_last(request), hashed(secret), "/")
-    news = access.spend(token) if is_in_link else ""
     if news:
         _keep(request, response, _name(folder, "news"), news, folder)
     return response

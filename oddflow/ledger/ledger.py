@@ -121,13 +121,15 @@ class Ledger(Reader):
         if wanted and wanted.since:
             query = query.where(w.updated_at >= timestamp(wanted.since))
         if stuck:
-            query = query.where(w.blocked_since.is_not(None), *self._unfinished())
+            query = query.where(w.blocked_since.is_not(None), *self._unfinished(wanted))
         return query
 
-    def _unfinished(self) -> Iterator[sa.ColumnElement[bool]]:
+    def _unfinished(self, wanted: Filter | None) -> Iterator[sa.ColumnElement[bool]]:
         """Conditions that leave out finished workflows, whose blocks release 0.1.0 counted too."""
         w = workflows.c
         places = sa.select(w.governed_by, w.mode).where(w.blocked_since.is_not(None), w.mode.is_not(None))
+        if wanted and wanted.project:
+            places = places.where(w.project == wanted.project)
         finals: defaultdict[str, list[str]] = defaultdict(list)
         for place in self._rows(places.distinct()):
             digest, mode = place["governed_by"], place["mode"]

@@ -36,14 +36,15 @@ class Queues:
             later.kind.concat("") == "unproved",
         )
         ends_the_work = (_v.finished & (_v.kind == "forward")) | (_v.outcome.concat("") == "no_crossing")
-        is_accepted = _v.overridden_by.concat("").is_not(None) & (_v.kind == "forward") & (_v.from_mode == r.mode)
+        is_vouched_for = sa.func.coalesce(_v.proved, _v.overridden_by).is_not(None)
+        leaves_its_mode = (_v.kind == "forward") & (_v.from_mode == r.mode)
         is_made_good = sa.exists().where(
             _v.workflow == r.workflow,
             _v.project == r.project,
             _v.seq > r.seq,
             _v.status == "PASS",
             _v.transition.concat("").is_not(None),
-            ends_the_work | is_accepted,
+            ends_the_work | (is_vouched_for & leaves_its_mode),
         )
         query = sa.select(r.id).where(r.kind == "unproved", r.workflow.is_not(None), *_of(refusals, project))
         return [

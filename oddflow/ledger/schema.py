@@ -132,6 +132,8 @@ verdicts = _entries(
     _partial("verdicts_overridden", "workflow", "id", where="overridden_by IS NOT NULL"),
     _partial("verdicts_by_run_and_workflow", "flow_run_id", "workflow", "id", where="flow_run_id IS NOT NULL"),
     _partial("verdicts_asking", "id", "ask_id", where="ask_id = id"),
+    _partial("verdicts_asking_by_project", "project", "id", "ask_id", where="ask_id = id"),
+    _partial("verdicts_blocked_by_project", "project", "outcome", "id", where="outcome = 'blocked'"),
 )
 
 IS_RULING = "action IN ('ruling', 'withdrawal')"
@@ -181,6 +183,7 @@ findings = _entries(
     sa.Column("fix", sa.Text, nullable=False),
     sa.Column("found_by", sa.Text, nullable=False),
     sa.Index("findings_by_verdict", "verdict_id"),
+    sa.Index("findings_by_project", "project", "severity", "id", "verdict_id"),
     sa.Index("findings_by_severity", "severity", "id", "verdict_id"),
 )
 
@@ -196,6 +199,8 @@ refusals = _entries(
     sa.Column("verdict_id", _ID),
     sa.Column("asked_by", _NAME),
     sa.Column("authenticated", sa.Boolean),
+    sa.Index("refusals_by_project", "project", "kind", "observed", "recorded_at"),
+    _partial("refusals_unproved", "kind", "id", where="kind = 'unproved'"),
     sa.Index("refusals_by_time", "recorded_at", "id"),
     sa.Index("refusals_by_group", "kind", "observed", "recorded_at"),
 )
@@ -249,6 +254,14 @@ workflows = sa.Table(
     sa.Column("shared_with", sa.Text),
     _partial("workflows_unaudited", "updated_at", where="unaudited > 0"),
     sa.Index("workflows_by_mode", "mode", "updated_at"),
+    _partial(
+        "workflows_stuck_by_project",
+        "project",
+        "blocked_since",
+        "mode",
+        "governed_by",
+        where="blocked_since IS NOT NULL",
+    ),
     sa.Index("workflows_by_project", "project", "mode", "updated_at"),
     _partial(
         "workflows_stuck", "blocked_since", "updated_at", "mode", "governed_by", where="blocked_since IS NOT NULL"

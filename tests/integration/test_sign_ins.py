@@ -56,8 +56,8 @@ def test_a_sign_in_ends_the_browsers_last_one_and_lapses_by_itself(monkeypatch):
 def test_a_personal_token_in_a_link_is_replaced_and_removal_ends_the_replacement(gatekeeper):
     tokens = [accounts.add(gatekeeper.ledger, "Ann", "captain")]
     client = visitor(gatekeeper, None, **AS_A_BROWSER)
-    for _ in range(2):
-        page = client.get(f"/inbox?token={tokens[-1]}")
+    for path in ("/inbox", "/api/stats"):
+        page = client.get(f"{path}?token={tokens[-1]}")
         tokens.append(re.search(r'class="token">(\w+)', page.text)[1])
         assert tokens[-1] not in client.get(page.url).text
     assert [bool(accounts.holder_of(gatekeeper.ledger, token)) for token in tokens] == [False, False, True]

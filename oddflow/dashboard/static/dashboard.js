@@ -36,10 +36,10 @@ document.getElementById("sign-out")?.addEventListener("submit", () => {
 if (justDecided) sessionStorage.removeItem(sessionStorage.getItem("sent"));
 for (const form of document.querySelectorAll("form[data-decides]")) {
   const { by, reason } = form.elements;
-  reason.value ||= sessionStorage.getItem(form.action) ?? "";
+  reason.value ||= sessionStorage.getItem(form.id) ?? "";
   if (reason.value) form.closest("details")?.setAttribute("open", "");
-  reason.addEventListener("input", () => sessionStorage.setItem(form.action, reason.value));
-  form.addEventListener("submit", () => sessionStorage.setItem("sent", form.action));
+  reason.addEventListener("input", () => sessionStorage.setItem(form.id, reason.value));
+  form.addEventListener("submit", () => sessionStorage.setItem("sent", form.id));
   if (by) {
     by.value ||= localStorage.getItem("name") ?? "";
     by.addEventListener("input", () => localStorage.setItem("name", by.value));
