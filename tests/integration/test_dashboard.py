@@ -149,6 +149,7 @@ def test_every_link_of_the_sample_works_and_stays_on_this_host(sample):
 def test_the_api_is_described_and_read_only(sample):
     client = visitor(sample)
     paths = client.get("/api/openapi.json").json()["paths"]
+    assert list(paths.pop("/api/requests")) == ["post"]  # which is the gate's, for agents
     assert {method for methods in paths.values() for method in methods} == {"get"}
     answers = {path: client.get(path.format(id=1) + "?name=exports-240" * path.endswith("workflow")) for path in paths}
     assert {answer.status_code for answer in answers.values()} == {200}
