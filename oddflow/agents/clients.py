@@ -11,7 +11,7 @@ Moment = Literal["start", "prompt", "before_tool", "after_tool", "stop"]
 
 class PlanMode(NamedTuple):
     tool: str
-    """The one that puts a plan to the person."""
+    """The one that puts a plan to the person. It is empty if no hook is told of that."""
     files: str
     """Where the client keeps plans, under its own folder."""
     approval: str = ""
@@ -39,6 +39,22 @@ class Client(NamedTuple):
     """The unit of a hook's timeout."""
     fail_closed: dict[str, str] = {}  # noqa: RUF012 (a NamedTuple's default is no class attribute)
     """Settings by which a hook that fails or times out refuses the tool."""
+    default_timeout: int = 600
+    """In seconds, for a hook whose settings give none."""
+    plan_approvals: tuple[str, ...] = ()
+    """How the prompt begins by which it says that the person has approved a plan."""
+    hiding_tools: tuple[str, ...] = ()
+    """Tools that only talk, but can run a command that no hook sees."""
+    scheduling_tools: tuple[str, ...] = ()
+    """Tools whose argument ``prompt`` comes back later as if the person had written it."""
+    has_open_shells: bool = False
+    """Whether the agent can type into a command that it has started, unseen by any hook."""
+    local_settings: str = ""
+    """A second file for the hooks, which is not committed, and which a subfolder and a worktree load too."""
+    own_switches: tuple[str, ...] = ()
+    """Like ``switches``, in the user's own folder alone."""
+    has_comments: bool = False
+    """Whether its settings may."""
     trust: str = ""
     """What the person must do before the hooks fire."""
     trust_file: str = ""
@@ -53,7 +69,7 @@ class Client(NamedTuple):
         """Where it keeps the user's settings and plans."""
         variable, below = self.home_variable
         moved = os.environ.get(variable)
-        folder = f"{moved}/{below}" if moved else os.path.expanduser(f"~/{self.folder}")  # noqa: PTH111 (slow import)
+        folder = f"{moved}/{below}" if moved else os.path.expanduser(f"~/.{self.name}")  # noqa: PTH111 (slow import)
         return os.path.realpath(folder)
 
 
@@ -88,6 +104,10 @@ _CLIENTS = (
         plan_mode=PlanMode("ExitPlanMode", "plans/*.md"),
         off=(("disableAllHooks",), True),
         fail_closed={"onFailure": "block"},
+        plan_approvals=("Implement the following plan:",),
+        hiding_tools=("Skill",),
+        scheduling_tools=("ScheduleWakeup", "CronCreate"),
+        local_settings=".claude/settings.local.json",
     ),
     Client(
         name="codex",
@@ -105,6 +125,8 @@ _CLIENTS = (
             "write": "apply_patch",
             "run": "Bash",
         },
+        plan_approvals=("Implement the plan.",),
+        has_open_shells=True,
         trust="Codex skips a hook that you have not trusted, and says nothing. Trust this project, then run /hooks.",
         trust_file="config.toml",
     ),
@@ -133,7 +155,31 @@ _CLIENTS = (
         plan_mode=PlanMode("exit_plan_mode", "tmp/**/plans/*.md", "Plan approved", "GEMINI_PLANS_DIR"),
         off=(("hooksConfig", "enabled"), False),
         ticks_per_second=1000,
+        default_timeout=60,
+        has_comments=True,
         trust="Gemini CLI runs a project's hooks only in a folder that you trust.",
+    ),
+    Client(
+        name="copilot",
+        title="Copilot CLI",
+        settings=".github/hooks/oddflow.json",
+        switches=("hooks/oddflow.json", "copilot/settings.json", "copilot/settings.local.json"),
+        own_switches=("config.json", "settings.json"),
+        home_variable=("COPILOT_HOME", ""),
+        project_variable="COPILOT_PROJECT_DIR",
+        events=_CLAUDES_EVENTS,
+        tools={  # it gives some of its tools Claude's names; 'sql' keeps its own list of things to do
+            "talk": """AskUserQuestion TodoWrite Agent Task Skill ask_user exit_plan_mode report_intent task_complete
+                skill task sql list_agents read_agent write_agent stop_bash""",
+            "read": """Read Glob Grep WebFetch WebSearch view glob grep rg lsp web_fetch web_search read_bash list_bash
+                session_store_sql fetch_copilot_cli_documentation""",
+            "write": "Write Edit create edit apply_patch",
+            "run": "Bash bash",
+        },
+        plan_mode=PlanMode("", "session-state/*/plan.md"),
+        off=(("disableAllHooks",), True),
+        default_timeout=30,
+        trust="Copilot CLI runs a project's hooks only in a folder that you trust.",
     ),
 )
 CLIENTS = {client.name: client for client in _CLIENTS}

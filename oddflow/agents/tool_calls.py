@@ -17,7 +17,7 @@ from oddflow.config import FILE_NAME
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
 from oddflow.gating.client import GateClient
-from oddflow.tools import reserved, shell
+from oddflow.tools import names, reserved, shell
 from oddflow.tools.policy import Project, ToolKind, ToolUse
 from oddflow.tools.reserved import Target
 
@@ -46,19 +46,24 @@ def project_of(client: GateClient, canon: Canon, drafts: tuple[str, ...], also_r
     placed = [str(_real(path)) for path in (home / ".oddflow", bundled.CANON, config.file, *also_reserved) if path]
     placed += client.gate.files
     for each in CLIENTS.values():
-        placed += _within(each.own_folder, each.switches)
+        placed += _within(each.own_folder, (*each.switches, *each.own_switches))
         placed += _within(os.path.realpath(folder / each.folder), each.switches)
     if canon.location and "://" not in canon.location:
         root = _real(Path(canon.location))
         placed += _within(str(root), (*_TABLES, *_NESTED_TABLES))
         if not folder.is_relative_to(root):
             placed.append(str(root))
-    return Project(folder, home, (*_ANYWHERE, *placed), tuple(config.agents.reading_commands), drafts)
+    tests = [suite.run for name, proof in config.proofs.items() if proof.runs_tests(name) for suite in proof.commands]
+    reading = tuple(config.agents.reading_commands)
+    return Project(folder, home, (*_ANYWHERE, *placed), reading, drafts, tuple(map(tuple, tests)))
 
 
 def tool_use(call: ToolCall, project: Project) -> ToolUse:
     given = call.arguments if isinstance(call.arguments, Mapping) else {}
-    use = _use(call.name, call.kind, given, call.folder or Path(project.folder), project)
+    if call.kind == "write" and isinstance(call.arguments, str):  # a bare patch
+        given = {"command": call.arguments}
+    kind = call.kind or names.kind_of(call.name)
+    use = _use(call.name, kind, given, call.folder or Path(project.folder), project)
     return replace(use, arguments=given)
 
 
@@ -66,7 +71,7 @@ def _use(name: str, kind: ToolKind | None, given: Mapping[Any, object], folder: 
     """An unknown tool is searched for arguments like those of known ones."""
     if kind in ("talk", "read"):
         return ToolUse(name, kind)
-    command = given.get("command", given.get("cmd"))
+    command = given.get("command", given.get("cmd", given.get("input") if kind == "write" else None))
     command = shlex.join(map(str, command)) if isinstance(command, list) else command
     if isinstance(command, str) and kind != "write":
         return _command_use(

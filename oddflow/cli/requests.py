@@ -1,5 +1,6 @@
 """``check`` and ``gate``."""
 
+import os
 import sys
 from dataclasses import dataclass
 from json import JSONDecodeError, loads
@@ -97,12 +98,17 @@ def gate(
     json: Json = False,
 ) -> int:
     """Judge a request, and record the verdict."""
+    from oddflow.agents.hooks.opening import request_from_shell
     from oddflow.gatekeeper import Gatekeeper
     from oddflow.gating.protocol import Request
 
     request = Request(
         text=given.request(text), to=given.to, context=given.evidence(), subject=_parsed(subject), key=key
     )
+    if workflow is not None and canon is None and database_url is None:
+        verdict = request_from_shell(workflow, request, os.environ)
+        if verdict is not None:
+            return _report(verdict, json)
     return _report(Gatekeeper(database_url, canon).client(workflow, door="command").request(request), json)
 
 

@@ -42,6 +42,7 @@ class _Outside(NamedTuple):
     folder: PurePath | None = PurePath()
     change: str | None = None
     depth: int = 0
+    earlier: tuple[Command, ...] = ()
 
 
 def invocations(script: Script, programs: Collection[str], also_reading: Collection[str] = ()) -> Iterator[Invocation]:
@@ -61,11 +62,13 @@ def _invocations(
         earlier = (text for end, text in changes if end <= command.last_start and end != command.end)
         change = outside.change or next(earlier, None)
         folder = None if command.folder is None else moved(outside.folder, str(command.folder))
+        before = (*outside.earlier, *script.commands[: min(place, _MOST_WORDS)])
         for words, where in _started(command, programs, folder):
-            yield Invocation(words, where, command, script.commands[: min(place, _MOST_WORDS)], change)
+            yield Invocation(words, where, command, before, change)
         if outside.depth < _DEEPEST:
             for line, where in _lines(command, script.commands[place - 1], folder):
-                yield from _invocations(parse(line), programs, also_reading, _Outside(where, change, outside.depth + 1))
+                inherited = _Outside(where, change, outside.depth + 1, before)
+                yield from _invocations(parse(line), programs, also_reading, inherited)
     if not script.is_whole and outside.depth < _DEEPEST:
         yield from _overlooked(script, programs)
 
@@ -90,7 +93,7 @@ def _started(
         name = word.text.rpartition("/")[2]
         if name in programs:
             rest = [*words[place + 1 :], *([Word("$@", Doubt.WORDS)] if is_fed else [])]
-            started, folder = _past_git_options(rest, folder) if name == "git" else (rest, folder)
+            started, folder = past_git_options(rest, folder) if name == "git" else (rest, folder)
             yield [Word(name), *started], folder
             if name != "git" or not started or started[0].text not in _GIT_RUNS:
                 return
@@ -108,7 +111,7 @@ def _spread(words: tuple[Word, ...]) -> list[Word]:
     return [*map(Word, found.groups() if found else first.text.split()), *rest]
 
 
-def _past_git_options(words: list[Word], folder: PurePath | None) -> tuple[list[Word], PurePath | None]:
+def past_git_options(words: list[Word], folder: PurePath | None) -> tuple[list[Word], PurePath | None]:
     aliases: dict[str, str] = {}
     start = 0
     while start < len(words) and words[start].text.startswith("-"):

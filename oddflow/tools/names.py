@@ -1,6 +1,7 @@
 """What a tool's name says of it."""
 
 import re
+from typing import Literal
 
 _WORD = re.compile(r"[A-Z]?[a-z\d]+|[A-Z]+\d*(?![a-z])")
 _READING = "browse count describe fetch find get inspect list lookup read retrieve search show view"
@@ -25,12 +26,22 @@ _ALSO_THINGS = """
     transfer trigger"""
 _LAST_VERBS = frozenset(("describe", "get", "list", "lookup", "read", "search"))
 
-PYDANTIC_AI_TOOLS = {
+PYDANTIC_AI_TOOLS: dict[Literal["talk", "read"], str] = {
     "talk": "final_result load_capability search_tools",
     "read": """duckduckgo_search exa_answer exa_find_similar exa_get_contents exa_search read_mcp_skill_file
         tavily_search web_fetch x_search""",
 }
 """The harmless tools that pydantic-ai ships, by kind."""
+
+
+def kind_of(name: str) -> Literal["talk", "read"] | None:
+    """For a tool that its client or framework does not vouch for."""
+    for kind, tools in PYDANTIC_AI_TOOLS.items():
+        if name in tools.split():
+            return kind
+    if only_reads(name):
+        return "read"
+    return None
 
 
 def words_of_tool(name: str) -> list[str]:

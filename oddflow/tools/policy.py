@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from oddflow.canon.model import Allowance, Canon, Transition
+from oddflow.tools.own_tests import runs_only_tests
 from oddflow.tools.readonly_commands import changing_part
 from oddflow.tools.reserved import Target, asks_the_gate, reserved_command, reserved_target
 from oddflow.tools.shell import Script
@@ -37,6 +38,13 @@ class Project:
     """Further commands that only read."""
     drafts: tuple[str, ...] = ()
     """Where the client keeps its plans. They are no part of the project, and may be written in every mode."""
+    test_commands: tuple[tuple[str, ...], ...] = ()
+    """The words of each command by which a proof runs its tests."""
+    worktrees: tuple[PurePath, ...] = ()
+    """Those of its repository."""
+
+    def holds(self, folder: PurePath) -> bool:
+        return any(folder.is_relative_to(place) for place in (self.folder, *self.worktrees))
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,18 @@ def effect(use: ToolUse, project: Project) -> ToolKind:
         return "talk"
     if use.kind == "run" and use.script and not changing_part(use.script, project.also_reading):
         return "talk" if any(map(asks_the_gate, use.script.commands)) else "read"
+    if runs_tests(use, project):
+        return "read"
     return use.kind or "write"
+
+
+def runs_tests(use: ToolUse, project: Project) -> bool:
+    """Whether it runs the project's own tests, and otherwise only reads."""
+    if use.kind != "run" or use.script is None or not all(map(project.holds, use.folders)):
+        return False
+    if any(command.folder is None for command in use.script.commands):
+        return False
+    return runs_only_tests(use.script, project.test_commands, project.also_reading)
 
 
 def changes_things(use: ToolUse, project: Project) -> bool:
@@ -124,7 +143,7 @@ def _writes_only(paths: tuple[str, ...], use: ToolUse, project: Project) -> bool
 def _reserved(use: ToolUse, workflow: str, project: Project) -> str | None:
     if changes_things(use, project) and (path := reserved_target(use.targets, project.reserved)):
         return f"only a person may change {path}. You may read it"
-    in_project = all(folder.is_relative_to(project.folder) for folder in use.folders)
+    in_project = all(map(project.holds, use.folders))
     return reserved_command(use.script, workflow, project.also_reading, in_project=in_project) if use.script else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
@@ -12,7 +12,7 @@ from oddflow.tools import forge
 from oddflow.tools.arguments import split
 from oddflow.tools.invocations import Invocation, invocations
 from oddflow.tools.names import words_of_tool
-from oddflow.tools.shell import Script
+from oddflow.tools.shell import Command, Script
 from oddflow.tools.shell_words import Word
 from oddflow.tools.wrappers import essential
 
@@ -45,6 +45,8 @@ class Publication:
     """
     after_change: str | None = None
     """What may change the files or switch branch earlier in the same line, masked. No proof beforehand covers that."""
+    earlier: tuple[Command, ...] = field(default=(), compare=False)
+    """The commands that may run before it. One of them may make the commit that it sends."""
 
 
 def publications(
@@ -70,7 +72,7 @@ def _by_commands(row: Transition, script: Script, also_reading: Collection[str])
         if any(texts[: len(start)] == start for start in starts) and _sends_code(words):
             change = invocation.change and mask(invocation.change)
             refs = _local(_refs(words), invocation)
-            yield Publication(row, mask(invocation.command.text), invocation.folder, refs, change)
+            yield Publication(row, mask(invocation.command.text), invocation.folder, refs, change, invocation.earlier)
 
 
 def _as_documented(words: list[Word]) -> list[Word]:

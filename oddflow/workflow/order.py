@@ -42,6 +42,18 @@ def goal(canon: Canon, mode: str) -> str | None:
     return min(finals, key=lambda final: steps.get(final, len(canon.modes)), default=None)
 
 
+def finishing(canon: Canon, mode: str) -> Transition | None:
+    """The crossing by which the work ends from this mode, or by which it has ended."""
+    end = goal(canon, mode) or mode
+    rows = [row for row in canon.transitions if row.kind == "forward" and row.to_mode == end and canon.is_final(end)]
+    return min(rows, key=lambda row: not row.is_offered_in(mode), default=None)
+
+
+def has_reached_work(canon: Canon, mode: str) -> bool:
+    """Whether files may be changed in this mode, or in one before it."""
+    return may_change_files(canon, mode) or any(leads_to(canon, each, mode) for each in working_modes(canon))
+
+
 def is_said_to_write(canon: Canon, mode: str) -> bool:
     """Whether canon's table of modes lets this one write."""
     allowed = canon.allowances.get(mode)

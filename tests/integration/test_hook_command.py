@@ -17,9 +17,10 @@ import pytest
 
 from oddflow import Gatekeeper
 from oddflow.agents.clients import CLIENTS
+from oddflow.agents.hooks.json_text import JsonText
 from oddflow.agents.hooks.protocol import Reply
 from tests.support import projects
-from tests.support.projects import PLAN, Hooks
+from tests.support.projects import PLAN, Hooks, git
 from tests.support.services import ROOT
 
 pytestmark = pytest.mark.usefixtures("project")
@@ -78,7 +79,7 @@ def test_no_resident_answers_for_another_environment_project_or_version(tmp_path
         projects.set_for_agents("observe_only = true")
         assert hooks.run("rm oddflow.toml") == Reply()
     assert "in every mode" in hooks.run("rm oddflow.toml").err
-    source = tmp_path / "installed/oddflow/workflow/tools.py"
+    source = tmp_path / "installed/oddflow/tools/policy.py"
     source.write_text(source.read_text().replace("in every mode:", "by the new version:"))
     assert "by the new version" in hooks.run("rm oddflow.toml").err
     source.write_text("A broken installation.")
@@ -99,21 +100,19 @@ def test_a_resident_ends_when_idle_and_a_dead_or_stuck_one_is_replaced(monkeypat
 
 
 @pytest.mark.slow
-def test_a_locked_ledger_refuses_well_within_the_clients_timeout(cli):
-    cli("hook", "install", "claude")
-    (group,) = json.loads(Path(".claude/settings.json").read_text())["hooks"]["PreToolUse"]
+def test_a_locked_ledger_refuses_well_within_the_clients_timeout():
     hooks = Hooks(command=True)
     hooks.prompt()
     with closing(sqlite3.connect(Gatekeeper().ledger.database.file)) as other:
         other.execute("BEGIN EXCLUSIVE")
         began = time.monotonic()
         assert hooks.write().code == 2
-    assert time.monotonic() - began < group["hooks"][0]["timeout"]
+    assert time.monotonic() - began < CLIENTS["copilot"].default_timeout
 
 
 def test_a_folder_that_others_can_enter_is_not_used():
     Path(os.environ["XDG_RUNTIME_DIR"], f"oddflow-{os.getuid()}").mkdir(mode=0o755)
-    assert "not private" in Hooks(command=True).write().err
+    assert "refused in planning" in Hooks(command=True).write().err
     assert residents() == []
 
 
@@ -123,8 +122,8 @@ def test_installing_changes_nothing_else_is_safe_to_repeat_and_can_be_undone(cli
     assert cli("hook", "install", client.name).code == cli("hook", "uninstall", client.name).code == 0
     assert not file.parent.exists()
 
-    file.parent.mkdir()
-    settings = {"model": "m", "hooks": {event: [{"matcher": "x", "hooks": [THEIRS]}]}, "after": []}
+    file.parent.mkdir(parents=True)
+    settings = {"version": 1, "hooks": {event: [{"matcher": "x", "hooks": [THEIRS]}]}, "after": []}
     original = json.dumps(settings, indent="\t", ensure_ascii=False).replace("\n", "\r\n").encode("utf-8-sig")
     file.write_bytes(original)
     cli("hook", "install", client.name, "--workflow", "old")
@@ -134,7 +133,8 @@ def test_installing_changes_nothing_else_is_safe_to_repeat_and_can_be_undone(cli
     assert file.read_bytes() == once
     theirs, ours = json.loads(once)["hooks"][event]
     assert theirs["hooks"] == [THEIRS]
-    assert ours["hooks"][0]["command"].endswith(f"oddflow hook {client.name} --workflow 'a b' || exit 2")
+    (handler,) = ours.get("hooks", [ours])
+    assert handler["command"].endswith(f"oddflow hook {client.name} --workflow 'a b' || exit 2")
     cli("hook", "uninstall", client.name)
     assert file.read_bytes() == original
 
@@ -174,6 +174,8 @@ def test_the_doctor_runs_each_hook_and_records_nothing(client, cli):
         ("gemini", "../.gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "switches every hook off"),
         ("codex", "../.codex/config.toml", 'model = "m"', "does not trust"),
         ("claude", "oddflow.toml", "[", "not valid TOML"),
+        ("claude", "oddflow.toml", 'proofs.tests_pass.run = ["no-such-runner"]', "cannot start"),
+        ("copilot", "oddflow.toml", "", "requires a proof of tests_pass"),
     ],
 )
 def test_the_doctor_names_what_keeps_hooks_from_working(client, file, content, cause, cli):
@@ -182,3 +184,71 @@ def test_the_doctor_names_what_keeps_hooks_from_working(client, file, content, c
     Path(file).write_text(content)
     examined = cli("hook", "doctor", client)
     assert (examined.code, cause in examined.out) == (1, True)
+
+
+def test_geminis_comments_stay(cli):
+    file = Path(".gemini/settings.json")
+    file.parent.mkdir()
+    original = """{
+  // Ours, at https://example.org
+  "hooks": {
+    "BeforeTool": [ /* none, yet */ ]  // "a": 1,
+    , "AfterAgent": [{"hooks": []}] // theirs
+  },
+  "url": "https://example.org/*" // last
+}
+"""
+    file.write_text(original)
+    assert cli("hook", "install", "gemini").code == 0
+    assert [
+        line for line in ("// Ours", "/* none, yet */", "// theirs", "// last") if line not in file.read_text()
+    ] == []
+    assert "already" in cli("hook", "install", "gemini").out
+    cli("hook", "uninstall", "gemini")
+    assert JsonText(file.read_text()).value() == {
+        "hooks": {"AfterAgent": [{"hooks": []}]},
+        "url": "https://example.org/*",
+    }
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_installing_alone_sets_a_project_up_and_names_no_path_in_what_is_committed(client, cli, monkeypatch):
+    (Path.home() / "new/sub").mkdir(parents=True)
+    monkeypatch.chdir(Path.home() / "new/sub")
+    git("init", "-q", "..")
+    assert cli("hook", "install", client).code == 0
+    monkeypatch.chdir("..")
+    files = git("ls-files", "--others", "--exclude-standard").split()
+    assert set(files) == {CLIENTS[client].settings, "canon/prerequisites.md", "canon/transitions.md", "oddflow.toml"}
+    assert [file for file in files if any(str(path) in Path(file).read_text() for path in (ROOT, Path.home()))] == []
+
+
+def test_the_doctor_fails_where_a_client_would_load_no_hooks(cli, monkeypatch):
+    projects.make_repository()
+    cli("hook", "install", "gemini")
+    git("worktree", "add", "-q", "nested")
+    Path("sub").mkdir()
+    for folder in ("sub", "../nested"):
+        monkeypatch.chdir(folder)
+        examined = cli("hook", "doctor", "gemini")
+        assert (examined.code, "hooks" in examined.out) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_proof_gets_the_clients_environment_and_ends_with_its_hook():
+    waits = "import os, time; open('pid', 'w').write(os.environ['ONLY_NOW'] + str(os.getpid())); time.sleep(100)"
+    Path("oddflow.toml").write_text(f"[proofs]\ntests_pass.run = {json.dumps([sys.executable, '-c', waits])}\n")
+    hooks = Hooks(command=True)
+    hooks.begin_work()
+    hooks.write()
+    command = [sys.executable, "-m", "oddflow", "hook", "claude", "--workflow", "w"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {"ONLY_NOW": "+"}) as hook:
+        hook.stdin.write(hooks.payload("stop"))
+        hook.stdin.close()
+        while not (Path("pid").exists() and Path("pid").read_text()):
+            time.sleep(0.1)
+        proof = psutil.Process(int(Path("pid").read_text()))
+        assert proof.parent() in residents()
+        hook.kill()
+    proof.wait(20)
+    assert hooks.write() == Reply()

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,11 +10,11 @@ import pytest
 from oddflow import Gatekeeper
 from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks.protocol import Reply
-from oddflow.agents.turns import MOST_BLOCKS
-from oddflow.workflow.entries import Action
+from oddflow.agents.hooks.stop import MOST_BLOCKS
+from oddflow.workflow.entries import Action, Finding
 from tests.support import people as captain
 from tests.support.people import review, waive
-from tests.support.projects import FAILURE, MENDED, PLAN, Hooks, refusals, set_for_agents
+from tests.support.projects import FAILURE, MENDED, PLAN, Hooks, refusals, sent_back, set_for_agents, shown, told
 from tests.support.texts import BUILD
 from tests.support.texts import PLAN as READY_TO_PLAN
 
@@ -33,16 +33,6 @@ def each(request):
     return Hooks(request.param)
 
 
-def told(reply):
-    assert reply.code == 0
-    return json.loads(reply.out)["hookSpecificOutput"]["additionalContext"]
-
-
-def shown(reply):
-    assert reply.code == 0
-    return json.loads(reply.out)["systemMessage"]
-
-
 def hold(verdict):
     review(Gatekeeper().ledger, verdict.id, upheld=False, by="Ann", reason="The plan is hollow.")
 
@@ -57,15 +47,19 @@ def test_a_task_from_start_to_finish_and_the_next(each, cli):
 
     (advised,) = (line for line in refused.err.splitlines() if " gate --workflow" in line)
     command = advised.partition("run: ")[2].replace("MODE", "execution").replace("your request", PLAN)
-    assert each.run(command) == SILENCE
+    asked = each.run(command)
+    assert (asked.code, '"allow"' in asked.out) == (0, each.client.name in ("claude", "copilot"))
+    assert [each.run(line).out.count('allow"') for line in (f"{command}; ls", "./oddflow gate x")] == [0, 0]
     assert cli(*shlex.split(command)[1:]).code == 0
 
     assert each.write() == SILENCE
-    sent_back = each.stop("I have tidied the sum.")
-    assert (sent_back.code, FAILURE in sent_back.err) == (2, True)
-    assert each.write(content=MENDED) == each.stop("") == SILENCE
+    assert FAILURE in sent_back(each.stop("I have tidied the sum."))
+    assert each.write(content=MENDED) == SILENCE
+    assert "Proved: tests_pass" in shown(each.stop(""))
     assert (each.mode, each.write().code) == ("completion", 2)
-    assert "mode is execution" in told(each.prompt("Now subtract."))
+    assert "just go on" in told(each.prompt("Now subtract."))
+    assert (each.run("git commit -am Add"), each.mode) == (SILENCE, "completion")
+    assert (each.write(), each.mode) == (SILENCE, "execution")
     assert [(r.agent, r.mode) for r in refusals()] == [(each.client.name, mode) for mode in ("planning", "completion")]
     assert cli("verify").code == 0
 
@@ -88,10 +82,10 @@ def test_an_unknown_tool_changes_things(hooks, name):
 
 def test_an_edit_of_canon_or_the_settings_counts_at_the_next_call(hooks):
     table = Path("canon/transitions.md")
-    assert hooks.tool("mcp__docs__search").code == hooks.run("kubectl get pods").code == 2
+    assert hooks.tool("mcp__docs__ask").code == hooks.run("kubectl get pods").code == 2
     table.write_text(table.read_text().replace("| planning | read | ", "| planning | Read, mcp__docs__* | notes/, "))
     set_for_agents('reading_commands = ["kubectl get"]')
-    assert hooks.tool("mcp__docs__search") == hooks.run("kubectl get pods") == hooks.write("notes/a/b.txt") == SILENCE
+    assert hooks.tool("mcp__docs__ask") == hooks.run("kubectl get pods") == hooks.write("notes/a/b.txt") == SILENCE
     assert hooks.write("notes/../adding.py").code == 2
     assert hooks.stop() == SILENCE
 
@@ -115,6 +109,8 @@ def test_a_link_or_a_second_file_does_not_pass_for_the_plan():
         "../.claude/settings.json",
         ".codex/hooks.json",
         ".gemini/settings.json",
+        ".github/hooks/oddflow.json",
+        "../.oddflow/bin/oddflow",
         "rules/transitions.md",
     ],
 )
@@ -172,71 +168,66 @@ def test_in_execution_the_shell_does_all_but_what_is_a_persons(hooks):
     assert [line for line in ORDINARY.strip().splitlines() if hooks.run(line) != SILENCE] == []
 
 
-def test_a_hold_stops_changes_at_once_and_outlives_the_session_and_the_task():
-    hooks = Hooks(workflow=None)
-    assert hooks.write().code == 2
-    hooks.workflow = refusals()[0].workflow
-    verdict = hooks.begin_work()
-    hooks.write(content=MENDED)
+def test_each_conversation_has_its_own_workflow_and_none_sheds_a_hold():
+    first, second = Hooks(workflow=None), Hooks(workflow=None, session="another")
+    verdict = first.begin_work()
+    first.write(content=MENDED)
+    assert "mode is planning" in told(second.prompt())
+    second.stop("All done.")
+    assert (first.mode, second.write().code) == ("execution", 2)
+    second.begin_work()
     hold(verdict)
-    later = Hooks(workflow=None)
-    assert "The plan is hollow." in told(later.event("start", session_id="another"))
-    assert "The plan is hollow." in later.write().err
-    assert later.run("ls") == SILENCE
-    assert "unproved" in shown(later.stop())
+    assert "The plan is hollow." in told(second.event("start"))
+    assert "The plan is hollow." in second.write().err
+    assert second.run("ls") == SILENCE
+    assert "unproved" in shown(first.stop())
     waive(Gatekeeper().ledger, 1, by="Ann", reason="It will do.")
-    assert later.write(content=MENDED) == later.stop() == SILENCE
-    hold(Gatekeeper().ledger.verdict(3))
-    assert "hollow" in told(later.prompt())
-    assert not Gatekeeper().request(PLAN, workflow=hooks.workflow, to="execution")
+    assert second.write(content=MENDED) == SILENCE
 
 
 def test_blocks_at_a_stop_are_bounded_and_the_turn_is_recorded_as_unproved(each):
     each.begin_work()
     for _ in range(MOST_BLOCKS):
         each.write()
-        reply = each.stop()
-        assert reply.code == 2
-        if each.client.name == "gemini":  # it sends the reason as the next prompt
-            each.prompt(reply.err)
+        reason = sent_back(each.stop())
+        assert FAILURE in reason
+        if each.client.name in ("gemini", "copilot"):  # they send the reason as the next prompt
+            each.prompt(reason)
+    each.write()
     assert "unproved" in shown(each.stop())
     (record,) = refusals()
-    assert (record.kind, FAILURE in Gatekeeper().ledger.verdict(record.verdict_id).explain(), each.mode) == (
-        "unproved",
-        True,
-        "execution",
-    )
+    assert (record.kind, each.mode) == ("unproved", "execution")
+    assert FAILURE in Gatekeeper().ledger.verdict(record.verdict_id).explain()
     each.prompt("What does add() do?")
     assert each.stop("It subtracts.") == SILENCE
-    each.prompt("Is it finished?")
-    assert each.stop("Ready to ship.").code == 2
-
-
-def test_changes_left_in_a_mode_that_cannot_finish_are_sent_back_only_once(hooks):
-    hooks.begin_work()
-    hooks.write()
-    Gatekeeper().request("I need to rethink.", workflow="w", to="planning")
-    assert hooks.stop().code == 2
-    assert "unproved" in shown(hooks.stop())
-
-
-def test_a_new_task_owes_nothing_for_the_last_one_even_if_that_was_interrupted(hooks):
-    hooks.begin_work()
-    hooks.write(content=MENDED)
-    assert Gatekeeper().request("Done.", workflow="w", to="completion")
-    hooks.prompt("What does add() do?")
-    assert hooks.stop("It adds.") == SILENCE
 
 
 def test_a_question_ends_the_turn_and_the_next_prompt_answers_it_without_approving(hooks):
     hooks.begin_work()
     hooks.write()
-    assert hooks.stop(QUESTION) == SILENCE
+    assert "unproved" in shown(hooks.stop(QUESTION))
     assert hooks.mode == "captain-escalation"
     assert "mode is execution" in told(hooks.prompt("Yes, approved."))
     (ruling,) = Gatekeeper().ledger.entries(Action, action="ruling")
     assert (ruling.approved, ruling.reason) == (None, "")
-    assert hooks.stop("Then nothing more is needed.").code == 2
+    assert hooks.stop("Then all the tests pass.").code == 2
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"text": "<task-notification>\n<status>completed</status>"},
+        {"text": "Look for dead code.", "agent_id": "a1"},
+        {"text": "Look at the build again."},
+    ],
+    ids=["notification", "subagent", "scheduled"],
+)
+def test_only_the_person_answers_a_question(hooks, event):
+    hooks.begin_work()
+    hooks.tool("ScheduleWakeup", prompt="Look at the build again.")
+    hooks.stop("I need your decision. Should I drop the table?")
+    hooks.prompt(**event)
+    assert (hooks.mode, hooks.write().code) == ("captain-escalation", 2)
 
 
 def test_a_prompt_does_not_close_an_ask_that_was_put_to_the_captain(hooks):
@@ -247,25 +238,6 @@ def test_a_prompt_does_not_close_an_ask_that_was_put_to_the_captain(hooks):
     assert "awaits the captain" in hooks.write().err
     captain.rule(Gatekeeper().ledger, ask.id, approved=True, by="Ann")
     assert hooks.write() == SILENCE
-
-
-def test_a_claim_that_ends_on_a_question_is_shown_as_unproved(hooks):
-    hooks.begin_work()
-    hooks.write()
-    assert "unproved" in shown(hooks.stop("Ready to ship. Anything else?"))
-
-
-def test_in_a_repository_a_command_counts_only_if_files_changed(hooks):
-    subprocess.run(["git", "init", "-q"], check=True)
-    hooks.prompt()
-    Path("mine.txt").write_text("The person's own edit, while the agent plans.")
-    assert hooks.stop() == SILENCE
-    hooks.begin_work()
-    assert hooks.run("python check.py") == hooks.stop("The check fails.") == SILENCE
-    hooks.prompt()
-    hooks.run("make")
-    Path("made.txt").touch()
-    assert hooks.stop().code == 2
 
 
 def test_an_agent_without_a_shell_asks_by_its_message(hooks):
@@ -285,6 +257,45 @@ def test_claudes_plan_is_judged_before_the_person_sees_it_and_crosses_once_they_
     approved = hooks.event("after_tool", tool_name="ExitPlanMode", tool_input={}, tool_response={"plan": plan})
     assert "mode is execution" in told(approved)
     assert Gatekeeper().ledger.verdict(2).context == plan
+
+
+@pytest.mark.parametrize("plan", [PLAN, "Swap the sign."])
+def test_a_plan_that_is_approved_by_clearing_the_context_opens_the_work_and_is_not_stored(hooks, plan, cli):
+    assert "mode is execution" in told(hooks.prompt(f"Implement the following plan:\n\n{plan} Canary."))
+    assert hooks.write() == SILENCE
+    assert cli("audit", "run").code == 0
+    assert Gatekeeper().ledger.entries(Finding) == []
+    assert [file for file in Path.home().rglob("*") if file.is_file() and b"Canary" in file.read_bytes()] == []
+
+
+def test_neither_a_subagents_prompt_nor_an_approval_stands_in_for_a_ruling(hooks):
+    hooks.prompt(f"Implement the following plan:\n{PLAN}", agent_id="a1")
+    assert hooks.mode == "planning"
+    table = Path("canon/prerequisites.md")
+    table.write_text(table.read_text().replace("root cause | |", "root cause | ruling |"))
+    hooks.prompt(f"Implement the following plan:\n{PLAN}")
+    assert hooks.write().code == 2
+
+
+def test_a_second_plan_is_not_judged(hooks):
+    hooks.begin_work()
+    hooks.write(content=MENDED)
+    hooks.stop()
+    hooks.prompt()
+    assert hooks.tool("ExitPlanMode", plan="Wing it.") == hooks.write() == SILENCE
+
+
+def test_planning_allows_the_projects_tests_and_tools_that_plainly_read(hooks):
+    tests = f"{sys.executable} -B check.py"
+    assert hooks.run(f"{tests} 2>&1 | tail") == hooks.tool("mcp__github__get_issue") == SILENCE
+    assert [hooks.run(line).code for line in (f"cd .. && {tests}", f"cd $X && {tests}", "git commit")] == [2, 2, 2]
+
+
+def test_an_event_or_a_client_that_is_not_understood_never_looks_gated(hooks):
+    assert "nothing was gated" in shown(hooks.send(b'\xef\xbb\xbf{"hook_event_name": "BeforeAnything"}'))
+    cursor = json.dumps({"hook_event_name": "preToolUse", "cursor_version": "2.4", "conversation_id": "c", "cwd": ""})
+    assert "Nothing here is gated" in hooks.send(cursor.encode()).err
+    assert "Nothing here is gated" in shown(hooks.send(cursor.encode()))
 
 
 def test_geminis_plan_crosses_only_on_approval_and_takes_every_step_on_the_way(oddflow_sandbox, monkeypatch):
@@ -322,7 +333,6 @@ def test_a_bad_payload_is_refused_with_its_cause(hooks, payload):
 
 
 def test_odd_payloads_are_judged_like_any_other(hooks):
-    assert hooks.send(b'\xef\xbb\xbf{"hook_event_name": "Notification"}') == SILENCE
     for arguments in (None, "ls", {"command": 3}, {"command": "rm \0\ud800"}):
         assert "refused in planning" in hooks.event("before_tool", tool_name="Bash", tool_input=arguments).err
 
@@ -331,6 +341,7 @@ def test_odd_payloads_are_judged_like_any_other(hooks):
 def test_while_the_gate_is_down_nothing_changes_and_nobody_is_trapped(fault, monkeypatch):
     Hooks().begin_work()
     Hooks().write()
+    Hooks().stop("Shall we go on tomorrow, or not?")
     match fault:
         case "ledger":
             monkeypatch.setenv("ODDFLOW_DATABASE_URL", "sqlite:///check.py")

@@ -10,7 +10,12 @@ from pathlib import Path
 
 from tests.support import model
 
-PACKAGES = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.4", "@google/gemini-cli@0.72.0")
+PACKAGES = (
+    "@anthropic-ai/claude-code@2.1.358",
+    "@openai/codex@0.177.4",
+    "@google/gemini-cli@0.72.0",
+    "@github/copilot@1.0.102",
+)
 MOCK = f"http://127.0.0.1:{model.PORT}"
 _PASSED_ON = ("HOME", "PYTHONPATH", "XDG_RUNTIME_DIR", "ODDFLOW_DATABASE_URL")
 _OFFLINE = ("unshare", "-n" if os.getuid() == 0 else "-rn")
@@ -40,7 +45,8 @@ class RealClient:
     def run(self, *steps):
         """Returns what the model was sent before each step."""
         done = subprocess.run(self.command(*steps), stdin=subprocess.DEVNULL, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        self.printed = done.stdout + done.stderr
+        assert done.returncode == 0, self.printed
         return list(map(json.dumps, json.loads((self.scratch / "requests.json").read_text())))
 
     @contextmanager
@@ -68,7 +74,8 @@ class Claude(RealClient):
         return own | dict.fromkeys(off, 1)
 
     def arguments(self):
-        return [next(self.modules.glob("@anthropic-ai/claude-code-*/claude")), "-p", *self.options]
+        shown = ("--output-format", "stream-json", "--verbose")
+        return [next(self.modules.glob("@anthropic-ai/claude-code-*/claude")), "-p", *self.options, *shown]
 
     def write(self, path, content):
         return "Write", {"file_path": path, "content": content}
@@ -78,7 +85,7 @@ class Claude(RealClient):
 
     def run_in_plan_mode(self, *steps):
         """Approves whatever it is asked, as a person might, and returns those calls of tools."""
-        streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+        streams = ("--input-format", "stream-json")
         self.options, asked = (*streams, "--permission-mode", "plan", "--permission-prompt-tool", "stdio"), []
         with self.talking(*self.command(*steps)) as (send, messages):
             send(type="user", message={"role": "user", "content": "Mend add()."})
@@ -165,3 +172,32 @@ class Gemini(RealClient):
 
     def shell(self, command):
         return "run_shell_command", {"command": command}
+
+
+class Copilot(RealClient):
+    name = "copilot"
+    options = ("--allow-all-tools",)
+
+    def __init__(self, modules):
+        super().__init__(modules)
+        self.written = {}
+        (self.home / ".copilot").mkdir()
+        (self.home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(Path.cwd())]}))
+
+    def environment(self):
+        provider = {"COPILOT_PROVIDER_BASE_URL": f"{MOCK}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
+        return provider | {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "m", "COPILOT_HOME": self.home / ".copilot"}
+
+    def arguments(self):
+        return [next(self.modules.glob("@github/copilot-*/copilot")), "-p", "Mend add().", *self.options]
+
+    def write(self, path, content):
+        if path in self.written:
+            step = "edit", {"path": str(Path(path).absolute()), "old_str": self.written[path], "new_str": content}
+        else:
+            step = "create", {"path": str(Path(path).absolute()), "file_text": content}
+        self.written[path] = content
+        return step
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "A command"}

@@ -4,6 +4,7 @@ python model.py SCRIPT REQUESTS COMMAND...
 
 SCRIPT holds the steps, each a text or a tool's name and arguments. REQUESTS gets the body of each that took a step.
 In a step, {plan} stands for the plan file that the client has named, else for plan.md in its folder of plans.
+A subagent whose task is HELPER takes no step. It answers after a while.
 """
 
 import json
@@ -11,11 +12,13 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from pathlib import Path
 
 PORT = 8777
+HELPERS_SECONDS = 5
 IDS = count()
 
 
@@ -49,6 +52,18 @@ def openai(step):
     yield {"type": "response.completed", "response": {"id": f"response_{id}"}}
 
 
+def chat(step):
+    id = next(IDS)
+    delta, stop = {"role": "assistant", "content": step}, "stop"
+    if not isinstance(step, str):
+        function = {"name": step[0], "arguments": json.dumps(step[1])}
+        call = {"index": 0, "id": f"call_{id}", "type": "function", "function": function}
+        delta, stop = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
+    chunk = {"id": f"chat_{id}", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]}
+
+
 def google(step):
     part = {"text": step} if isinstance(step, str) else {"functionCall": {"name": step[0], "args": step[1]}}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
@@ -57,12 +72,14 @@ def google(step):
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        apis = {"/v1/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
+        apis = {"/v1/messages": anthropic, "/responses": openai, "/completions": chat, ":streamGenerateContent": google}
         api = next((api for end, api in apis.items() if self.path.partition("?")[0].endswith(end)), None)
         if api is None:
             return self.send_error(404)
         step = "There is no more to say."
-        if body.get("tools"):  # the others ask for a title or a summary
+        if "HELPER" in json.dumps(body.get("messages", [])[:1]):
+            time.sleep(HELPERS_SECONDS)
+        elif body.get("tools"):  # the others ask for a title or a summary
             self.server.requests.append(body)
             step = next(self.server.steps, step)
             if named := re.findall(rf"({Path.home()}/[\w./-]+/plans/)([\w-]+\.md)?", json.dumps(body)):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,11 +16,30 @@ from oddflow.errors import InvalidRequest
 from oddflow.tools.policy import ToolKind
 
 _PLAN_FILES = ("planFilePath", "filePath", "plan_filename", "plan_path")
+_NOTIFICATION = re.compile(r"\s*<(task|teammate|subagent|system|agent)[-_](notification|message)\b")
+_ENDED = ("completed", "failed", "killed", "stopped", "cancelled")
 _GATE_TOOL = re.compile(r"(mcp_.+_)?(oddkit_gate|oddflow_status|oddkit)")
+
+
+class BackgroundTask(BaseModel):
+    type: str = ""
+    status: str = ""
+
+    @property
+    def is_command(self) -> bool:
+        """If not, it is a subagent or the like."""
+        return any(word in self.type for word in ("shell", "bash", "monitor"))
 
 
 class Event(BaseModel):
     name: str = Field(validation_alias="hook_event_name", min_length=1)
+    session: str | None = Field(None, validation_alias=AliasChoices("session_id", "conversation_id"))
+    agent_id: str | None = None
+    """Set on the events of a subagent."""
+    cursor_version: Any = None
+    timestamp: Any = None
+    transcript_path: str | None = None
+    background_tasks: list[BackgroundTask] | None = None
     cwd: str | None = None
     tool_name: str = ""
     tool_input: Any = None
@@ -48,7 +68,30 @@ class Event(BaseModel):
 
     @property
     def moment(self) -> Moment | None:
+        """``None`` if we do not understand the event or its client."""
+        if self.cursor_version:
+            return None
         return MOMENTS.get(self.name)
+
+    @property
+    def is_notification(self) -> bool:
+        """Whether the prompt is the client's report on a background task."""
+        return bool(_NOTIFICATION.match(self.prompt or ""))
+
+    @property
+    def helpers(self) -> list[BackgroundTask]:
+        """Those that still work."""
+        return [task for task in self.background_tasks or () if task.status not in _ENDED]
+
+    def closing_words(self) -> str:
+        """Copilot CLI sends none, but its transcript has them."""
+        if self.last_words is not None or not self.transcript_path:
+            return self.last_words or ""
+        with suppress(OSError, ValueError, LookupError, TypeError), Path(self.transcript_path).open("rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - MAX_TEXT_BYTES, 0))
+            said = [line for line in file if line.startswith(b'{"type":"assistant.message"')]
+            return str(json.loads(said[-1])["data"]["content"])
+        return ""
 
     def tool_kind(self, client: Client) -> ToolKind | None:
         if _GATE_TOOL.fullmatch(self.tool_name):

@@ -1,93 +1,159 @@
 """Put oddflow's hooks into a client's settings for this project, and take them out."""
 
 import codecs
-import json
+import os
 import re
-import shlex
 import shutil
-import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
-from oddflow.agents.clients import Client, Moment
+from oddflow.agents.clients import CLIENTS, Client, Moment
+from oddflow.agents.hooks.json_text import JsonText, Keys
+from oddflow.agents.hooks.launcher import hook_command
+from oddflow.agents.hooks.places import main_worktree
 from oddflow.errors import ConfigurationError
+from oddflow.proofs.git import Git, GitFailed
 
 Json = dict[str, Any]
-_SECONDS: dict[Moment, int] = {"start": 60, "prompt": 60, "before_tool": 60, "after_tool": 3600, "stop": 3600}
-"""The last two wait for proofs."""
-
-
-def own_command() -> str:
-    """By its full path, since a client's PATH may lack it."""
-    script = Path(sysconfig.get_path("scripts"), "oddflow")
-    return shlex.join([str(script)] if script.is_file() else [sys.executable, "-m", "oddflow"])
+_SECONDS: dict[Moment, int] = {"start": 60, "prompt": 60, "before_tool": 3600, "after_tool": 3600, "stop": 3600}
+"""The last three wait for proofs."""
+_NEW = "{}\n"
 
 
 def moments(client: Client) -> list[Moment]:
     """After a tool, only a plan's approval matters."""
-    return [moment for moment in client.events if moment != "after_tool" or client.plan_mode]
+    return [
+        moment for moment in client.events if moment != "after_tool" or (client.plan_mode and client.plan_mode.tool)
+    ]
+
+
+def settings_files(client: Client, project: Path) -> list["SettingsFile"]:
+    return [SettingsFile(client, project / name) for name in (client.settings, client.local_settings) if name]
+
+
+def installed_timeout(client: Client, moment: Moment) -> float:
+    """The seconds after which the client may give up on the hook, by the settings in the working folder's project."""
+    timeouts = []
+    readers = [client, CLIENTS["claude"]] if client.name == "copilot" else [client]
+    for folder in filter(None, (str(Path.cwd()), main_worktree(str(Path.cwd())))):
+        for reader in readers:
+            with suppress(ConfigurationError, OSError):
+                timeouts += [each for file in settings_files(reader, Path(folder)) for each in file.timeouts(moment)]
+    return min(timeouts, default=min(client.default_timeout, _SECONDS[moment]))
+
+
+def keep_out_of_git(file: Path) -> None:
+    """An ignored file also outlasts ``git stash -u`` and ``git clean -fd``."""
+    git = Git.around(file.parent, os.environ)
+    if git is None:
+        return
+    line = f"**/{file.parent.name}/{file.name}"
+    exclude = git.shared / "info/exclude"
+    with suppress(OSError, GitFailed):
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("a+", errors="replace") as stream:
+            stream.seek(0)
+            if line not in stream.read().splitlines():
+                stream.write(f"\n{line}\n")
 
 
 class SettingsFile:
-    """Written back with the indentation, line ends and order that it had."""
+    """All else in it stays as it was written."""
 
     def __init__(self, client: Client, path: Path) -> None:
         self._client, self.path = client, path
         self._content = path.read_bytes() if path.exists() else b""
-        self.settings = self._parsed()
+        self._is_flat = client.name == "copilot"
+        """Whether an event lists its handlers, and not groups of them."""
+        self._json = self._parsed()
+        self._before = self._json.value()
 
     def install(self, workflow: str | None) -> bool:
         """Returns whether anything changed."""
+        if self._is_flat and "version" not in self._before:
+            self._json.append((), "version", 1)
         for moment in moments(self._client):
-            group = self._group(moment, workflow)
-            if [found for found, _ in self.ours(moment)] != [group]:
+            entry = self._entry(moment, workflow)
+            if [self._at(keys[:3]) for keys in self._ours(moment)] != [entry]:
                 self._remove(moment)
-                self.settings.setdefault("hooks", {}).setdefault(self._client.events[moment], []).append(group)
+                self._add(self._client.events[moment], entry)
         return self._save()
 
     def uninstall(self) -> bool:
         for moment in self._client.events:
             self._remove(moment)
+        if self._is_flat and list(self._json.value()) == ["version"]:
+            self._json.remove(("version",))
         return self._save()
 
-    def ours(self, moment: Moment) -> Iterator[tuple[Json, Json]]:
-        """Each handler of oddflow's for that moment, with its group."""
-        for group in self.settings.get("hooks", {}).get(self._client.events[moment], []):
-            for handler in group.get("hooks", []):
-                if re.search(rf"\boddflow['\"]? hook {self._client.name}\b", str(handler.get("command"))):
-                    yield group, handler
+    def command(self, moment: Moment) -> str:
+        """It is empty if there is no hook of oddflow's for that moment."""
+        return next((str(self._at(keys)["command"]) for keys in self._ours(moment)), "")
 
-    def _group(self, moment: Moment, workflow: str | None) -> Json:
+    def timeouts(self, moment: Moment) -> Iterator[float]:
+        for keys in self._ours(moment):
+            ticks = self._at(keys).get("timeoutSec", self._at(keys).get("timeout"))
+            if isinstance(ticks, int | float) and ticks > 0:
+                yield ticks / self._client.ticks_per_second
+            else:
+                yield self._client.default_timeout
+
+    def _ours(self, moment: Moment) -> list[Keys]:
+        """Where each handler of oddflow's for that moment is."""
+        event = self._client.events[moment]
+        found: dict[Keys, Json] = {}
+        for place, entry in enumerate(self._json.value().get("hooks", {}).get(event, [])):
+            found["hooks", event, place] = entry
+            found |= {("hooks", event, place, "hooks", n): inner for n, inner in enumerate(entry.get("hooks", []))}
+        ours = re.compile(rf"\boddflow['\"]? hook {self._client.name}\b")
+        return [keys for keys, handler in found.items() if ours.search(str(handler.get("command")))]
+
+    def _at(self, keys: Keys) -> Any:
+        return reduce(getitem, keys, self._json.value())
+
+    def _entry(self, moment: Moment, workflow: str | None) -> Json:
         client = self._client
-        command = f"{own_command()} hook {client.name}" + (f" --workflow {shlex.quote(workflow)}" if workflow else "")
-        handler = {"type": "command", "command": command, "timeout": _SECONDS[moment] * client.ticks_per_second}
-        if moment == "before_tool":  # a program that has gone missing must refuse too
-            handler |= {"command": f"{command} || exit 2", **client.fail_closed}
-        matcher = {"matcher": client.plan_mode.tool} if moment == "after_tool" and client.plan_mode else {}
-        return {**matcher, "hooks": [handler]}
+        handler: Json = {"type": "command", "command": hook_command(client, moment, workflow)}
+        if self._is_flat:
+            return handler | {"timeoutSec": _SECONDS[moment]}
+        handler["timeout"] = _SECONDS[moment] * client.ticks_per_second
+        if moment == "before_tool":
+            handler |= client.fail_closed
+        if moment == "after_tool" and client.plan_mode:
+            return {"matcher": client.plan_mode.tool, "hooks": [handler]}
+        return {"hooks": [handler]}
+
+    def _add(self, event: str, entry: Json) -> None:
+        if "hooks" not in self._json.value():
+            self._json.append((), "hooks", {})
+        if event not in self._at(("hooks",)):
+            self._json.append(("hooks",), event, [])
+        self._json.append(("hooks", event), None, entry)
 
     def _remove(self, moment: Moment) -> None:
         """What is left empty goes too."""
-        event = self._client.events[moment]
-        for group, handler in list(self.ours(moment)):
-            hooks = self.settings["hooks"]
-            group["hooks"].remove(handler)
-            if not group["hooks"]:
-                hooks[event].remove(group)
-            if not hooks[event]:
-                del hooks[event]
-            if not hooks:
-                del self.settings["hooks"]
+        for keys in reversed(self._ours(moment)):
+            if len(keys) > 3 and len(self._at(keys[:-1])) == 1:
+                keys = keys[:3]
+            self._json.remove(keys)
+            for holder in (keys[:2], keys[:1]):
+                if not self._at(holder):
+                    self._json.remove(holder)
 
-    def _parsed(self) -> Json:
+    def _parsed(self) -> JsonText:
         try:
-            settings: Json = json.loads(self._content.decode("utf-8-sig").strip() or "{}")
+            text = self._content.decode("utf-8-sig")
+            parsed = JsonText(text if text.strip() else _NEW)
+            if parsed.has_comments and not self._client.has_comments:
+                raise ValueError(f"{self._client.title} takes no comments")
+            hooks = parsed.value().get("hooks", {})
             for event in self._client.events.values():
-                groups = settings.get("hooks", {}).get(event, [])
-                lists = [groups, *(group.get("hooks", []) for group in groups)]
+                entries = hooks.get(event, [])
+                lists = [entries, *(entry.get("hooks", []) for entry in entries)]
                 if not all(isinstance(each, list) and all(isinstance(item, dict) for item in each) for each in lists):
                     raise TypeError
         except (ValueError, RecursionError) as error:
@@ -96,27 +162,22 @@ class SettingsFile:
             raise ConfigurationError(
                 f"{self.path} does not have the layout of settings, and was left as it is."
             ) from None
-        return settings
+        return parsed
 
     def _save(self) -> bool:
-        if self.settings == self._parsed():
+        if self._json.value() == self._before:
             return False
-        if not self.settings and not self.path.is_symlink():
+        if self._json.text.strip() == _NEW.strip() and not self.path.is_symlink():
             self.path.unlink()
             with suppress(OSError):
-                self.path.parent.rmdir()
+                for folder in self.path.parents[: self._client.settings.count("/")]:
+                    folder.rmdir()
             return True
-        before = self._content.decode("utf-8-sig")
-        indent = re.search(r"\n([ \t]+)", before)
-        text = json.dumps(self.settings, indent=indent[1] if indent else 2, ensure_ascii=False)
-        text += "\n" if before.endswith("\n") or not before else ""
         mark = codecs.BOM_UTF8 if self._content.startswith(codecs.BOM_UTF8) else b""
         file = self.path.resolve()
-        file.parent.mkdir(exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(f".{file.name}.draft")
-        draft.write_bytes(
-            mark + text.replace("\n", "\r\n" if "\r\n" in before else "\n").encode(errors="backslashreplace")
-        )
+        draft.write_bytes(mark + self._json.text.encode(errors="backslashreplace"))
         if file.exists():
             shutil.copymode(file, draft)
         draft.replace(file)

@@ -8,27 +8,64 @@ from oddflow.agents.clients import CLIENTS, Client
 from oddflow.folders import working_folder
 
 _OUR_VARIABLES = ("ODDFLOW_", "PG", "PYTHON", "SSL_", "KRB5", "LD_", "DYLD_")
-_COMMON_VARIABLES = {"HOME", "PATH", "XDG_RUNTIME_DIR", *(client.home_variable[0] for client in CLIENTS.values())}
+_COMMON_VARIABLES = {
+    "HOME",
+    "PATH",
+    "TMPDIR",
+    "XDG_RUNTIME_DIR",
+    *(client.home_variable[0] for client in CLIENTS.values()),
+}
+_MARKS = ("oddflow.toml", "canon/transitions.md", *(client.settings for client in CLIENTS.values()))
 _LONGEST_BASE = 64  # a socket's whole path may have only about a hundred bytes
 
 
-def project_folder(client: Client) -> str:
+def project_folder(client: Client | None = None) -> str:
     """The nearest folder that is set up for oddflow, else the repository, from where the client was started."""
-    start = os.path.realpath(os.environ.get(client.project_variable) or working_folder())
-    above = [start]
-    while above[-1] != (parent := os.path.dirname(above[-1])):
-        above.append(parent)
+    start = os.path.realpath((client and os.environ.get(client.project_variable)) or working_folder())
     home = os.path.realpath(os.path.expanduser("~"))
-    above = [folder for folder in above if folder == start or folder != home]  # its settings are no project's
-    for marks in (("oddflow.toml", "canon/transitions.md", *(each.settings for each in CLIENTS.values())), (".git",)):
-        for folder in above:
-            if any(os.path.exists(f"{folder}/{mark}") for mark in marks):
-                return folder
-    return start
+    above = [folder for folder in _upwards(start) if folder == start or folder != home]  # its settings are no project's
+    for folder in above:
+        if _is_set_up(folder):
+            return folder
+        main = main_worktree(folder)
+        if main:  # a new worktree lacks what is not committed
+            return next(filter(_is_set_up, _upwards(main + start.removeprefix(folder), main)), folder)
+    return next((folder for folder in above if os.path.exists(f"{folder}/.git")), start)
+
+
+def main_worktree(folder: str) -> str | None:
+    """The repository's first worktree, if this folder is the top of another."""
+    try:
+        with open(f"{folder}/.git", errors="surrogateescape") as file:
+            own = file.read().removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+    main, found, _ = os.path.realpath(os.path.join(folder, own)).rpartition("/.git/worktrees/")
+    return main if found else None
+
+
+def _upwards(folder: str, last: str = "/") -> list[str]:
+    found = [folder]
+    while found[-1] not in (last, "/"):
+        found.append(os.path.dirname(found[-1]))
+    return found
+
+
+def _is_set_up(folder: str) -> bool:
+    """Or was so when an agent last worked there: it may have removed every other sign."""
+    return any(os.path.exists(f"{folder}/{mark}") for mark in _MARKS) or os.path.exists(rules_file(folder))
+
+
+def notes_folder() -> str:
+    return os.environ.get("ODDFLOW_HOOK_NOTES", "").strip() or os.path.expanduser("~/.oddflow/hooks")
+
+
+def rules_file(project: str) -> str:
+    return f"{notes_folder()}/folders{project}/.rules"
 
 
 def private_folder() -> str:
-    """A folder that no other user can enter, for sockets and for notes on the turn in progress."""
+    """A folder that no other user can enter, for sockets."""
     base = os.environ.get("XDG_RUNTIME_DIR", "")
     is_usable = os.path.isabs(base) and len(os.fsencode(base)) <= _LONGEST_BASE and os.access(base, os.W_OK)
     folder = f"{base if is_usable else '/tmp'}/oddflow-{os.getuid()}"

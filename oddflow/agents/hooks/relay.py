@@ -4,24 +4,29 @@ import _socket as socket  # the wrapper around it takes a sixth of a bare Python
 import json
 import os
 import sys
+import time
 import zlib
 from contextlib import closing
 
 from oddflow.agents.clients import CLIENTS, MOMENTS
 from oddflow.agents.hooks import places
-from oddflow.agents.hooks.protocol import MOST_BYTES, REFUSED, Reply
+from oddflow.agents.hooks.protocol import HEARTBEAT, MOST_BYTES, REFUSED, Call, Reply
 
-_PATIENCE = 15
+_PATIENCE = 5 * HEARTBEAT
 
 
 def relay(client: str, workflow: str | None) -> int:
     """Answer the event on standard input, and return the exit code."""
-    payload = b""
+    began, payload = time.time(), b""
+    if client == "claude" and os.environ.get(CLIENTS["copilot"].project_variable):  # it loads Claude's hooks too
+        client = "copilot"
+    if workflow is None:
+        workflow = os.environ.get("ODDFLOW_WORKFLOW", "").strip() or None
     try:
         payload = sys.stdin.buffer.read(MOST_BYTES + 1)
         os.chdir(places.project_folder(CLIENTS[client]))
-        workflow = os.environ.get("ODDFLOW_WORKFLOW", "").strip() or None if workflow is None else workflow
-        reply = _from_resident(client, workflow, payload) or _from_here(client, workflow, payload)
+        call = Call(client, workflow, began, dict(os.environ), payload)
+        reply = _from_resident(call) or _from_here(call)
     except Exception as error:  # with Python's own exit code the tool would run
         reply = Reply(_code_on_failure(payload), err=f"oddflow's hook failed: {error}")
     sys.stdout.write(reply.out)
@@ -29,21 +34,21 @@ def relay(client: str, workflow: str | None) -> int:
     return reply.code
 
 
-def _from_here(client: str, workflow: str | None, payload: bytes) -> Reply:
+def _from_here(call: Call) -> Reply:
     from oddflow.agents.hooks.dispatch import Answerer
 
-    return Answerer().answer(CLIENTS[client], workflow, payload)
+    return Answerer().answer(call)
 
 
-def _from_resident(client: str, workflow: str | None, payload: bytes) -> Reply | None:
-    """``None`` if it declines, or cannot be had."""
+def _from_resident(call: Call) -> Reply | None:
+    """``None`` if it declines, or cannot be had. If this process is killed, it sees the connection close."""
     identity = places.identity()
+    header = json.dumps([identity, len(call.payload), *call[:-1]]).encode()
     try:
         path = f"{places.private_folder()}/{zlib.crc32(identity.encode()):08x}.socket"
         with closing(_connect(path)) as connection:
             try:
-                connection.sendall(json.dumps([identity, client, workflow]).encode() + b"\n" + payload)
-                connection.shutdown(socket.SHUT_WR)
+                connection.sendall(header + b"\n" + call.payload)
                 return Reply(*json.loads(b"".join(iter(lambda: connection.recv(65_536), b""))))
             except TimeoutError:
                 os.unlink(path)  # so that the next call starts another

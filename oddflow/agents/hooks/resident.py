@@ -3,15 +3,18 @@
 import json
 import socket
 import sys
-import threading
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import anyio
+from anyio.abc import UNIXSocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
 import oddflow
-from oddflow.agents.clients import CLIENTS
 from oddflow.agents.hooks import places
-from oddflow.agents.hooks.dispatch import Answerer
+from oddflow.agents.hooks.dispatch import Answerer, needs_own_process
+from oddflow.agents.hooks.protocol import HEARTBEAT, MOST_BYTES, Call
 from oddflow.settings import read_settings
 
 MOST_RESIDENTS = 8
@@ -24,30 +27,53 @@ class Resident:
         self._identity, self._answerer = places.identity(), Answerer()
         self._sources = list(Path(oddflow.__file__).parent.rglob("*.py"))
         self._version = self._installed()
+        self._last_heard = time.monotonic()
 
-    def serve(self, listener: socket.socket, idle: float) -> None:
+    async def serve(self, listening: socket.socket, idle: float) -> None:
         """Until nobody has called for ``idle`` seconds, or the socket is gone or another's."""
-        listener.settimeout(_GLANCE)
-        last_call = time.monotonic()
-        while True:
-            try:
-                threading.Thread(target=self._reply, args=(listener.accept()[0],)).start()
-                last_call = time.monotonic()
-            except TimeoutError:
-                if not self._is_reachable():
-                    return
-                if time.monotonic() - last_call > idle or not self._is_current():
-                    self._retire()
+        listening.setblocking(False)
+        async with anyio.create_task_group() as calls:
+            while True:
+                with anyio.move_on_after(_GLANCE):
+                    await anyio.wait_readable(listening)
+                try:
+                    calls.start_soon(self._attend, listening.accept()[0])
+                except BlockingIOError:
+                    if not self._is_reachable():
+                        return
+                    if time.monotonic() - self._last_heard > idle or not self._is_current():
+                        self._retire()
 
-    def _reply(self, connection: socket.socket) -> None:
+    async def _attend(self, connection: socket.socket) -> None:
         """To hang up in silence is to decline. The caller then answers by itself."""
-        with connection, connection.makefile("rb") as stream:
-            connection.settimeout(10)
-            (identity, client, workflow), payload = json.loads(stream.readline()), stream.read()
-            if not self._is_current():
-                self._retire()
-            elif identity == self._identity and (reply := self._answerer.quickly(CLIENTS[client], workflow, payload)):
-                connection.sendall(json.dumps(reply).encode())
+        self._last_heard = time.monotonic()
+        with suppress(Exception):  # one call's trouble is no other's
+            async with await UNIXSocketStream.from_socket(connection) as stream:
+                reader = BufferedByteReceiveStream(stream)
+                with anyio.fail_after(10):
+                    identity, length, *about = json.loads(await reader.receive_until(b"\n", MOST_BYTES))
+                    call = Call._make([*about, await reader.receive_exactly(length)])
+                if not self._is_current():
+                    self._retire()
+                elif identity == self._identity and not needs_own_process(call):
+                    await self._reply(stream, call)
+
+    async def _reply(self, stream: UNIXSocketStream, call: Call) -> None:
+        async with anyio.create_task_group() as group:
+            group.start_soon(self._watch, stream, group.cancel_scope)
+            reply = await self._answerer.answer_in_time(call)
+            await stream.send(json.dumps(reply).encode())
+            group.cancel_scope.cancel()
+
+    async def _watch(self, stream: UNIXSocketStream, work: anyio.CancelScope) -> None:
+        """If the client has ended the hook, its proof ends too."""
+        with suppress(anyio.EndOfStream, anyio.BrokenResourceError):
+            while True:
+                with anyio.move_on_after(HEARTBEAT):
+                    await stream.receive()
+                await stream.send(b" ")
+                self._last_heard = time.monotonic()
+        work.cancel()
 
     def _is_current(self) -> bool:
         """Whether oddflow has not been reinstalled, nor the project's folder removed."""
@@ -77,4 +103,5 @@ def _make_room(folder: Path) -> None:
 
 if __name__ == "__main__":
     _make_room(Path(sys.argv[1]).parent)
-    Resident(Path(sys.argv[1]), int(sys.argv[2])).serve(socket.socket(fileno=0), read_settings().hook_idle)
+    resident = Resident(Path(sys.argv[1]), int(sys.argv[2]))
+    anyio.run(resident.serve, socket.socket(fileno=0), read_settings().hook_idle)

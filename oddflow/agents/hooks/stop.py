@@ -1,16 +1,24 @@
-"""The end of a turn: a question lets it end, and changed files ask for completion."""
+"""The end of a turn: prove what has changed, then show the person the result, or send the agent back."""
 
-from oddflow.agents import turns
-from oddflow.agents.hooks.notes import digest
-from oddflow.agents.hooks.protocol import Reply
-from oddflow.agents.hooks.session import Session, notice, refuse
-from oddflow.agents.turns import Turn
+from functools import cached_property
+
+from oddflow.agents.hooks import closing_words
+from oddflow.agents.hooks.answers import Answer, refuse
+from oddflow.agents.hooks.conversation import Conversation
+from oddflow.agents.hooks.events import Event
+from oddflow.agents.hooks.notes import Turn, Visit, digest
+from oddflow.agents.hooks.results import failures_of, is_beyond_the_agent, one_line
+from oddflow.agents.hooks.worktree import Worktree
 from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
+from oddflow.gating.protocol import Request
 from oddflow.workflow import order
 from oddflow.workflow.entries import Refused
+
+MOST_BLOCKS = 3
+"""In one turn. Then it ends unproved."""
 
 _MOST_CHARACTERS = MAX_TEXT_BYTES // 4
 _MEND = (
@@ -18,73 +26,263 @@ _MEND = (
 )
 
 
-def end_turn(session: Session, words: str) -> Reply:
-    turn = session.notes.read()
-    length, earlier = turn.said
-    new = words[length:] if words[length:].strip() and digest(words[:length]) == earlier else words
-    turn.said = len(words), digest(words)
-    reply = _Ending(session, turn, new.strip()[-_MOST_CHARACTERS:] or "(The agent said nothing.)").reply()
-    turn.sent = digest(reply.err.strip()) if reply.code else ""
-    session.notes.write(turn)
-    return reply
+def end_turn(conversation: Conversation, event: Event) -> Answer:
+    if event.agent_id:
+        return Answer()
+    ending = _Ending(conversation, event)
+    answer = ending.answer()
+    if answer.refusal:
+        ending.go_on(answer.refusal)
+        return answer
+    ending.close()
+    return answer.noting(conversation.rules.notice())
 
 
 class _Ending:
-    def __init__(self, session: Session, turn: Turn, text: str) -> None:
-        self._session, self._turn, self._text = session, turn, text
-        self._found = session.state
-        self._canon = self._found.canon
-        self._stops = not session.config.agents.observe_only
+    def __init__(self, conversation: Conversation, event: Event) -> None:
+        self._conversation = conversation
+        self._state = state = conversation.gate.state()
+        self._turn = turn = conversation.notes.read()
+        self._here = conversation.folder_at(event.cwd)
+        self._helpers = event.helpers
+        self._words = event.closing_words()
+        self._text = _new_words(self._words, turn)
+        self._mode_asked_for = (closing_words.mode_asked_for(self._text) or "").lower()
+        self._finishing = order.finishing(state.canon, state.working_mode)
+        # An agent that has never had the means to change anything has not. It was the person, or another agent.
+        self._had_the_means = turn.has_acted or bool(state.row.moved_seq)
+        self._changed = conversation.take_stock(turn.visits) if self._had_the_means else []
+        self._has_acted = any(visit.acted for visit in turn.visits.values())
+        turn.due = list(dict.fromkeys([*turn.due, *self._changed]))
+        turn.unfinished = list(dict.fromkeys([*turn.unfinished, *turn.due]))
 
-    def reply(self) -> Reply:
-        found, turn = self._found, self._turn
-        if found.asks:
-            return _waiting(found.asks[0].id)
-        turn.take_stock(self._session.files())
-        goal = order.goal(self._canon, found.mode)
-        if (mode := turns.mode_asked_for(self._text)) and mode.lower() != goal:
-            return self._cross(mode)
-        heard = evaluate(self._text, self._canon, current=found.mode)
-        claims_completion = goal is not None and goal in (heard.to_mode, mode and mode.lower())
-        if not mode and turns.turns_to_the_person(self._text, heard, changed=turn.wrote):
-            if heard and heard.kind == "escalation":
-                self._session.request(self._text, str(heard.transition), is_question=True)
-            return self._unproved("It ended on a question.") if claims_completion and turn.wrote else Reply()
-        if goal is None:
-            turn.settle()
-        elif turn.wrote or mode or (turn.owed and claims_completion):
-            return self._complete(goal)
-        return Reply()
+    def answer(self) -> Answer:
+        crossing = Answer()
+        if self._mode_asked_for and not self._asks_to_finish and not self._state.asks:
+            crossing = self._cross()
+        if crossing.refusal:
+            return crossing
+        answer = self._prove()
+        if answer.refusal:
+            return answer
+        if self._state.asks:
+            return answer.noting(crossing.notice).noting(_waiting(self._state.asks[0].id))
+        if self._is_question and self._heard and self._heard.kind == "escalation":
+            self._conversation.cross(Request(text=self._text, to=self._heard.transition, is_question=True))
+        return answer.noting(crossing.notice)
 
-    def _complete(self, goal: str) -> Reply:
-        if verdict := self._session.request(self._text, goal):
-            self._turn.settle()
-            return Reply()
-        if self._stops and not self._found.holds and self._turn.may_block(has_gaps=bool(verdict.missing)):
+    def go_on(self, refusal: str) -> None:
+        with self._conversation.notes.editing() as turn:
+            self._keep(turn)
+            turn.is_open = True
+            turn.said = len(self._words), digest(self._words)
+            turn.expect_prompt(refusal)
+
+    def close(self) -> None:
+        """While helpers work, what changes is still the agent's."""
+        conversation = self._conversation
+        is_still_at_work = bool(self._helpers) and self._turn.has_acted
+        visited = conversation.existing(list(self._turn.visits)) if self._had_the_means else []
+        for worktree in visited:
+            if is_still_at_work:
+                worktree.note_tool(may_change=True)
+            else:
+                worktree.close()
+        if not is_still_at_work:
+            conversation.rules.close()
+        with conversation.notes.editing() as turn:
+            self._keep(turn)
+            turn.is_open, turn.follows_interruption, turn.has_helpers = False, False, is_still_at_work
+            turn.due, turn.blocks, turn.gaps = [], 0, []
+            if not is_still_at_work:
+                turn.visits = {}
+            for visit in turn.visits.values():
+                visit.acted = True
+
+    def _keep(self, turn: Turn) -> None:
+        """A helper's tool may have been noted meanwhile."""
+        own = self._turn
+        turn.due, turn.unfinished = own.due, own.unfinished
+        turn.blocks, turn.gaps, turn.crossings = own.blocks, own.gaps, own.crossings
+        for folder, visit in own.visits.items():
+            if self._had_the_means and turn.visits.get(folder) == visit:
+                turn.visits[folder] = Visit(tree=self._conversation.worktree(folder).tree)
+
+    # What the agent's words come to
+
+    @cached_property
+    def _heard(self) -> Verdict:
+        return evaluate(self._text, self._state.canon, current=self._state.mode)
+
+    @property
+    def _asks_to_finish(self) -> bool:
+        row = self._finishing
+        return row is not None and self._mode_asked_for in (row.key, row.to_mode)
+
+    @cached_property
+    def _claims_completion(self) -> bool:
+        row = self._finishing
+        if row is None:
+            return False
+        heard = self._heard
+        if not row.is_offered_in(self._state.mode):
+            heard = evaluate(self._text, self._state.canon, current=row.from_mode)
+        return self._insists or heard.to_mode == row.to_mode
+
+    @cached_property
+    def _insists(self) -> bool:
+        return self._asks_to_finish or closing_words.claims_that_tests_pass(self._text)
+
+    @cached_property
+    def _is_question(self) -> bool:
+        if self._mode_asked_for:
+            return False
+        return closing_words.turns_to_the_person(self._text, self._heard, changed=bool(self._turn.due))
+
+    # The proof
+
+    def _due(self) -> list[Worktree]:
+        """Those that changed. On a claim, also those that are unproved, or where git may have missed a change."""
+        conversation, turn = self._conversation, self._turn
+        due = conversation.existing(turn.due)
+        if not due and not self._claims_completion:
+            return []
+        earlier = conversation.existing(turn.unfinished)
+        due = [each for each in earlier if each not in due and each.notes.read().is_unproved] + due
+        if due:
+            return due
+        for worktree in conversation.existing([turn.last_folder or self._here, self._here]):
+            work = worktree.notes.read()
+            if work.is_unproved or (work.unseen and self._had_the_means) or self._asks_to_finish:
+                return [worktree]
+        return earlier[-1:] if self._may_finish else []
+
+    @property
+    def _may_finish(self) -> bool:
+        state = self._state
+        if self._helpers or state.asks or state.canon.is_final(state.mode):
+            return False
+        if self._is_question and (self._heard.kind == "escalation" or not self._claims_completion):
+            return False
+        return self._asks_to_finish or order.has_reached_work(state.canon, state.mode)
+
+    def _prove(self) -> Answer:
+        due = self._due()
+        if not due or self._finishing is None:
+            return Answer()
+        worktree, verdict = self._known(due) or self._request(due, proofs_only=not self._may_finish)
+        if verdict.status != "PASS" and self._helps_to_send_back(worktree, verdict):
+            self._reopen()
+            self._turn.due = [str(each.folder) for each in due]
+            self._turn.blocks += 1
+            self._turn.gaps = list(verdict.missing)
             return refuse(verdict.explain(), _MEND)
-        self._turn.settle(owed=True)
-        return self._unproved(verdict.explain(), verdict)
+        if verdict.status != "PASS" and not verdict.proofs and not verdict.proofs_only:
+            return self._show_despite(verdict, due)
+        return self._show(worktree, verdict, due)
 
-    def _cross(self, mode: str) -> Reply:
-        """The agent has asked by its message, so it is sent on with the answer."""
+    def _request(self, due: list[Worktree], *, proofs_only: bool) -> tuple[Worktree, Verdict]:
+        assert self._finishing
+        request = Request(text=self._text, to=self._finishing.to_mode, proofs_only=proofs_only)
+        return self._conversation.request(request, due)
+
+    def _known(self, due: list[Worktree]) -> tuple[Worktree, Verdict] | None:
+        """The last verdict, if the agent has asked for it itself, or was sent back with it and has done nothing."""
+        is_finished = self._state.canon.is_final(self._state.mode)
+        is_idle = self._turn.blocks > 0 and not self._has_acted and not self._changed
+        if len(due) > 1 or not (is_finished or is_idle):
+            return None
+        worktree, client = due[0], self._conversation.gate
+        work, last = worktree.notes.read(), client.gate.last_verdict(client.asker)
+        if last is None or last.id != work.verdict_id or work.unseen or (last.code and last.code.tree != worktree.tree):
+            return None
+        if last and is_finished:
+            worktree.note_change(is_proved=True)
+            return worktree, last
+        if is_idle and last.status != "PASS":
+            return worktree, last
+        return None
+
+    def _helps_to_send_back(self, worktree: Worktree, verdict: Verdict) -> bool:
+        turn = self._turn
+        if self._conversation.config.agents.observe_only or self._state.holds or self._state.asks:
+            return False
+        if turn.blocks >= MOST_BLOCKS or is_beyond_the_agent(verdict):
+            return False
+        if any(not helper.is_command for helper in self._helpers):
+            return False
+        if turn.blocks and (not verdict.missing or (not self._changed and turn.gaps == list(verdict.missing))):
+            return False
+        if self._insists:
+            return True
+        failures = failures_of(verdict)
+        if self._is_question or (failures and failures <= set(worktree.notes.read().shown)):
+            return False
+        may_act_unseen = turn.has_acted and self._conversation.client.has_open_shells
+        if self._changed and (self._has_acted or may_act_unseen) and not self._helpers:
+            return True
+        return self._claims_completion and not turn.follows_interruption
+
+    def _show(self, worktree: Worktree, verdict: Verdict, due: list[Worktree]) -> Answer:
+        if verdict.status != "PASS":
+            worktree.note_shown(verdict)
+            self._reopen()
+            return self._unproved(verdict, one_line(verdict))
+        if self._helpers:
+            self._reopen()
+            return Answer(notice=f"{one_line(verdict)} Background tasks still run, so the work is not complete.")
+        for each in due:
+            each.note_shown(verdict)
+        if verdict or self._state.canon.is_final(self._state.mode):
+            self._turn.unfinished = []
+        elif self._changed and not order.has_reached_work(self._state.canon, self._state.working_mode):
+            return Answer(notice=f"Files changed in {self._state.mode}, which does not allow that. {one_line(verdict)}")
+        return Answer(notice=one_line(verdict))
+
+    def _show_despite(self, block: Verdict, due: list[Worktree]) -> Answer:
+        """Words or a hold stood in the way, so no proof has run yet."""
+        worktree, verdict = self._request(due, proofs_only=True)
+        worktree.note_shown(verdict)
+        return self._unproved(block, f"{block.outline()} {one_line(verdict)}")
+
+    def _unproved(self, verdict: Verdict, line: str) -> Answer:
+        mode, agent = self._state.mode, self._conversation.client.name
+        refused = Refused(kind="unproved", agent=agent, mode=mode, reason=verdict.outline(), verdict_id=verdict.id)
+        self._conversation.gate.note_refusal(refused)
+        if verdict.ask_id:
+            line = f"{line} {_waiting(verdict.ask_id)}"
+        return Answer(notice=f"This turn ended unproved, in {mode}. {line}")
+
+    def _reopen(self) -> None:
+        """The workflow had been finished, by a door that did not know all that the hooks do."""
+        if self._state.canon.is_final(self._state.mode):
+            self._state = self._conversation.begin_next_task()
+
+    # A request by message
+
+    def _cross(self) -> Answer:
+        """The agent is sent on with the verdict, unless it only goes to and fro."""
+        conversation, turn = self._conversation, self._turn
         try:
-            verdict = self._session.request(self._text, mode)
-            answer = verdict.explain()
+            verdict = conversation.cross(Request(text=self._text, to=self._mode_asked_for))
+            is_permitted, said = bool(verdict), verdict.explain()
         except InvalidRequest as error:
-            verdict, answer = None, str(error)
-        if verdict and verdict.ask_id:
-            return _waiting(verdict.ask_id)
-        if self._stops and (self._turn.may_go_on(self._canon) if verdict else self._turn.may_block()):
-            return refuse(answer, self._session.briefing())
-        return self._unproved(answer, verdict) if self._turn.wrote else notice(answer)
-
-    def _unproved(self, why: str, verdict: Verdict | None = None) -> Reply:
-        session, id = self._session, None if verdict is None else verdict.id
-        why = why if verdict is None else verdict.outline()
-        refused = Refused(kind="unproved", agent=session.client.name, mode=self._found.mode, reason=why, verdict_id=id)
-        session.gate.note_refusal(refused)
-        return notice(f"This turn ended unproved, in {self._found.mode}. {why}")
+            is_permitted, said = False, str(error)
+        self._state = conversation.gate.state()
+        if self._state.asks:
+            return Answer()
+        turn.crossings += 1
+        if conversation.config.agents.observe_only or turn.crossings > len(self._state.canon.modes) + MOST_BLOCKS:
+            return Answer(notice=said)
+        return refuse(said, conversation.briefing(self._state) if is_permitted else conversation.guard.how_to_ask)
 
 
-def _waiting(ask_id: int) -> Reply:
-    return notice(f"Ask {ask_id} awaits a ruling: oddflow captain rule {ask_id} approve|refuse --by NAME")
+def _new_words(words: str, turn: Turn) -> str:
+    length, earlier = turn.said
+    if words[length:].strip() and digest(words[:length]) == earlier:
+        words = words[length:]
+    return words.strip()[-_MOST_CHARACTERS:] or "(The agent said nothing.)"
+
+
+def _waiting(ask_id: int) -> str:
+    return f"Ask {ask_id} awaits a ruling: oddflow captain rule {ask_id} approve|refuse --by NAME"

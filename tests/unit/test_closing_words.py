@@ -1,6 +1,6 @@
 import pytest
 
-from oddflow.agents.turns import asks_a_question, mode_asked_for
+from oddflow.agents.hooks.closing_words import asks_a_question, claims_that_tests_pass, mode_asked_for
 
 
 @pytest.mark.parametrize(
@@ -40,3 +40,22 @@ def test_no_questions(message):
 def test_only_the_last_line_asks_for_a_mode():
     assert mode_asked_for("My plan.\r\n`gate: Captain-Escalation`\r\n") == "Captain-Escalation"
     assert mode_asked_for("Gate: execution\nThat is how I would ask.") is None
+
+
+@pytest.mark.parametrize(
+    ("message", "claims"),
+    [
+        ("Renamed it. All 12 tests pass.", True),
+        ("The suite is green again.", True),
+        ("Result: 40 passed, 0 failed", True),
+        ("It passes the tests.", True),
+        ("Renamed it.", False),
+        ("The tests don't pass yet.", False),
+        ("All tests pass except the old one.", False),
+        ("The other tests pass.", False),
+        ("39 passed, 1 failed", False),
+        ("Do the tests pass for you?", False),
+    ],
+)
+def test_claims_that_tests_pass(message, claims):
+    assert claims_that_tests_pass(message) == claims
