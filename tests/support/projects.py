@@ -99,7 +99,7 @@ def runs():
 
 def told(reply):
     """The agent."""
-    out = json.loads(reply.out)
+    out = json.loads(reply.out.splitlines()[-1])
     return out.get("hookSpecificOutput", out)["additionalContext"]
 
 

@@ -60,12 +60,13 @@ def _for_copilot(answer: Answer, event: Event) -> Reply:
         denial = {"permissionDecision": "deny", "permissionDecisionReason": answer.refusal}
         return Reply(REFUSED, _printed(denial), answer.refusal)
     out: dict[str, object] = {}
-    if answer.notice:
-        out["systemMessage"] = _for_the_person(answer)
     if answer.briefing:
         out["additionalContext"] = answer.briefing[:_LONGEST]
     if answer.grants:
         out |= _GRANT
+    if answer.notice:  # it shows the person a line of progress, and no system message
+        progress = {"type": "progress", "message": _for_the_person(answer)}
+        return Reply(out=f"{_printed(progress)}\n{_printed(out)}")
     return Reply(out=_printed(out))
 
 

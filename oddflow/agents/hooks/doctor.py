@@ -56,7 +56,11 @@ def examine(client: Client) -> Iterator[Sign]:
     if "$HOME" not in file.command("prompt"):
         yield Sign(False, f"{file.path} names a path on this machine. Run 'oddflow hook install {client.name}'.")
     with TemporaryDirectory(prefix="oddflow-") as scratch:  # its resident process ends when the folder goes
-        aside = {name: value for name, value in os.environ.items() if not name.startswith("ODDFLOW_API_")}
+        aside = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("ODDFLOW_API_", "ODDFLOW_PROJECT"))
+        }
         aside["ODDFLOW_DATABASE_URL"] = f"sqlite:///{scratch}/ledger.db"
         aside["ODDFLOW_HOOK_NOTES"] = f"{scratch}/notes"
         aside["XDG_RUNTIME_DIR"] = scratch

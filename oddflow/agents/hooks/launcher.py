@@ -42,7 +42,10 @@ def hook_command(client: Client, moment: Moment, workflow: str | None) -> str:
         hook += f" --workflow {shlex.quote(workflow)}"
     without = "exit 0"
     if moment == "prompt":
-        without = f"exec echo {shlex.quote(json.dumps({'systemMessage': _MISSING}))}"
+        notice = {"systemMessage": _MISSING}
+        if client.name == "copilot":
+            notice = {"type": "progress", "message": _MISSING}
+        without = f"exec echo {shlex.quote(json.dumps(notice))}"
     start = f'export PATH="$HOME/{_FOLDER}:$PATH"; command -v oddflow >/dev/null || {without};'
     if moment == "before_tool":
         return f"{start} {hook} || exit 2"

@@ -13,6 +13,7 @@ from oddflow.canon.sources import Folder, read_canon
 from oddflow.canon.tiers import configured_source, minimal_canon
 from oddflow.config import FILE_NAME, Config, find_config, parse_config, read_config
 from oddflow.errors import CanonError, ConfigurationError
+from oddflow.settings import read_settings
 
 ACCEPT = "oddflow hook accept"
 _CANON = "canon"
@@ -121,7 +122,9 @@ class PinnedRules:
 
 
 def _copy_of_canon() -> Copy:
-    """A canon at a URL is out of the agent's reach."""
+    """A canon at a URL, or a server's, is out of the agent's reach."""
+    if read_settings().api_url:
+        return Copy()
     source = configured_source()
     if not isinstance(source, Folder):
         return Copy()
