@@ -16,6 +16,7 @@ from oddflow.canon.tiers import configured_source
 from oddflow.cli.init import set_up_with_starter
 from oddflow.cli.output import say
 from oddflow.engine.request import clean_name
+from oddflow.settings import read_settings
 
 app = App(name="hook")
 ClientName = Literal["claude", "codex", "gemini", "copilot"]
@@ -46,7 +47,7 @@ def install(client: ClientName, /, *, workflow: str | None = None, no_run: bool 
     if workflow is not None:
         workflow = clean_name("workflow", workflow)
     with chdir(project):
-        if configured_source() is None:
+        if configured_source() is None and not read_settings().api_url:
             set_up_with_starter(project, try_tests=not no_run)
     write_launcher()
     for file in files:

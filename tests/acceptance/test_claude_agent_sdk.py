@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from oddflow.agents.hooks.install import own_command
+from oddflow.agents.hooks.launcher import own_command
 from tests.conftest import need
 from tests.support import clients
 from tests.support.projects import FAILURE, MENDED, PLAN, WRONG, refusals

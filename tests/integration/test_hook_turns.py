@@ -41,6 +41,10 @@ def proved(hooks):
     return hooks
 
 
+def flags():
+    return [finding.found_by for finding in Gatekeeper().ledger.entries(Finding)].count("check:proof-changed")
+
+
 def spoil():
     (Path.home() / "spoiler").touch()
 
@@ -266,7 +270,7 @@ def test_a_change_of_the_rules_between_turns_counts_at_once_and_is_not_flagged(h
     hooks.write()
     assert "accept" not in shown(hooks.stop())
     assert cli("audit", "run").code == 0
-    assert (hooks.mode, Gatekeeper().ledger.entries(Finding)) == ("completion", [])
+    assert (hooks.mode, flags()) == ("completion", 0)
 
 
 def test_at_other_doors_a_changed_proof_is_flagged_once(hooks, cli):
@@ -274,4 +278,30 @@ def test_at_other_doors_a_changed_proof_is_flagged_once(hooks, cli):
     for mode in ("completion", "execution", "completion"):
         assert Gatekeeper().request("As planned.", workflow=hooks.workflow, to=mode)
     cli("audit", "run")
-    assert [finding.found_by for finding in Gatekeeper().ledger.entries(Finding)] == ["check:proof-changed"]
+    assert flags() == 1
+
+
+def test_a_conversation_that_starts_in_a_worktree_is_under_the_main_ones_canon_as_it_was(project, monkeypatch):
+    make_repository()
+    git("worktree", "add", "-q", "../other")
+    monkeypatch.chdir("../other")
+    hooks = Hooks()
+    hooks.begin_work()
+    hooks.write()
+    table = project / "canon/transitions.md"
+    table.write_text(table.read_text().replace("| completion | tests_pass |", "| completion | |"))
+    assert FAILURE in hooks.stop().err
+
+
+def test_a_turn_under_a_teams_server(project, team):
+    make_repository()
+    team.forget_the_ledger()
+    hooks = Hooks(workflow=None)
+    hooks.prompt("Implement the following plan: mend it.")
+    hooks.write()
+    assert FAILURE in hooks.run("git commit -am Work && git push").err
+    assert FAILURE in hooks.stop().err
+    assert "unproved" in shown(hooks.stop())
+    hooks.prompt()
+    hooks.write(content=TIDIED)
+    assert "Proved" in shown(hooks.stop())

@@ -37,7 +37,7 @@ READING = "talk gate read ls"
 
 
 def situation(mode, **changes):
-    return WorkflowState(minimal_canon().model_copy(update=changes), WorkflowRow("w", mode=mode, moved_seq=1))
+    return WorkflowState(minimal_canon().model_copy(update=changes), WorkflowRow("p", "w", mode=mode, moved_seq=1))
 
 
 def allowing(*tools, writable=()):

@@ -1,5 +1,6 @@
 """The canon and the settings that judge an agent: those that a person left, whatever has become of the files since."""
 
+import os
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from oddflow.agents.hooks.notes import Notes
 from oddflow.agents.hooks.places import rules_file
 from oddflow.canon.model import Canon, Frozen
 from oddflow.canon.parsing import parse_canon
-from oddflow.canon.sources import Folder, read_canon
+from oddflow.canon.sources import Folder, Source, find_folder, read_canon
 from oddflow.canon.tiers import configured_source, minimal_canon
 from oddflow.config import FILE_NAME, Config, find_config, parse_config, read_config
 from oddflow.errors import CanonError, ConfigurationError
+from oddflow.proofs.repository import checkout_of
 from oddflow.settings import read_settings
 
 ACCEPT = "oddflow hook accept"
@@ -118,14 +120,14 @@ class PinnedRules:
 
     @cached_property
     def _found(self) -> dict[str, Copy]:
-        return {_CANON: _copy_of_canon(), FILE_NAME: _copy_of_settings(self._project)}
+        return {_CANON: _copy_of_canon(self._project), FILE_NAME: _copy_of_settings(self._project)}
 
 
-def _copy_of_canon() -> Copy:
+def _copy_of_canon(project: Path) -> Copy:
     """A canon at a URL, or a server's, is out of the agent's reach."""
     if read_settings().api_url:
         return Copy()
-    source = configured_source()
+    source = _source_of_canon(project)
     if not isinstance(source, Folder):
         return Copy()
     try:
@@ -133,6 +135,19 @@ def _copy_of_canon() -> Copy:
     except CanonError:
         return Copy(is_broken=True)
     return Copy(place=source.location, folder=canon.folder, texts=(canon.transitions_text, canon.prerequisites_text))
+
+
+def _source_of_canon(project: Path) -> Source | None:
+    """As for the gate, all worktrees are under the canon of the main one."""
+    source = configured_source()
+    checkout = checkout_of(project, os.environ)
+    if checkout and isinstance(source, Folder) and source.root.is_relative_to(checkout.top):
+        root = checkout.main / source.root.relative_to(checkout.top)
+        if root.is_dir():
+            return Folder(root)
+    if checkout and source is None:
+        return find_folder(checkout.main / project.relative_to(checkout.top))
+    return source
 
 
 def _copy_of_settings(project: Path) -> Copy:
