@@ -12,7 +12,9 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import service
 from benchmarks.measure import compare, side_by_side
+from oddflow import bundled
 from oddflow.agents.hooks.launcher import own_command
 from tests.support import services
 from tests.support.projects import PLAN, commit_all, git, runtime_folder
@@ -30,11 +32,19 @@ ROUNDS = 60
 
 def main() -> None:
     with services.Postgres() as server:
-        for name, url in (("SQLite", ""), ("PostgreSQL", server.new_database())):
-            with TemporaryDirectory() as home, runtime_folder() as runtime:
-                Path(home, "project/src").mkdir(parents=True)
-                with chdir(Path(home, "project")):
-                    _measure(name, {"HOME": home, "ODDFLOW_DATABASE_URL": url, "XDG_RUNTIME_DIR": str(runtime)})
+        _in_a_new_home("SQLite")
+        _in_a_new_home("PostgreSQL", ODDFLOW_DATABASE_URL=server.new_database())
+        url, port = server.new_database(), services.free_port()
+        [key] = service.new_keys(url, 1, bundled.STARTERS / "coding")
+        with TemporaryDirectory() as folder, chdir(folder), service.server(url, port):
+            _in_a_new_home("The server", ODDFLOW_API_URL=f"http://127.0.0.1:{port}", ODDFLOW_API_KEY=key)
+
+
+def _in_a_new_home(name: str, **settings: str) -> None:
+    with TemporaryDirectory() as home, runtime_folder() as runtime:
+        Path(home, "project/src").mkdir(parents=True)
+        with chdir(Path(home, "project")):
+            _measure(name, {"HOME": home, "XDG_RUNTIME_DIR": str(runtime), **settings})
 
 
 def _measure(name: str, environment: dict[str, str]) -> None:

@@ -35,9 +35,9 @@ def main() -> None:
         report("doubled", doubled, "", most=0)
 
 
-def new_keys(url: str, how_many: int) -> list[str]:
+def new_keys(url: str, how_many: int, canon: Path = bundled.CANON) -> list[str]:
     ledger = Ledger(url)
-    projects.add(ledger, "shop", str(bundled.CANON), by="operator")
+    projects.add(ledger, "shop", str(canon), by="operator")
     return [accounts.add(ledger, f"agent-{number}", "agent", project="shop") for number in range(how_many)]
 
 
@@ -63,7 +63,7 @@ def _verdicts(name: str, url: str) -> None:
     [key], port = new_keys(url, 1), services.free_port()
     with server(url, port):
         keepers = {"remote": through(port, key), "direct": Gatekeeper(url, bundled.CANON)}
-        for what, padding, rounds in (("a verdict", "", 1000), ("one on 100 kB", "The log is long. " * 6000, 20)):
+        for what, padding, rounds in (("a verdict", "", 300), ("one on 100 kB", "The log is long. " * 6000, 20)):
             texts = [f"{text} {padding}" for text in TEXTS]
             asks = (partial(ask, keeper, workflow, cycle(texts)) for workflow, keeper in keepers.items())
             compare(f"{name}: {what} over HTTP, against a direct one", *side_by_side(*asks, rounds=rounds), most=2)

@@ -54,6 +54,7 @@ def serve_dashboard(gatekeeper: Gatekeeper, host: str, port: int, *, prefect_url
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise ConfigurationError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
     link = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
     link_token = None
     if configured:  # it outlives this process, so it is kept out of logs

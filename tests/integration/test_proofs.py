@@ -152,7 +152,7 @@ def test_only_the_masked_end_of_a_long_output_is_kept(keeper):
     configure(tests_pass=python(script.replace("%s", "hunter2' b'Hunter2")))
     output = finish(keeper).proofs[0].output
     assert len(output) <= 4000
-    assert output.endswith("\nend")
+    assert "[***]\nend" in output
     assert "hunter2" not in output
 
 

@@ -37,6 +37,7 @@ def form_key(client):
 def serving(app, port=0):
     """Gives the address at which an application is served from a thread."""
     with socket.create_server(("127.0.0.1", port)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="off"))
         thread = threading.Thread(target=server.run, args=([listener],))
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
