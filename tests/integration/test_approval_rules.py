@@ -199,7 +199,7 @@ class Approvals(RuleBasedStateMachine):
 
     @invariant()
     def an_ask_that_has_served_awaits_nobody(self):
-        assert not any(self.asks[ask.id].is_used for ask in self.ledger.open_approvals(self.name))
+        assert not any(self.asks[ask.id].is_used for ask in self.gatekeeper.standing(self.name).open_asks)
 
 
 @pytest.mark.parametrize("examples", [10, pytest.param(100, marks=pytest.mark.slow)])
