@@ -101,6 +101,8 @@ def show(id: int, /, *, database_url: DatabaseUrl = None, json: Json = False) ->
         say_json(verdict)
         return
     say(f"{when(verdict.recorded_at)} UTC" + (f", flow run {verdict.flow_run_id}" if verdict.flow_run_id else ""))
+    if len(ledger.projects()) > 1:
+        say(f"Project: {verdict.project}")
     if verdict.asked_by:
         origin = filter(None, (verdict.door, verdict.client, verdict.repository, verdict.branch))
         say(f"Asked by {'the key' if verdict.authenticated else 'the user'} {verdict.asked_by} ({', '.join(origin)})")

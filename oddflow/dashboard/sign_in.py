@@ -22,6 +22,7 @@ from oddflow.people.accounts import hashed, new_token
 router = APIRouter()
 _FOLDER = re.compile(r"/in/[0-9a-f]{32}(?=/)")
 _TOKEN = re.compile(r"[0-9a-f]{48}")
+_FORGET_PAGES = {"Clear-Site-Data": '"cache"'}  # Chromium keeps pages for its Back button even under no-store
 _NO_PAGES = ("/api", "/metrics", "/export", "/signed-in")
 
 
@@ -62,7 +63,7 @@ def begin(request: Request, token: str, back: str, *, is_in_link: bool) -> Respo
     news = access.spend(token) if is_in_link else ""
     if _TOKEN.fullmatch(news) and back.startswith(_NO_PAGES):  # only a page can show the new token
         back = "/"
-    response = RedirectResponse(folder + (our_page(back) or "/"), 303)
+    response = RedirectResponse(folder + (our_page(back) or "/"), 303, _FORGET_PAGES)
     _keep(request, response, _name(folder), secret, folder)
     _keep(request, response, _name_of_last(request), hashed(secret), "/")
     if news:
@@ -81,7 +82,7 @@ def sign_in(request: Request, token: Annotated[str, Form()] = "", back: Annotate
 def sign_out(request: Request) -> Response:
     folder = request.state.folder
     request.app.state.access.end_sign_in(hashed(secret_of(request)))
-    response = RedirectResponse("/", 303)
+    response = RedirectResponse("/", 303, _FORGET_PAGES)
     response.delete_cookie(_name(folder), path=folder)
     return response
 

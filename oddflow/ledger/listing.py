@@ -8,9 +8,12 @@ import sqlalchemy as sa
 from oddflow.ledger import stats
 from oddflow.ledger.database import Database
 from oddflow.ledger.filters import Filter
-from oddflow.ledger.schema import Query, actions, refusals, verdict_counts, verdicts
+from oddflow.ledger.schema import Query, actions, refusals, verdict_counts, verdict_words, verdicts
+from oddflow.ledger.search import Search
 from oddflow.ledger.selection import back_from, matching, within
 from oddflow.workflow.entries import Refusal
+
+_SMALL_PROJECT = 150_000
 
 
 class Listing:
@@ -22,7 +25,7 @@ class Listing:
         with self._database.reading() as connection:
             if not (wanted.search or wanted.digest):
                 return stats.count(connection, wanted, hourly=False).total.verdicts
-            found = matching(connection, sa.select(verdicts.c.id), wanted).limit(most + 1).subquery()
+            found = _ids(connection, wanted).limit(most + 1).subquery()
             count = connection.execute(sa.select(sa.func.count()).select_from(found)).scalar_one()
         return count if count <= most else None
 
@@ -80,6 +83,17 @@ class Listing:
         with self._database.reading() as connection:
             rows = connection.execute(query.offset(offset).limit(limit))
             return [Refusal.model_validate(row._asdict()) for row in rows]
+
+
+def _ids(connection: sa.Connection, wanted: Filter) -> Query:
+    """To tell which of a word's many matches are a small project's, it is cheaper to list that project than to look."""
+    query = matching(connection, sa.select(verdicts.c.id), wanted)
+    if not (wanted.project and Search.read(connection, wanted.search).phrases):
+        return query
+    if stats.count(connection, Filter(project=wanted.project), hourly=False).total.verdicts > _SMALL_PROJECT:
+        return query
+    own = verdicts.alias().c
+    return query.where((verdict_words.c.rowid + 0).in_(sa.select(own.id).where(own.project == wanted.project)))
 
 
 def _refusals(query: Query, wanted: Filter, equal: dict[str, object]) -> Query:

@@ -61,6 +61,23 @@ def test_after_signing_out_back_shows_nothing_and_the_next_person_gets_no_draft(
         tab.shows("you were removed")
 
 
+def test_without_javascript_too_back_shows_nothing_after_signing_out(chromium, profile, keeper, address):
+    keeper.request(HANDOFF, workflow="secret-work")
+    with plain_chromium(chromium, profile) as tab:
+        tab.send("Emulation.setScriptExecutionDisabled", value=True)
+        tab.open(f"{address}/inbox")
+        enter(tab, accounts.add(keeper.ledger, "Ann", "captain"))
+        tab.shows("secret-work")
+        assert tab.run("location.pathname").startswith("/in/")
+        tab.press("Canon")
+        tab.shows("Try a request")
+        tab.press("Sign out")
+        tab.shows("You are signed out.")
+        tab.run("history.go(-2)")
+        until(lambda: (tab.run("location.pathname") or "").endswith("/inbox"))
+        tab.shows("Token needed")
+
+
 def test_a_history_holds_nothing_that_opens_a_page(start, keeper, profile):
     ann = accounts.add(keeper.ledger, "Ann", "captain")
     with dashboard(keeper, link_token="once") as address:

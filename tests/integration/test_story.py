@@ -295,6 +295,8 @@ def test_every_page_goes_by_project_and_a_name_in_two_is_two_workflows(url, tmp_
         assert not any(word in own.text for word in theirs), path
         assert (any(word in other.text for word in theirs), "start-work" in other.text) == (True, False), path
     assert "Permitted" in client.post("/canon?project=beta", data={"text": "All finished."}).text
+    assert "0 in all" in text(client.get("/verdicts?search=loader&project=alpha"))
+    assert "1 in all" in text(client.get("/verdicts?search=loader&project=beta"))
     assert client.get("/?project=gamma").status_code == 404
 
     def metric(name, query=""):

@@ -47,7 +47,10 @@ class Tab:
         return self.run("document.readyState === 'complete' ? document.body.innerText : ''") or ""
 
     def shows(self, words):
-        until(lambda: words in self.text())
+        try:
+            until(lambda: words in self.text(), timeout=40)
+        except AssertionError:
+            raise AssertionError(f"{self.run('location.href')} shows no {words!r}, but {self.text()!r}") from None
 
     def press(self, label):
         wanted = f"[...document.querySelectorAll('a, button')].find((each) => each.innerText === {json.dumps(label)})"
