@@ -8,7 +8,7 @@ from oddflow.people import accounts
 from oddflow.people.desk import Desk
 from oddflow.people.ledger_desk import LedgerDesk
 from oddflow.people.remote_desk import RemoteDesk
-from oddflow.remote.server import Server
+from oddflow.remote.server import GateServer
 from oddflow.settings import read_settings
 
 
@@ -19,7 +19,7 @@ def desk(by: str | None, database_url: str | None) -> Desk:
     if settings.api_url and not database_url:
         if by is not None:
             complain("warning: --by is ignored, since the server knows you by ODDFLOW_API_KEY.")
-        return RemoteDesk(Server(settings.api_url, token))
+        return RemoteDesk(GateServer(settings.api_url, token))
     if token is None:
         if by is None:
             raise InvalidRequest("Give your name with --by, or put your own token in ODDFLOW_API_KEY.")

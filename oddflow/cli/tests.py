@@ -17,7 +17,7 @@ from oddflow.errors import InvalidRequest
 from oddflow.proofs.git import Git
 from oddflow.proofs.prover import fit_for_record
 from oddflow.proofs.suite.memory import Memory
-from oddflow.proofs.suite.project import Project
+from oddflow.proofs.suite.project import ProjectUnderTest
 from oddflow.proofs.suite.readiness import obstacle
 from oddflow.proofs.suite.run import Run, count_of, masked, run_suite
 from oddflow.proofs.supplied_provers import SuppliedProvers
@@ -68,14 +68,14 @@ def try_suites(config: Config, proof: str) -> bool:
     return passed
 
 
-def _project(config: Config, proof: str) -> Project:
+def _project(config: Config, proof: str) -> ProjectUnderTest:
     provers = SuppliedProvers(config, {}, os.environ)
     if proof not in provers.of_code():
         raise InvalidRequest(f"{config.file or FILE_NAME} names no test proof {proof!r}. See 'oddflow init --help'.")
     return provers.project(proof)
 
 
-def _run(project: Project, suite: SuiteSetting) -> Run:
+def _run(project: ProjectUnderTest, suite: SuiteSetting) -> Run:
     with _progress(str(suite)):
         found = run_suite(project.suite(suite), past_failures=True)
     git = Git.at(project.top, project.environment)

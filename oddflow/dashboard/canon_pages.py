@@ -21,7 +21,7 @@ _TRAFFIC_SINCE = "30d"
 _LONGEST_ADDRESS = 3500  # browsers send no longer Referer
 
 
-class Trial(BaseModel):
+class TriedRequest(BaseModel):
     text: str = ""
     context: str = ""
     current: str = ""
@@ -29,12 +29,16 @@ class Trial(BaseModel):
 
 
 @router.get("/canon")
-def canon(request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[Trial, Depends()]) -> HTMLResponse:
+def canon(
+    request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[TriedRequest, Depends()]
+) -> HTMLResponse:
     return _page(request, keeper, project, trial)
 
 
 @router.post("/canon")
-def try_request(request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[Trial, Form()]) -> Response:
+def try_request(
+    request: Request, keeper: Keeper, project: ChosenProject, trial: Annotated[TriedRequest, Form()]
+) -> Response:
     """The result gets an address of its own if it fits in one, so that Back can return to it."""
     masked = {name: mask(text[:_LONGEST_ADDRESS]) for name, text in trial}
     address = link("/canon", masked, project=project)
@@ -50,10 +54,10 @@ def stored_canon(
     return render(request, "stored_canon", canon=keeper.ledger.canon(digest))
 
 
-def _page(request: Request, keeper: Gatekeeper, project: str | None, trial: Trial) -> HTMLResponse:
+def _page(request: Request, keeper: Gatekeeper, project: str | None, trial: TriedRequest) -> HTMLResponse:
     rules, tried, problem = rules_of(keeper, project), None, None
     try:
-        if trial != Trial():
+        if trial != TriedRequest():
             tried = _try(trial, rules)
     except InvalidRequest as error:
         problem = str(error)
@@ -73,7 +77,7 @@ def _page(request: Request, keeper: Gatekeeper, project: str | None, trial: Tria
     )
 
 
-def _try(trial: Trial, rules: ProjectRules) -> Verdict:
+def _try(trial: TriedRequest, rules: ProjectRules) -> Verdict:
     """It records nothing and runs no proof, so a viewer may use it."""
     text, context = (each.replace("\r\n", "\n") for each in (trial.text, trial.context))
     current, to = trial.current or None, trial.to or None

@@ -74,7 +74,7 @@ vault write -f transit/keys/billing/rotate
 def fill_sample(folder: str) -> Gatekeeper:
     """The month, and in its last day one of each thing that is rarer."""
     gatekeeper = fill_month(folder)
-    team = _Team(gatekeeper)
+    team = _MadeUpTeam(gatekeeper)
     team.time -= timedelta(hours=3)
     team.observed_edit(Path(folder, _PROJECT))
     team.hotfix()
@@ -92,7 +92,7 @@ def fill_month(folder: str) -> Gatekeeper:
     (root / "canon" / "small-steps.md").write_text("# Small steps\n", encoding="utf-8")
     (root / FILE_NAME).touch()  # or one in a folder above would be found
     gatekeeper = Gatekeeper(f"sqlite:///{Path(folder, 'ledger.db')}", root, project=root)
-    team = _Team(gatekeeper)
+    team = _MadeUpTeam(gatekeeper)
     ages = sorted((team.random.triangular(0.25, 30, 3) for _ in range(_WORKFLOWS)), reverse=True)
     for number, days in enumerate(ages):
         team.time = datetime.now(UTC) - timedelta(days=days)
@@ -117,7 +117,7 @@ def _outage(root: Path) -> Iterator[None]:
         (root / "away").rename(root / "odd")
 
 
-class _Team:
+class _MadeUpTeam:
     def __init__(self, gatekeeper: Gatekeeper) -> None:
         self.random = random.Random(7)
         self.time = datetime.now(UTC)

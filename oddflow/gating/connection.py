@@ -45,9 +45,9 @@ def connect(
 
 def remote_gate(url: str, key: SecretStr | None) -> Gate:
     from oddflow.gating.remote import RemoteGate  # a door on a ledger loads no HTTP client
-    from oddflow.remote.server import Server
+    from oddflow.remote.server import GateServer
 
-    return RemoteGate(Server(url, key))
+    return RemoteGate(GateServer(url, key))
 
 
 def local_gate(

@@ -12,19 +12,17 @@ from oddflow.engine.proof import Baseline, Proof
 from oddflow.engine.request import RequestText, clean_name
 from oddflow.engine.verdict import Verdict
 from oddflow.engine.word_judge import WordJudge
-from oddflow.errors import InvalidRequest, NotAllowed, NotFound
-from oddflow.gating import relatives
-from oddflow.gating.gate_proofs import approval_of, due_from_caller, gather_proofs, proofs_of_others
+from oddflow.errors import NotAllowed, NotFound
+from oddflow.gating import recording, relatives
+from oddflow.gating.gate_proofs import due_from_caller, gather_proofs
 from oddflow.gating.judgement import Identity, Judgement, Observed, Past, place_of
 from oddflow.gating.protocol import Asker, Due, Relatives, Request, Results
-from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.reader import Reader
-from oddflow.ledger.words import document
 from oddflow.ledger.writer import Writer
 from oddflow.projects.canons import Projects
 from oddflow.projects.homes import Home, Homes
-from oddflow.workflow import baseline, rules
+from oddflow.workflow import rules
 from oddflow.workflow.asks import Ruling
 from oddflow.workflow.entries import Action, Refused
 from oddflow.workflow.row import WorkflowKey, WorkflowRow
@@ -56,41 +54,41 @@ class LocalGate:
         key, judgement = self._prepare(asker, request)
         if judgement.text.length > _LONG:
             judgement.on_words(self._state(self._ledger, key, judgement.canon, asker), Past())
-        terms = _search_terms(judgement.text)
+        terms = recording.search_terms(judgement.text)
         with self._writing(key) as writer:
-            first = _under_its_key(writer, judgement)
+            first = recording.under_its_key(writer, judgement)
             if first is not None:
                 return first
             state = writer.state(writer.row, judgement.canon, asker.lineage)
-            past = _past(writer, state, request)
+            past = recording.past_of(writer, state, request)
             crossing = judgement.on_words(state, past) if judgement.may_have_proofs else None
             due = None if crossing is None else due_from_caller(writer, judgement, state, past, crossing)
             if due:
                 return due
-            judged = _judge(writer, judgement, state, past, None)
+            judged = recording.judge(writer, judgement, state, past, None)
             if judged.verdict and request.confirms:
                 return Due(verdict=judged.verdict, place=place_of(state, judged.verdict))
-            return _record(writer, asker, judgement, judged, terms)
+            return recording.record(writer, asker, judgement, judged, terms)
 
     def decide(self, asker: Asker, request: Request, results: Results) -> Verdict:
         key, judgement = self._prepare(asker, request)
         proofs, audit = self._gather(key, asker, judgement, results)
-        terms = _search_terms(judgement.text)
+        terms = recording.search_terms(judgement.text)
         with self._writing(key) as writer:
-            first = _under_its_key(writer, judgement)
+            first = recording.under_its_key(writer, judgement)
             if first is not None:
                 return first
             state = writer.state(writer.row, judgement.canon, asker.lineage)
-            past = _past(writer, state, request)
+            past = recording.past_of(writer, state, request)
             if past.baseline is None and results.began:
                 past = replace(past, baseline=Baseline(results.began))
-            judged = _judge(writer, judgement, state, past, Observed(results.place, proofs))
-            return _record(writer, asker, judgement, judged, terms, audit)
+            judged = recording.judge(writer, judgement, state, past, Observed(results.place, proofs))
+            return recording.record(writer, asker, judgement, judged, terms, audit)
 
     def would_permit(self, asker: Asker, request: Request) -> bool:
         key, judgement = self._prepare(asker, request)
         state = self._state(self._ledger, key, judgement.canon, asker)
-        return judgement.on_words(state, _past(self._ledger, state, request)) is not None
+        return judgement.on_words(state, recording.past_of(self._ledger, state, request)) is not None
 
     def state(self, asker: Asker) -> WorkflowState:
         key, home = self._locate(asker)
@@ -138,7 +136,9 @@ class LocalGate:
         key, _ = self._locate(asker, create=True)
         if refused.verdict_id and WorkflowKey.of(self._ledger.verdict(refused.verdict_id)) != key:
             raise NotFound(f"The workflow has no verdict {refused.verdict_id}.")
-        refused = refused.model_copy(update={"agent": _label(refused.agent), "mode": _label(refused.mode)})
+        refused = refused.model_copy(
+            update={"agent": recording.label(refused.agent), "mode": recording.label(refused.mode)}
+        )
         with self._writing(key) as writer:
             writer.add_refusal(refused, self._identity.name, self._identity.authenticated)
 
@@ -151,7 +151,7 @@ class LocalGate:
 
     def begin_next_task(self, asker: Asker) -> None:
         key, home = self._locate(asker)
-        actor = _label(asker.client or asker.door) or "agent"
+        actor = recording.label(asker.client or asker.door) or "agent"
         with self._writing(key) as writer:
             if home.canon.is_final(writer.row.mode or ""):
                 mode = rules.mode_for_next_task(home.canon, writer.last_entry_into(key, str(writer.row.mode)))
@@ -189,7 +189,7 @@ class LocalGate:
         if not judgement.may_have_proofs and judgement.text.length <= _LONG:
             return [], None
         state = self._state(self._ledger, key, judgement.canon, asker)
-        crossing = judgement.on_words(state, _past(self._ledger, state, judgement.request))
+        crossing = judgement.on_words(state, recording.past_of(self._ledger, state, judgement.request))
         if crossing is None or place_of(state, crossing) != results.place:
             return [], None
         crossing = crossing.model_copy(update={"project": key.project, "workflow": key.name or None})
@@ -216,94 +216,3 @@ class LocalGate:
                 f"The workflow {row.name} was begun by someone else. Name another, or have the operator share it: "
                 f"oddflow projects share {shlex.join([row.project, row.name, str(self._identity.key)])}"
             )
-
-
-def _judge(
-    writer: Writer, judgement: Judgement, state: WorkflowState, past: Past, observed: Observed | None
-) -> rules.Judged:
-    """Rulings are looked up here, under the lock, so that no yes serves twice."""
-    crossing = judgement.on_words(state, past) if judgement.may_have_proofs else None
-    if crossing is None:
-        return judgement.decide(state, past, Observed())
-    place = place_of(state, crossing)
-    if observed and observed.place != place:
-        return judgement.decide(state, past, Observed())
-    proofs = [*(observed.proofs if observed else ()), *judgement.unsupplied(crossing)]
-    proofs += proofs_of_others(writer, judgement, state, crossing)
-    approval = approval_of(writer, judgement.canon, state, crossing, judgement.identity.name)
-    if approval:
-        proofs += approval.proofs()
-    return judgement.decide(state, past, Observed(place, proofs, approval))
-
-
-def _record(
-    writer: Writer, asker: Asker, judgement: Judgement, judged: rules.Judged, terms: str, audit: Report | None = None
-) -> Verdict:
-    if judged.restart:
-        writer.add_restart(judged.restart, asker.lineage)
-    who = {
-        "asked_by": judgement.identity.name,
-        "authenticated": judgement.identity.authenticated,
-        "key": judgement.key,
-        **{name: _label(getattr(asker, name)) for name in ("door", "client", "repository", "branch")},
-    }
-    _withdraw_overtaken_ask(writer, judged.verdict)
-    verdict = writer.add_verdict(judged.verdict.model_copy(update=who), judgement.canon, asker.lineage, terms)
-    if verdict and verdict.id and audit and any(proof.kind == "audit" for proof in verdict.proofs):
-        audit.write(writer, verdict.id)
-    if verdict.ask_kind == "approval" and verdict.ask_id == verdict.id:
-        _withdraw_asks_about_older_code(writer, verdict)
-    return verdict
-
-
-def _label(text: str | None) -> str | None:
-    return text and mask("".join(filter(str.isprintable, text[:2000])))[:300]
-
-
-def _search_terms(text: RequestText) -> str:
-    return document(text.text.source, text.context.source if text.context else None, text.subject)
-
-
-def _past(reader: Reader, state: WorkflowState, request: Request) -> Past:
-    past = Past()
-    if state.workflow and state.row.blocked:
-        past = Past(*reader.last_block(state.row.key))
-    if request.code is None:
-        return past
-    recorded = reader.baseline(state.row.key) if state.workflow else None
-    return replace(past, baseline=baseline.in_force(recorded, request.began))
-
-
-def _under_its_key(writer: Writer, judgement: Judgement) -> Verdict | None:
-    """The verdict that this request already has."""
-    if judgement.key is None:
-        return None
-    asked_by = None if writer.row.name else judgement.identity.key  # outside a workflow, each key has its own
-    first = writer.verdict_with_key(writer.row.key, judgement.key, asked_by)
-    if first is not None and not judgement.text.is_that_of(first):
-        owner = "a request whose text is erased" if first.erased_at else "another request"
-        raise InvalidRequest(f"The key {first.key!r} belongs to {owner}, verdict {first.id}. Use a new key.")
-    return first
-
-
-def _withdraw_asks_about_older_code(writer: Writer, newer: Verdict) -> None:
-    """Or each edit would leave another ask in the inbox."""
-    for ask in writer.open_approvals(writer.row.key) if newer.code else ():
-        older = ask.verdict
-        is_the_same_request = (older.transition, older.subject) == (newer.transition, newer.subject)
-        if is_the_same_request and older.code and newer.code and older.code.tree != newer.code.tree:
-            writer.add_withdrawal(ask.id, f"The code has changed, and ask {newer.id} takes its place.")
-
-
-def _withdraw_overtaken_ask(writer: Writer, verdict: Verdict) -> None:
-    """When people or canon change, an approval can lapse, or suffice without a last yes. No ruling may go to waste."""
-    opens_another = verdict.ask_kind == "approval" and verdict.ask_id is None
-    if not (verdict.approval_key and (opens_another or (verdict and verdict.approved_in))):
-        return
-    ask = writer.approval_ask(writer.row.key, verdict.approval_key)
-    if ask is None or ask.used_by:
-        return
-    if opens_another and ask.closing and ask.closing.approved:
-        writer.add_withdrawal(ask.id, "Its approval has lapsed, and a newer ask takes its place.")
-    elif ask.closing is None:
-        writer.add_withdrawal(ask.id, "The approvals that it had were enough for its crossing.")

@@ -8,7 +8,7 @@ from oddflow.canon.model import Canon
 from oddflow.engine.subject import clean_subject
 from oddflow.engine.verdict import Verdict
 from oddflow.gating.protocol import Asker, Due, Gate, Relatives, Request, Results
-from oddflow.remote.server import Server
+from oddflow.remote.server import GateServer
 from oddflow.workflow.asks import Ruling
 from oddflow.workflow.entries import Refused
 from oddflow.workflow.standing import Standing
@@ -27,7 +27,7 @@ class RemoteGate:
     is_remote = True
     files = ()
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: GateServer) -> None:
         self._server = server
         self._canon: Canon | None = None
 

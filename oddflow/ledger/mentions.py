@@ -16,7 +16,7 @@ from oddflow.ledger.schema import ENTRY_TABLES, ERASABLE
 from oddflow.ledger.words import document, phrases
 
 
-class Mention(NamedTuple):
+class Occurrence(NamedTuple):
     entry: str
     workflow: str | None
     column: str
@@ -24,7 +24,7 @@ class Mention(NamedTuple):
     """The verdict that the entry is, or is about."""
 
 
-def mentions(database: Database, search: str) -> Iterator[Mention]:
+def mentions(database: Database, search: str) -> Iterator[Occurrence]:
     """Words and phrases are as in a search. It reads the whole ledger."""
     wanted = [f" {' '.join(phrase)} " for phrase in phrases(search)]
     if not wanted:
@@ -35,7 +35,7 @@ def mentions(database: Database, search: str) -> Iterator[Mention]:
                 for column in ERASABLE[table.name]:
                     if isinstance(row[column], str) and _holds(_text(column, row[column]), wanted):
                         verdict_id = row.get("verdict_id", row["id"])
-                        yield Mention(entry_name(table.name, row), row["workflow"], column, verdict_id)
+                        yield Occurrence(entry_name(table.name, row), row["workflow"], column, verdict_id)
 
 
 def _text(column: str, stored: str) -> str:

@@ -53,6 +53,9 @@ _LAST = sa.select(*VERDICT_SOURCES).where(_OF_WORKFLOW).order_by(verdicts.c.id.d
 _LAST_ID = _LAST.with_only_columns(verdicts.c.id).correlate(None).scalar_subquery().label("last_id")
 _LAST_BLOCK = _LAST.add_columns(_LAST_ID).where(verdicts.c.outcome.concat("") == "blocked")
 _LAST_BASELINE = _LAST.where(verdicts.c.baseline_tree.is_not(None))
+_KEYED = sa.select(*VERDICT_SOURCES).filter_by(key=sa.bindparam("key"), project=sa.bindparam("project"))
+_WITH_KEY = _KEYED.where(verdicts.c.workflow == sa.bindparam("name"))
+_UNCHAINED_WITH_KEY = _KEYED.where(verdicts.c.workflow.is_(None))
 _WORKFLOW = sa.select(workflows).filter_by(name=sa.bindparam("name"), project=sa.bindparam("project"))
 _PROJECT = sa.select(projects).where(projects.c.name == sa.bindparam("name"))
 _TOKEN, _signed = sa.bindparam("token_hash", type_=sa.Text), schema.sign_ins.c
@@ -93,10 +96,9 @@ class Reader(ABC):
         return [verdict_from(row) for row in self._page(wanted, before, limit)]
 
     def verdict_with_key(self, chain: WorkflowKey, key: str, asked_by: str | None = None) -> Verdict | None:
-        query = sa.select(verdicts).where(verdicts.c.key == key, in_chain(verdicts, chain))
-        if asked_by:
-            query = query.where(verdicts.c.asked_by == asked_by)
-        return next(iter(self._verdicts(query)), None)
+        query = _WITH_KEY if chain.name else _UNCHAINED_WITH_KEY
+        found = map(verdict_from, self._rows(query, key=key, **chain._asdict()))
+        return next((verdict for verdict in found if asked_by in (None, verdict.asked_by)), None)
 
     def first_verdict(self, key: WorkflowKey) -> Verdict | None:
         query = sa.select(verdicts).where(in_chain(verdicts, key)).order_by(verdicts.c.id).limit(1)

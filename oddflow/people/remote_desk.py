@@ -5,7 +5,7 @@ from typing import cast
 
 from oddflow.engine.verdict import Verdict
 from oddflow.people.desk import Desk
-from oddflow.remote.server import Server
+from oddflow.remote.server import GateServer
 from oddflow.workflow.asks import Ask
 from oddflow.workflow.entries import Action, Audit
 
@@ -13,7 +13,7 @@ from oddflow.workflow.entries import Action, Audit
 class RemoteDesk:
     """See ``Desk``."""
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: GateServer) -> None:
         self._call = partial(server.call, may_repeat=False)
 
     def rule(self, ask_id: int, *, approved: bool, reason: str = "", prerequisite: str | None = None) -> Ask:

@@ -12,7 +12,7 @@ from oddflow.proofs.function import FunctionProver, Proofs
 from oddflow.proofs.git import Git, without_git_variables
 from oddflow.proofs.prover import Prover
 from oddflow.proofs.repository import code_of
-from oddflow.proofs.suite.project import Project
+from oddflow.proofs.suite.project import ProjectUnderTest
 from oddflow.proofs.suite.prover import SuiteProver
 from oddflow.proofs.suite.readiness import obstacle
 from oddflow.proofs.suite.relocation import Relocation
@@ -66,12 +66,12 @@ class SuppliedProvers:
             provers.append(FunctionProver(self._functions[prerequisite], timeout, is_strict=is_chosen))
         return provers
 
-    def project(self, prerequisite: str) -> Project:
+    def project(self, prerequisite: str) -> ProjectUnderTest:
         """For a prerequisite whose proof is a command."""
         environment = without_git_variables(environment_without(self._secrets, self._environment))
         addresses = (*self._secrets, self._environment.get(VARIABLES["database_url"]))
         ledgers = [address for address in addresses if address]
-        return Project(self._config.proofs[prerequisite], self._folder, environment, self._top, ledgers)
+        return ProjectUnderTest(self._config.proofs[prerequisite], self._folder, environment, self._top, ledgers)
 
     def _of_setting(self, prerequisite: str, setting: ProofSetting) -> Prover:
         if setting.runs_tests(prerequisite):

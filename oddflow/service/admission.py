@@ -1,5 +1,6 @@
 """Who may call, over what, and how often."""
 
+import threading
 import time
 from collections import Counter
 
@@ -13,6 +14,7 @@ from oddflow.remote import wire
 from oddflow.remote.server import is_loopback
 
 _MINUTE = 60
+_SMALL = 65_536
 
 
 def key_of(request: Request) -> str:
@@ -30,7 +32,7 @@ def key_of(request: Request) -> str:
 
 def _came_safely(request: Request) -> bool:
     """This shows honest callers a mistake. By now, anyone on the way has seen the key."""
-    if "https" in (request.url.scheme, request.headers.get("x-forwarded-proto", "").lower().partition(",")[0]):
+    if "https" in (request.scope["scheme"], request.headers.get("x-forwarded-proto", "").lower().partition(",")[0]):
         return True
     peer = request.client.host if request.client else "localhost"
     return is_loopback(peer) or is_loopback(request.url.hostname or "")
@@ -43,6 +45,10 @@ def holder_of(ledger: Ledger, key: str) -> Account:
         why = "The server knows no such key. It is mistyped, or it was removed. 'oddflow people add' makes one."
         raise HTTPException(401, why, {"WWW-Authenticate": "Bearer"})
     return account
+
+
+def is_small(request: Request) -> bool:
+    return "transfer-encoding" not in request.headers and int(request.headers.get("content-length", 0)) <= _SMALL
 
 
 async def body_of(request: Request) -> bytes:
@@ -64,13 +70,15 @@ class RateLimit:
         self._most = calls_a_minute
         self._began = time.monotonic()
         self._calls: Counter[str] = Counter()
+        self._lock = threading.Lock()
 
     def count(self, name: str) -> None:
-        passed = time.monotonic() - self._began
-        if passed >= _MINUTE:
-            self._began, self._calls, passed = time.monotonic(), Counter(), 0
-        self._calls[name] += 1
-        if self._calls[name] > self._most:
+        with self._lock:
+            if time.monotonic() - self._began >= _MINUTE:
+                self._began, self._calls = time.monotonic(), Counter()
+            self._calls[name] += 1
+            calls, passed = self._calls[name], time.monotonic() - self._began
+        if calls > self._most:
             wait = int(_MINUTE - passed) + 1
             why = f"The key {name} has made over {self._most} calls in a minute. Try again in {wait} s."
             raise HTTPException(429, why, {"Retry-After": str(wait)})

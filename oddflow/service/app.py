@@ -55,11 +55,15 @@ class Service:
         if request.method != "POST":
             raise HTTPException(405, "That address takes only POST.", {"Allow": "POST"})
         key = admission.key_of(request)
-        account = await run_in_threadpool(admission.holder_of, self._gate.projects.ledger, key)
-        self._rate.count(account.name)
-        body = await admission.body_of(request)
-        answer = await run_in_threadpool(_answer, Caller(account, self._gate), request, body)
+        if not admission.is_small(request):  # nobody without a key makes us hold megabytes
+            await run_in_threadpool(admission.holder_of, self._gate.projects.ledger, key)
+        answer = await run_in_threadpool(self._admit_and_answer, key, request, await admission.body_of(request))
         return Response(answer, headers=_HEADERS, media_type="application/json")
+
+    def _admit_and_answer(self, key: str, request: Request, body: bytes) -> bytes:
+        account = admission.holder_of(self._gate.projects.ledger, key)
+        self._rate.count(account.name)
+        return _answer(Caller(account, self._gate), request, body)
 
 
 def _answer(caller: Caller, request: Request, body: bytes) -> bytes:

@@ -47,7 +47,7 @@ class Asked(BaseModel):
     branch: str | None = None
 
 
-class Problem(BaseModel):
+class Failure(BaseModel):
     detail: str
 
 
@@ -55,7 +55,7 @@ described = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])
 """For OpenAPI. ``Service`` is what takes the call, and gives it its gate."""
 
 
-@described.post(PATH, responses={code: {"model": Problem, "description": text} for code, text in _REFUSALS.items()})
+@described.post(PATH, responses={code: {"model": Failure, "description": text} for code, text in _REFUSALS.items()})
 def make_request(asked: Asked, gate: Annotated[Gate, Depends(lambda: None)]) -> Verdict:
     """Judge a request, and return its verdict once that is on record. Go on only if `outcome` is `permitted`."""
     asker = Asker(door="http", **asked.model_dump(include={"workflow", "client", "repository", "branch"}))

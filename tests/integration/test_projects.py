@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -64,6 +65,16 @@ def test_each_crossing_is_audited_by_its_own_projects_canon(at, cli):
     assert cli("audit", "run").code == 0
     assert Ledger().pending_audits() == []
     assert Ledger().holds() == []
+
+
+def test_the_report_does_not_take_one_projects_canon_for_the_successor_of_anothers(at, cli):
+    at("blog", LAX).request(SOURCED, workflow="w")
+    at("paper", TRANSITIONS).request(SOURCED, workflow="w")
+    cli("report", "before.html")
+    assert "took the place of" not in Path("before.html").read_text()
+    at("paper", TRANSITIONS + "| drop | review | dropped | | drop |\n").request("Drop it.", workflow="w")
+    cli("report", "after.html")
+    assert Path("after.html").read_text().count("took the place of") == 1
 
 
 def test_a_hold_binds_only_its_own_projects_workflow(at):

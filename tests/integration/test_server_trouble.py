@@ -88,7 +88,7 @@ def test_a_key_follows_no_redirect(team, site):
 
 
 def test_over_plain_http_a_key_goes_to_no_proxy(team, site, monkeypatch):
-    server._client.cache_clear()
+    server._pool.cache_clear()
     for name in ("NO_PROXY", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HTTP_PROXY", site.url)

@@ -60,7 +60,6 @@ def test_it_opens_whole(released):
     assert as_before(read, held) == held
 
 
-@of_the_first
 def test_a_gate_of_that_release_that_outlives_the_upgrade_writes_nothing(released, cli):
     program = (
         "from oddflow import Gatekeeper; from texts import PLAN; gatekeeper = Gatekeeper()\n"

@@ -11,7 +11,7 @@ _FILLER = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-class _Member(NamedTuple):
+class _Entry(NamedTuple):
     """By places in the text."""
 
     key: str | int
@@ -77,8 +77,8 @@ class JsonText:
             _, _, start, end = next(each for each in reversed(self._members(start)) if each.key == key)
         return start, end
 
-    def _members(self, opening: int) -> list[_Member]:
-        bare, members = self._bare, list[_Member]()
+    def _members(self, opening: int) -> list[_Entry]:
+        bare, members = self._bare, list[_Entry]()
         start = _past_filler(bare, opening + 1)
         while bare[start] not in "]}":
             key, value = len(members), start
@@ -86,7 +86,7 @@ class JsonText:
                 key, after_key = _DECODER.raw_decode(bare, start)
                 value = _past_filler(bare, after_key)
             _, end = _DECODER.raw_decode(bare, value)
-            members.append(_Member(key, start, value, end))
+            members.append(_Entry(key, start, value, end))
             start = _past_filler(bare, end)
         return members
 

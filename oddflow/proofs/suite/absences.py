@@ -13,7 +13,7 @@ from functools import lru_cache
 from oddflow.proofs import file_kinds
 from oddflow.proofs.suite.comparison import Comparison
 from oddflow.proofs.suite.memory import Memory
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.results import RunResults
 
 Statuses = Mapping[str, str]
 
@@ -28,7 +28,7 @@ _SPEAKS_OF_SKIPPING = re.compile(rb"(?i)skip|xfail")
 class Absences:
     comparison: Comparison
     memory: Memory
-    now: Results
+    now: RunResults
     """Of the earlier tests on the new code."""
 
     def doubts(self) -> list[str]:
@@ -45,9 +45,9 @@ class Absences:
             perhaps_missing = self._missing(remembered)
         return [*(test for test in unheard if test not in as_before and not self._skips_itself(test)), *perhaps_missing]
 
-    def lost(self, doubts: list[str], before: Results | None) -> list[str]:
+    def lost(self, doubts: list[str], before: RunResults | None) -> list[str]:
         """``before`` is of the earlier tests on the earlier code."""
-        statuses = (before or Results()).statuses
+        statuses = (before or RunResults()).statuses
         lost = set(self._missing(statuses))
         for test in doubts:
             if self.now.statuses.get(test) != "skipped":

@@ -11,8 +11,8 @@ from oddflow.proofs import notebook
 from oddflow.proofs.environment import secret_values, without_values
 from oddflow.proofs.git import Git
 from oddflow.proofs.suite.comparison import text_of
-from oddflow.proofs.suite.project import Project
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.project import ProjectUnderTest
+from oddflow.proofs.suite.results import RunResults
 from oddflow.proofs.suite.scripts import Reader
 
 
@@ -21,7 +21,7 @@ class Memory:
     """Of one suite."""
 
     git: Git
-    project: Project
+    project: ProjectUnderTest
     suite: SuiteSetting
 
     def file_of(self, test: str) -> str:
@@ -32,7 +32,7 @@ class Memory:
         statuses: Mapping[str, str] | None = notebook.recall(self.git, self._name("results", tree))
         return statuses
 
-    def keep_statuses(self, tree: str, results: Results) -> None:
+    def keep_statuses(self, tree: str, results: RunResults) -> None:
         statuses = dict.fromkeys(results.silent, "skipped") | results.statuses
         listed = "\n".join(statuses)
         if without_values(listed, secret_values(self.project.environment)) == listed:
@@ -43,7 +43,7 @@ class Memory:
         kept = set(notebook.recall(self.git, self._name("skips")) or ())
         return {test for test, mark in self._marks(tests, read).items() if mark in kept}
 
-    def keep_skips(self, results: Results) -> None:
+    def keep_skips(self, results: RunResults) -> None:
         """Of a run that was proved, or that the operator made."""
         marks = self._marks(results.having("skipped"), partial(text_of, self.git.top))
         notebook.note(self.git, self._name("skips"), sorted(marks.values()))

@@ -13,7 +13,7 @@ from oddflow.proofs.suite.scripts import Reader, Scripts, scripts_of
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectUnderTest:
     setting: ProofSetting
     folder: Path
     """That of the settings."""

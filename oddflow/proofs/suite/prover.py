@@ -14,7 +14,7 @@ from oddflow.proofs.repository import git_of, revision
 from oddflow.proofs.suite import wording
 from oddflow.proofs.suite.arrivals import earlier_tree
 from oddflow.proofs.suite.comparison import Comparison
-from oddflow.proofs.suite.project import Project
+from oddflow.proofs.suite.project import ProjectUnderTest
 from oddflow.proofs.suite.run import Run, count_of, masked, run_suite
 from oddflow.proofs.suite.trial import Trial
 
@@ -31,7 +31,7 @@ _Finding = tuple[Ended, SuiteReport]
 
 @dataclass(frozen=True)
 class SuiteProver:
-    project: Project
+    project: ProjectUnderTest
 
     def prove(self, claim: Claim) -> Proof:
         with request_file(claim) as file:
@@ -50,7 +50,7 @@ class SuiteProver:
 
 @dataclass(frozen=True)
 class _Inquiry:
-    project: Project
+    project: ProjectUnderTest
     claim: Claim
 
     def find(self) -> _Finding:

@@ -10,7 +10,7 @@ _WORST_FIRST: tuple[Status, ...] = ("failed", "passed", "skipped")
 
 
 @dataclass
-class Results:
+class RunResults:
     statuses: dict[str, Status] = field(default_factory=dict)
     """By the test's id, which begins with its file or package, and goes on after ``::``."""
     unfinished: str = ""
@@ -28,7 +28,7 @@ class Results:
     def having(self, status: Status) -> list[str]:
         return [test for test, own in self.statuses.items() if own == status]
 
-    def extend(self, other: "Results") -> None:
+    def extend(self, other: "RunResults") -> None:
         for test, status in other.statuses.items():
             self.add(test, status)
         self.unfinished = self.unfinished or other.unfinished

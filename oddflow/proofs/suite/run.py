@@ -10,9 +10,9 @@ from oddflow.proofs import process
 from oddflow.proofs.environment import secret_values, without_values
 from oddflow.proofs.process import Ended
 from oddflow.proofs.suite.launch import Launch
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.results import RunResults
 from oddflow.proofs.suite.runners import RUNNERS, junit, pytest
-from oddflow.proofs.suite.scripts import Step
+from oddflow.proofs.suite.scripts import ScriptStep
 
 _MOST_SELECTED = 200
 _NOT_FOUND = 127
@@ -29,7 +29,7 @@ class Suite:
     prefix: str = ""
     """Goes before its tests' ids, to keep those of several suites apart."""
     junit: str | None = None
-    steps: Sequence[Step] = ()
+    steps: Sequence[ScriptStep] = ()
     known_failures: Collection[str] = ()
 
     @property
@@ -46,7 +46,7 @@ class Suite:
 class Run:
     ended: Ended
     """Passed only if the exit code and the results agree that it did."""
-    results: Results | None
+    results: RunResults | None
     """``None`` if only the exit code is known."""
     failing: Sequence[str] = ()
     known: Sequence[str] = ()
@@ -83,7 +83,7 @@ def masked(text: str, environment: Mapping[str, str]) -> str:
     return mask(without_values(text, secret_values(environment)))
 
 
-def _run_for_runners(launch: Launch, timeout: float) -> tuple[Ended, Results | None]:
+def _run_for_runners(launch: Launch, timeout: float) -> tuple[Ended, RunResults | None]:
     for runner in RUNNERS:
         runner.prepare(launch)
     with pytest.keeping_reports(launch):
@@ -92,13 +92,13 @@ def _run_for_runners(launch: Launch, timeout: float) -> tuple[Ended, Results | N
     for runner in RUNNERS:
         reported = runner.read(launch, ended.output)
         if reported:
-            results = results or Results()
+            results = results or RunResults()
             results.extend(reported)
             ended = ended._replace(output=runner.without_own_lines(ended.output))
     return ended, results
 
 
-def _run_for_junit(launch: Launch, pattern: str, timeout: float) -> tuple[Ended, Results | None]:
+def _run_for_junit(launch: Launch, pattern: str, timeout: float) -> tuple[Ended, RunResults | None]:
     """A report that an earlier run left says nothing of this one."""
     stale = {file: file.stat().st_ctime_ns for file in launch.folder.glob(pattern) if file.is_file()}
     ended = process.run(launch.command, launch.folder, launch.environment, timeout)
@@ -118,7 +118,7 @@ def _judged_by_exit_code(suite: Suite, ended: Ended) -> Run:
     return Run(ended, None)
 
 
-def _judged_by_results(suite: Suite, ended: Ended, results: Results) -> Run:
+def _judged_by_results(suite: Suite, ended: Ended, results: RunResults) -> Run:
     failed = results.having("failed")
     listed = set(suite.known_failures)
     known = [test for test in failed if listed and (test in listed or masked(test, suite.environment) in listed)]
@@ -131,7 +131,7 @@ def _judged_by_results(suite: Suite, ended: Ended, results: Results) -> Run:
     return Run(ended._replace(result="passed", cause=""), results, failing, known)
 
 
-def _fault(suite: Suite, ended: Ended, results: Results, failing: int, known: int) -> str:
+def _fault(suite: Suite, ended: Ended, results: RunResults, failing: int, known: int) -> str:
     if failing and ended.exit_code == 0:
         return f"{count_of(failing)} failed, though it exited with 0"
     if failing:
@@ -153,5 +153,5 @@ def count_of(number: int, noun: str = "test") -> str:
     return f"{number:,} {noun}s"
 
 
-def _starts_runner(step: Step) -> bool:
+def _starts_runner(step: ScriptStep) -> bool:
     return any(runner.is_started_by(step.words) for runner in RUNNERS)

@@ -37,7 +37,7 @@ _MAKE_VARIABLE = re.compile(r"\$[({](\w+)[)}]")
 
 
 @dataclass(frozen=True)
-class Step:
+class ScriptStep:
     """A program that the command starts."""
 
     words: Sequence[str]
@@ -52,7 +52,7 @@ class Scripts:
     read: Reader
     files: set[str] = field(default_factory=set)
     """The scripts and settings that lie on the way."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ScriptStep] = field(default_factory=list)
 
     def follow(self, words: Sequence[str], folder: str, *, depth: int = 0, is_sure: bool = True) -> None:
         is_sure = is_sure and not any(_REPORTING_VARIABLE.match(word) or word == "-i" for word in words)
@@ -82,7 +82,7 @@ class Scripts:
             if path.endswith(".sh") or re.match(r"#!.*sh\b", text) or posixpath.basename(words[0]) in _SHELLS:
                 self._follow_text(text, folder, depth + 1, is_sure)
                 return
-        self.steps.append(Step(words, is_sure))
+        self.steps.append(ScriptStep(words, is_sure))
 
     def _follow_text(self, text: str, folder: str, depth: int, is_sure: bool) -> None:
         is_sure = is_sure and not re.search(r"\b(if|case|for|while|unset)\b|\w\(\)|\bexport (PYTEST_A|NODE_O)", text)
@@ -104,7 +104,7 @@ class Scripts:
                 for line in _recipe(text, [word for word in words[1:] if not word.startswith("-")]):
                     self._follow_text(line, folder, depth, is_sure)
                 return
-        self.steps.append(Step(words, is_sure))
+        self.steps.append(ScriptStep(words, is_sure))
 
     def _follow_package(self, words: Sequence[str], folder: str, depth: int, is_sure: bool) -> None:
         scripts: dict[str, str] = {}
@@ -114,7 +114,7 @@ class Scripts:
         before_dashes = list(words[1 : [*words, "--"].index("--")])
         named = [word for word in before_dashes if word not in ("run", "run-script", "--silent", "-s")]
         if len(named) != 1 or named[0] not in scripts:
-            self.steps.append(Step(words, is_sure))
+            self.steps.append(ScriptStep(words, is_sure))
             return
         passed_on = shlex.join(words[len(before_dashes) + 2 :])
         for name, arguments in ((f"pre{named[0]}", ""), (named[0], passed_on), (f"post{named[0]}", "")):

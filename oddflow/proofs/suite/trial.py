@@ -18,9 +18,9 @@ from oddflow.proofs.suite.belonging import Belonging, loaded_by_settings
 from oddflow.proofs.suite.comparison import Comparison, text_of
 from oddflow.proofs.suite.disturbance import look_again, rewritten_since
 from oddflow.proofs.suite.memory import Memory
-from oddflow.proofs.suite.project import Project
+from oddflow.proofs.suite.project import ProjectUnderTest
 from oddflow.proofs.suite.relocation import Relocation
-from oddflow.proofs.suite.results import LOW_COVERAGE, Results
+from oddflow.proofs.suite.results import LOW_COVERAGE, RunResults
 from oddflow.proofs.suite.run import Run, run_suite
 from oddflow.proofs.suite.working_copy import WorkingCopy, copy_of, relocated
 from oddflow.proofs.working_files import WorkingFiles, list_files
@@ -31,7 +31,7 @@ _REWRITTEN = "rewritten"
 
 @dataclass
 class Trial:
-    project: Project
+    project: ProjectUnderTest
     git: Git
     code: Code
     runs: int = 0
@@ -112,7 +112,7 @@ class Trial:
 
     def find_lost(self, suite: SuiteSetting, comparison: Comparison, earlier: Run) -> list[str]:
         """The tests that ran on the earlier code, and that ``earlier`` skipped or did not report."""
-        absences = Absences(comparison, self.memory(suite), earlier.results or Results())
+        absences = Absences(comparison, self.memory(suite), earlier.results or RunResults())
         doubts = absences.doubts()
         if not doubts:
             return []

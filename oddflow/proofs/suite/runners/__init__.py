@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from oddflow.proofs.suite.launch import Launch
-from oddflow.proofs.suite.results import Results
+from oddflow.proofs.suite.results import RunResults
 from oddflow.proofs.suite.runners import go, node, pytest
 
 
@@ -18,7 +18,7 @@ class Runner(Protocol):
     def prepare(self, launch: Launch) -> None:
         """Have the runner write its report to ``launch.reports``, should the command start it."""
 
-    def read(self, launch: Launch, output: str) -> Results | None:
+    def read(self, launch: Launch, output: str) -> RunResults | None:
         """``None`` if the command did not start the runner."""
 
     def without_own_lines(self, output: str) -> str:

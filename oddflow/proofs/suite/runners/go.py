@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oddflow.proofs.suite.launch import Launch
-from oddflow.proofs.suite.results import Results, Status
+from oddflow.proofs.suite.results import RunResults, Status
 
 _SHIM = """#!/bin/sh
 PATH=${{PATH#{folder}:}}
@@ -51,11 +51,11 @@ def prepare(launch: Launch) -> None:
         launch.command[0] = str(shim)
 
 
-def read(launch: Launch, output: str) -> Results | None:
+def read(launch: Launch, output: str) -> RunResults | None:
     reports = sorted(launch.reports.glob("*.go"))
     if not reports:
         return None
-    results = Results()
+    results = RunResults()
     for report in reports:
         _add_report(results, report)
     for package in _UNBUILT.findall(output):
@@ -67,7 +67,7 @@ def without_own_lines(output: str) -> str:
     return _EVENT_LINE.sub("", output)
 
 
-def _add_report(results: Results, report: Path) -> None:
+def _add_report(results: RunResults, report: Path) -> None:
     printed: dict[str, list[str]] = defaultdict(list)
     running: set[str] = set()
     reported: dict[str, set[Status]] = defaultdict(set)

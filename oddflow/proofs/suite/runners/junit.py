@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
-from oddflow.proofs.suite.results import Results, Status
+from oddflow.proofs.suite.results import RunResults, Status
 
 
-def read(files: Iterable[Path]) -> Results:
-    results = Results()
+def read(files: Iterable[Path]) -> RunResults:
+    results = RunResults()
     for file in files:
         try:
             cases = ElementTree.parse(file).iter("testcase")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from oddflow.proofs.suite.launch import SHIMS, Launch
-from oddflow.proofs.suite.results import LOW_COVERAGE, Results, Status
+from oddflow.proofs.suite.results import LOW_COVERAGE, RunResults, Status
 
 _STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 _OWN_LINE = re.compile(r"(?m)^(Test results written to:|JSON report written to) .*\.node\n")
@@ -33,11 +33,11 @@ def prepare(launch: Launch) -> None:
         launch.environment["PROOF_NODE_ONLY"] = "|".join(re.sub(r"[^\w ]", ".{1,2}", title) for title in titles)
 
 
-def read(launch: Launch, output: str) -> Results | None:
+def read(launch: Launch, output: str) -> RunResults | None:
     reports = sorted(launch.reports.glob("*.node"))
     if not reports:
         return None
-    results = Results()
+    results = RunResults()
     for report in reports:
         try:
             for file in json.loads(report.read_bytes())["testResults"]:
@@ -54,7 +54,7 @@ def without_own_lines(output: str) -> str:
     return _OWN_LINE.sub("", output)
 
 
-def _add_file(results: Results, file: dict[str, Any], folder: Path) -> None:
+def _add_file(results: RunResults, file: dict[str, Any], folder: Path) -> None:
     path = os.path.relpath(file["name"], folder.resolve())
     tests = file["assertionResults"]
     for test in tests:

@@ -9,7 +9,7 @@ from itertools import count, pairwise
 from pathlib import Path
 
 from oddflow.proofs.suite.launch import Launch
-from oddflow.proofs.suite.results import LOW_COVERAGE, Results
+from oddflow.proofs.suite.results import LOW_COVERAGE, RunResults
 from oddflow.proofs.suite.runners import junit
 
 _REPORT = "pytest$PYTEST_CURRENT_TEST.xml"
@@ -67,7 +67,7 @@ def keeping_reports(launch: Launch) -> Iterator[None]:
         keeper.join()
 
 
-def read(launch: Launch, output: str) -> Results | None:
+def read(launch: Launch, output: str) -> RunResults | None:
     reports = sorted(launch.reports.glob("*.pytest"))
     if not reports:
         return None
