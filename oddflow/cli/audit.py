@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from oddflow.cli.desk import desk
+from oddflow.cli.desk import desk, spread_news
 from oddflow.cli.inbox import FINDING_HEADERS, finding_row
 from oddflow.cli.options import CanonLocation, DatabaseUrl, Format, Limit, Reason, Signature
 from oddflow.cli.output import complain, listing, say, when
@@ -91,6 +91,7 @@ def review(
     upheld = decision == "uphold"
     desk(by, database_url).review(verdict, upheld=upheld, reason=reason, prerequisite=prerequisite)
     say(f"Verdict {verdict} is upheld." if upheld else f"A finding on verdict {verdict} holds its workflow.")
+    spread_news(database_url)
 
 
 @app.command
@@ -106,6 +107,7 @@ def hold(
     """Hold the workflow of a permitted crossing, even one that has been reviewed."""
     desk(by, database_url).hold(verdict, reason=reason, prerequisite=prerequisite)
     say(f"A finding on verdict {verdict} holds its workflow.")
+    spread_news(database_url)
 
 
 @app.command

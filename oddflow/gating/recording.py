@@ -1,6 +1,7 @@
 """What the gate does under a workflow's lock: look up what may change, judge, and append."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from oddflow.audit.report import Report
 from oddflow.engine.request import RequestText
@@ -56,7 +57,12 @@ def record(
 
 
 def label(text: str | None) -> str | None:
-    return text and mask("".join(filter(str.isprintable, text[:2000])))[:300]
+    return text and _masked(text[:2000])
+
+
+@lru_cache(maxsize=256)
+def _masked(label: str) -> str:
+    return mask("".join(filter(str.isprintable, label)))[:300]
 
 
 def search_terms(text: RequestText) -> str:

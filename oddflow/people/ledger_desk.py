@@ -6,6 +6,7 @@ from oddflow.errors import InvalidRequest, NotAllowed
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.people.rulings import check_ruling
+from oddflow.projects.canons import Projects
 from oddflow.workflow import rules
 from oddflow.workflow.asks import Ask
 from oddflow.workflow.entries import Action, Audit, AuthenticatedBy, Fault, Finding
@@ -32,6 +33,7 @@ class LedgerDesk:
 
     def override(self, verdict_id: int, *, reason: str) -> Verdict:
         reason = clean_text("reason", reason)
+        self._check_against_todays_canon(self._ledger.verdict(verdict_id))
         with self._ledger.write(WorkflowKey.of(self._ledger.verdict(verdict_id))) as writer:
             blocked = writer.verdict(verdict_id)  # under the lock, or its text could be erased and then written back
             obstacle = obstacle_to_override(writer, blocked)
@@ -96,6 +98,17 @@ class LedgerDesk:
                 finding_id=finding_id,
                 verdict_id=finding.verdict_id,
                 authenticated_by=self._authenticated_by,
+            )
+
+    def _check_against_todays_canon(self, blocked: Verdict) -> None:
+        """Or a block from before a crossing had approvers would be a way round them."""
+        project = self._ledger.project(blocked.project or "")
+        if project is None or blocked.proofs_only:
+            return
+        now, then = Projects(self._ledger).canon(project), self._ledger.canon(blocked.canon_digest)
+        for name in rules.approvers_added(now, then, blocked):
+            raise InvalidRequest(
+                f"Verdict {blocked.id} cannot be overridden: {name} now needs approvers, whom no override replaces."
             )
 
     def _crossing(self, verdict_id: int) -> Verdict:

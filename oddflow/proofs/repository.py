@@ -35,7 +35,7 @@ class Checkout(NamedTuple):
 
 def checkout_of(folder: Path, environment: Mapping[str, str]) -> Checkout | None:
     """Every request asks, so git is run only when its settings have changed."""
-    git = Git.around(folder, environment)
+    git = Git.around(folder, {"PATH": environment.get("PATH", os.defpath)})  # to copy all of it would take longer
     if git is None:
         return None
     try:
@@ -136,7 +136,8 @@ def _remote(git: Git) -> str | None:
     settings = (git.shared / "config").read_bytes()
     if b"[remote" not in settings:
         return None
-    listed = _ask_once(git, settings, "config", "--get-regexp", r"^remote\..*\.url$", fine=(0, 1))
+    read = ("config", "--file", str(git.shared / "config"), "--includes")
+    listed = _ask_once(git, settings, *read, "--get-regexp", r"^remote\..*\.url$", fine=(0, 1))
     addresses = dict(line.partition(" ")[::2] for line in listed.splitlines())
     address = addresses.get("remote.origin.url") or next(iter(addresses.values()), "")
     return _CREDENTIALS.sub("", address) or None

@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from oddflow.engine.verdict import Verdict
 from oddflow.errors import CanonError, InvalidRequest, NotAllowed, NotFound, OddflowError
 from oddflow.flows.tell import tell_prefect
 from oddflow.gating.local import LocalGate
@@ -68,18 +69,25 @@ class Service:
 
 def _answer(caller: Caller, request: Request, body: bytes) -> bytes:
     if request.scope["path"] == requests.PATH:
-        return requests.make_request(wire.read(requests.Asked, body), caller.gate).model_dump_json().encode()
+        verdict = requests.make_request(wire.read(requests.Asked, body), caller.gate)
+        _spread_news(caller, Gate, verdict)
+        return verdict.model_dump_json().encode()
     protocol, method = _METHODS[request.scope["path"]]
     target = caller.gate if protocol is Gate else caller.desk
     arguments = wire.read_arguments(method, body)
     for argument in arguments.values():
         check_facts(argument)
     answer = getattr(target, method.__name__)(**arguments)
-    if protocol is Desk:
-        tell_prefect(caller.own.projects.ledger)
+    _spread_news(caller, protocol, answer)
     if isinstance(answer, WorkflowState) and answer.canon.digest == request.headers.get(KNOWN_CANON):
         return wire.write_answer(method, answer, exclude={"canon": TABLES})
     return wire.write_answer(method, answer)
+
+
+def _spread_news(caller: Caller, protocol: type, answer: object) -> None:
+    """Of a decision, or of a new ask."""
+    if protocol is Desk or (isinstance(answer, Verdict) and answer.ask_id == answer.id):
+        tell_prefect(caller.own.projects.ledger)
 
 
 def _problem(error: HTTPException | OddflowError) -> Response:

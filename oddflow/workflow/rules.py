@@ -122,6 +122,21 @@ def obstacle_to_override(state: WorkflowState, verdict: Verdict, *, moved_since:
     return None
 
 
+def approvers_added(now: Canon, then: Canon, verdict: Verdict) -> list[str]:
+    """The prerequisites of its crossing whose approvers are not those of the canon that judged it."""
+    needed = [name for row in now.transitions if row.key == verdict.transition for name in row.prerequisites]
+    before = {
+        each.id: then.prerequisites[each.id].approvers
+        for each in verdict.prerequisites
+        if each.id in then.prerequisites
+    }
+    return [
+        name
+        for name, each in now.prerequisites.items()
+        if name in needed and each.approvers not in (None, before.get(name))
+    ]
+
+
 def mode_after_ruling(row: WorkflowRow, ask: Ask) -> str | None:
     """Yes or no, a ruling returns a workflow that waits on that ask to the mode it left. It moves no other."""
     if row.ask_id == ask.id:

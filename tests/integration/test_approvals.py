@@ -163,6 +163,14 @@ def test_a_proof_sees_the_request(keeper, cli, tmp_path, monkeypatch):
     assert json.loads((tmp_path / "seen.json").read_text())["subject"] == PAYMENTS
 
 
+def test_an_earlier_block_is_no_way_round_approvers_that_came_since(keeper, oddflow_sandbox):
+    block = apply(keeper)
+    stricter = TRANSITIONS.replace("cause, approved", "cause, owners_agree")
+    (oddflow_sandbox.canon / "transitions.md").write_text(stricter)
+    with pytest.raises(InvalidRequest, match="owners_agree now needs approvers"):
+        people.override(keeper.ledger, block.id, by="Ada", reason="Now.")
+
+
 class TestApprovers:
     @pytest.fixture
     def tokens(self, keeper, monkeypatch):
