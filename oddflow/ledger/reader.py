@@ -57,6 +57,13 @@ _KEYED = sa.select(*VERDICT_SOURCES).filter_by(key=sa.bindparam("key"), project=
 _WITH_KEY = _KEYED.where(verdicts.c.workflow == sa.bindparam("name"))
 _UNCHAINED_WITH_KEY = _KEYED.where(verdicts.c.workflow.is_(None))
 _WORKFLOW = sa.select(workflows).filter_by(name=sa.bindparam("name"), project=sa.bindparam("project"))
+_HELD_BY_PREFIX = (
+    sa.select(schema.holds.c.workflow)
+    .where(schema.holds.c.project == sa.bindparam("project"))
+    .where(sa.func.substr(schema.holds.c.workflow, 1, sa.bindparam("length", type_=sa.Integer)) == sa.bindparam("prefix"))
+    .order_by(schema.holds.c.id)
+    .limit(PAGE)
+)
 _PROJECT = sa.select(projects).where(projects.c.name == sa.bindparam("name"))
 _TOKEN, _signed = sa.bindparam("token_hash", type_=sa.Text), schema.sign_ins.c
 _FIRST_TOKEN = sa.select(_signed.stands_for).where(_signed.digest == _TOKEN, _signed.event == "issued")
@@ -214,10 +221,8 @@ class Reader(ABC):
 
     def held_workflows(self, project: str, prefix: str) -> list[str]:
         """Those whose names begin so, the longest held first."""
-        held = schema.holds.c
-        has_prefix = sa.func.substr(held.workflow, 1, len(prefix)) == prefix
-        query = sa.select(held.workflow).where(held.project == project, has_prefix).order_by(held.id).limit(PAGE)
-        return list(dict.fromkeys(row["workflow"] for row in self._rows(query)))
+        rows = self._rows(_HELD_BY_PREFIX, project=project, prefix=prefix, length=len(prefix))
+        return list(dict.fromkeys(row["workflow"] for row in rows))
 
     def project(self, name: str) -> ProjectRow | None:
         return next(map(ProjectRow.of, self._rows(_PROJECT, name=name.strip().lower())), None)

@@ -113,6 +113,16 @@ def test_a_claim_is_proved_afresh_after_a_tool_whose_effect_git_cannot_see(prove
     assert proved.stop("Done.").code == 2
 
 
+def test_a_claim_after_a_linter_is_proved_by_the_earlier_pass_unless_an_ignored_file_has_changed(proved):
+    proved.run("git stash list; npm run lint")
+    assert ("Proved" in shown(proved.stop()), runs()) == (True, 1)
+    Path(".git/info/exclude").write_text("local.cfg\n")
+    proved.prompt()
+    proved.run("npm run lint")
+    Path("local.cfg").touch()
+    assert ("Proved" in shown(proved.stop()), runs()) == (True, 2)
+
+
 def test_an_edit_that_git_cannot_see_is_proved_whatever_is_said(proved):
     proved.write(Path.home() / "spoiler")
     assert proved.stop("There.").code == 2

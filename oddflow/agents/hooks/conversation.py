@@ -120,13 +120,6 @@ class Conversation:
         worktree.take_over(is_lost=bool(state.row.moved_seq) and worktree.folder == self.project)
         return Visit(tree=worktree.tree)
 
-    def take_stock(self, visits: Mapping[str, Visit]) -> list[str]:
-        """The folders that have changed since these visits began. They are noted as unproved."""
-        changed = self._changed(visits)
-        for folder in changed:
-            self.worktree(folder).note_change()
-        return changed
-
     def request(self, request: Request, worktrees: Sequence[Worktree]) -> tuple[Worktree, Verdict]:
         """The verdict on the first worktree that fails the crossing's proofs, else on the request in the last."""
         *others, last = worktrees
@@ -139,7 +132,7 @@ class Conversation:
     def cross(self, request: Request) -> Verdict:
         """A request of the agent's own, about the code in which it has worked."""
         turn, state = self.notes.read(), self.gate.state()
-        worked_in = self.existing([*turn.unfinished, *turn.due, *self._changed(turn.visits)])
+        worked_in = self.existing([*turn.unfinished, *turn.due, *self.changed_since(turn.visits)])
         worktrees = worked_in or self.existing([turn.last_folder or str(self.project)]) or [self.worktree(self.project)]
         if len(worktrees) == 1:
             return worktrees[0].request(request)
@@ -148,5 +141,6 @@ class Conversation:
             return worktrees[-1].request(request)
         return self.request(replace(request, to=heard.transition), worktrees)[1]
 
-    def _changed(self, visits: Mapping[str, Visit]) -> list[str]:
+    def changed_since(self, visits: Mapping[str, Visit]) -> list[str]:
+        """The folders that have changed since these visits began."""
         return [str(each.folder) for each in self.existing(list(visits)) if each.has_changed(visits[str(each.folder)])]

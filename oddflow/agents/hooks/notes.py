@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from oddflow.agents.hooks.places import notes_folder
@@ -109,7 +108,7 @@ class Notes(Generic[T]):
         """A client runs the hooks of parallel tools at once."""
         if not self.file.parent.is_dir():
             _make_private(self.file.parent)
-        with FileLock(f"{self.file}.lock", timeout=5):
+        with locked(self.file):
             found = self.find()
             before = found and found.model_dump_json()
             notes = found or self._kind()
@@ -118,6 +117,16 @@ class Notes(Generic[T]):
             if after != before:
                 with replacing(self.file) as file:
                     file.write(after)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """A turn's end takes several locks, and the package filelock would spend a tenth of its time on them."""
+    import fcntl  # Windows has no hooks, but its ``oddflow gate`` imports this module
+
+    with Path(f"{path}.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def of_folder(folder: Path) -> Notes[Work]:

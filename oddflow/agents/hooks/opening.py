@@ -86,7 +86,7 @@ def _begin_notes(conversation: Conversation, event: Event) -> None:
     notes.forget_old_conversations()
     if is_lost:
         conversation.worktree(folder).take_over(is_lost=True)
-        conversation.worktree(folder).note_tool(may_change=True)
+        conversation.worktree(folder).note_tool(may_hide_changes=True)
     with conversation.notes.editing() as turn:
         turn.project, turn.client = str(conversation.project), conversation.client.name
         if is_lost:

@@ -141,11 +141,13 @@ def _source_of_canon(project: Path) -> Source | None:
     """As for the gate, all worktrees are under the canon of the main one."""
     source = configured_source()
     checkout = checkout_of(project, os.environ)
-    if checkout and isinstance(source, Folder) and source.root.is_relative_to(checkout.top):
+    if checkout is None or checkout.top == checkout.main:
+        return source
+    if isinstance(source, Folder) and source.root.is_relative_to(checkout.top):
         root = checkout.main / source.root.relative_to(checkout.top)
         if root.is_dir():
             return Folder(root)
-    if checkout and source is None:
+    if source is None:
         return find_folder(checkout.main / project.relative_to(checkout.top))
     return source
 

@@ -35,7 +35,9 @@ def _hear_the_person(conversation: Conversation, event: Event, last: Turn) -> No
         gate.gate.note_reply(gate.asker)
         state = gate.state()
     acted_in = [folder for folder, visit in last.visits.items() if visit.acted]
-    changed = conversation.take_stock({folder: last.visits[folder] for folder in acted_in})
+    changed = conversation.changed_since({folder: last.visits[folder] for folder in acted_in})
+    for folder in changed:
+        conversation.worktree(folder).note_change()
     here = conversation.folder_at(event.cwd)
     visits = {folder: conversation.visit(folder, state) for folder in dict.fromkeys([*acted_in, here])}
     may_act_unseen = last.has_helpers or (last.has_acted and conversation.client.has_open_shells)
@@ -43,7 +45,7 @@ def _hear_the_person(conversation: Conversation, event: Event, last: Turn) -> No
     for worktree in conversation.existing(list(visits)):
         worktree.close()
         if may_act_unseen:
-            worktree.note_tool(may_change=False)
+            worktree.note_tool(may_hide_changes=False)
             conversation.rules.open()
     with conversation.notes.editing() as turn:
         turn.due = list(dict.fromkeys([*turn.due, *changed]))
@@ -59,7 +61,7 @@ def _resume(conversation: Conversation, event: Event, last: Turn) -> Answer:
     worktree = conversation.worktree(folder)
     seen = worktree.notes.read().seen
     if last.has_acted:
-        worktree.note_tool(may_change=True)
+        worktree.note_tool(may_hide_changes=True)
         conversation.rules.open()
     with conversation.notes.editing() as turn:
         turn.visits.setdefault(folder, Visit(tree=seen.tree if seen else None))

@@ -88,7 +88,7 @@ def _is_clone(other: Code, own: Code) -> bool:
 
 def _has_unproved_changes(conversation: Conversation, worktree: Worktree) -> bool:
     visit = conversation.notes.read().visits.get(str(worktree.folder))
-    return visit is not None and worktree.has_changed(visit)
+    return worktree.notes.read().is_unproved or (visit is not None and worktree.has_changed(visit))
 
 
 def _prove_aside(conversation: Conversation, worktree: Worktree, pushed: Pushed, request: Request) -> Verdict:

@@ -9,9 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from filelock import FileLock
-
-from oddflow.agents.hooks.notes import digest
+from oddflow.agents.hooks.notes import digest, locked
 from oddflow.agents.hooks.places import notes_folder
 from oddflow.engine.proof import Code
 from oddflow.errors import OddflowError
@@ -37,7 +35,7 @@ class Pushed(NamedTuple):
 
 
 def pushed_by(publication: Publication, working: Code, start: Path, environment: Mapping[str, str]) -> list[Pushed]:
-    """A ref that does not exist sends nothing. A pull request's number is taken for that of the current branch."""
+    """A pull request's number, or a branch that is not known here, is taken for the current branch."""
     if publication.refs is None and " push" in publication.text:
         raise UnknownCode("Which code that is cannot be told. Write out the remote and the branch.")
     git = git_of(working, environment)
@@ -46,7 +44,10 @@ def pushed_by(publication: Publication, working: Code, start: Path, environment:
         if ref in ("HEAD", working.branch, f"refs/heads/{working.branch}"):
             found += _head(git, publication, working, start)
         else:
-            found += [Pushed(ref, commit, tree_of(git, commit)) for commit in _commits(git, ref)]
+            commits = _commits(git, ref)
+            found += [Pushed(ref, commit, tree_of(git, commit)) for commit in commits]
+            if not commits and "*" not in ref:
+                found += _head(git, publication, working, start)
     if len({pushed.tree for pushed in found}) > _MOST_COMMITS:
         raise UnknownCode("Each branch or tag must be proved. Push them one at a time.")
     return found
@@ -108,7 +109,7 @@ def checked_out(pushed: Pushed, working: Code, environment: Mapping[str, str]) -
     home = git_of(working, environment)
     place = Path(notes_folder(), "checkouts", digest(working.folder)).resolve()
     place.parent.mkdir(exist_ok=True)
-    with FileLock(f"{place}.lock"):
+    with locked(place):
         shutil.rmtree(place, ignore_errors=True)
         try:
             top = _linked(place, home, pushed.commit)

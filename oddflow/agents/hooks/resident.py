@@ -1,6 +1,7 @@
 """The process that keeps oddflow loaded between hook calls. It serves one user, project and environment."""
 
 import json
+import os
 import socket
 import sys
 import time
@@ -25,7 +26,7 @@ class Resident:
     def __init__(self, path: Path, inode: int) -> None:
         self._path, self._inode = path, inode
         self._identity, self._answerer = places.identity(), Answerer()
-        self._sources = list(Path(oddflow.__file__).parent.rglob("*.py"))
+        self._sources = [str(file) for file in Path(oddflow.__file__).parent.rglob("*.py")]
         self._version = self._installed()
         self._last_heard = time.monotonic()
 
@@ -82,7 +83,7 @@ class Resident:
         return False
 
     def _installed(self) -> list[int]:
-        return [file.stat().st_mtime_ns for file in self._sources]
+        return [os.stat(file).st_mtime_ns for file in self._sources]  # noqa: PTH116 (at every call)
 
     def _is_reachable(self) -> bool:
         with suppress(OSError):

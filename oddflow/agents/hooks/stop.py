@@ -51,8 +51,9 @@ class _Ending:
         self._finishing = order.finishing(state.canon, state.working_mode)
         # An agent that has never had the means to change anything has not. It was the person, or another agent.
         self._had_the_means = turn.has_acted or bool(state.row.moved_seq)
-        self._changed = conversation.take_stock(turn.visits) if self._had_the_means else []
+        self._changed = conversation.changed_since(turn.visits) if self._had_the_means else []
         self._has_acted = any(visit.acted for visit in turn.visits.values())
+        self._has_run = any(visit.ran for visit in turn.visits.values())
         turn.due = list(dict.fromkeys([*turn.due, *self._changed]))
         turn.unfinished = list(dict.fromkeys([*turn.unfinished, *turn.due]))
 
@@ -85,7 +86,7 @@ class _Ending:
         visited = conversation.existing(list(self._turn.visits)) if self._had_the_means else []
         for worktree in visited:
             if is_still_at_work:
-                worktree.note_tool(may_change=True)
+                worktree.note_tool(may_hide_changes=True)
             else:
                 worktree.close()
         if not is_still_at_work:
@@ -153,7 +154,8 @@ class _Ending:
             return due
         for worktree in conversation.existing([turn.last_folder or self._here, self._here]):
             work = worktree.notes.read()
-            if work.is_unproved or (work.unseen and self._had_the_means) or self._asks_to_finish:
+            may_have_changed = self._has_run or (work.unseen > 0 and self._had_the_means)
+            if work.is_unproved or may_have_changed or self._asks_to_finish:
                 return [worktree]
         return earlier[-1:] if self._may_finish else []
 
@@ -171,6 +173,9 @@ class _Ending:
         if not due or self._finishing is None:
             return Answer()
         worktree, verdict = self._known(due) or self._request(due, proofs_only=not self._may_finish)
+        if verdict.status != "PASS":
+            for unexamined in due[due.index(worktree) :]:
+                unexamined.note_change()
         if verdict.status != "PASS" and self._helps_to_send_back(worktree, verdict):
             self._reopen()
             self._turn.due = [str(each.folder) for each in due]
@@ -197,7 +202,6 @@ class _Ending:
         if last is None or last.id != work.verdict_id or work.unseen or (last.code and last.code.tree != worktree.tree):
             return None
         if last and is_finished:
-            worktree.note_change(is_proved=True)
             return worktree, last
         if is_idle and last.status != "PASS":
             return worktree, last

@@ -14,6 +14,7 @@ from oddflow.tools import policy
 from oddflow.tools.bookkeeping import only_keeps_books
 from oddflow.tools.publishing import publications
 from oddflow.tools.shell import Script
+from oddflow.tools.traceable import is_traceable
 from oddflow.tools.worktrees import worktrees_added
 from oddflow.workflow.order import working_modes
 from oddflow.workflow.state import WorkflowState
@@ -77,6 +78,12 @@ class Tool:
             return bool(self.publications)
         return only_keeps_books(self.use.script, self.project.also_reading)
 
+    def _is_traceable(self) -> bool:
+        script = self.use.script
+        if script is None or self.use.kind != "run" or self.use.arguments.get("run_in_background"):
+            return False
+        return is_traceable(script, self.project.also_reading)
+
     def _may_act(self) -> bool:
         is_hidden = self.use.name in self._conversation.client.hiding_tools
         return is_hidden or policy.runs_tests(self.use, self.project) or self._is_work()
@@ -92,7 +99,7 @@ class Tool:
         new = {folder: conversation.visit(folder, self.state) for folder in (own, *further) if folder not in known}
         conversation.rules.open()
         for folder in (own, *further):
-            conversation.worktree(folder).note_tool(may_change=may_change)
+            conversation.worktree(folder).note_tool(may_hide_changes=may_change and not self._is_traceable())
         with conversation.notes.editing() as turn:
             turn.visits = new | turn.visits
             turn.has_acted, turn.last_folder = True, own

@@ -52,19 +52,19 @@ class Worktree:
                 work.began = code
             work.seen = code
 
-    def note_tool(self, *, may_change: bool) -> None:
+    def note_tool(self, *, may_hide_changes: bool) -> None:
         with self.notes.editing() as work:
             work.is_open = True
-            work.unseen += may_change
+            work.unseen += may_hide_changes
 
     def has_changed(self, visit: Visit) -> bool:
         if self.code is None:
             return visit.wrote or visit.ran
         return visit.wrote or self.tree != visit.tree
 
-    def note_change(self, *, is_proved: bool = False) -> None:
+    def note_change(self) -> None:
         with self.notes.editing() as work:
-            work.is_unproved = not is_proved
+            work.is_unproved = True
 
     def close(self) -> None:
         """No agent acts here any longer."""
@@ -77,18 +77,13 @@ class Worktree:
         self._take_in_override()
         before = self.notes.read()
         verdict = self.request_about(self.code, request, self.began, afresh=before.unseen > 0)
-        is_examined = bool(verdict.proofs) or verdict.proofs_only or verdict.is_about_code
-        is_final = bool(verdict) and self._client.state().canon.is_final(str(verdict.to_mode))
+        is_examined = bool(verdict.proofs) or (verdict.status == "PASS" and verdict.is_about_code)
         with self.notes.editing() as work:
             if work.began is None and verdict.baseline:
                 work.began = verdict.baseline.code
-            if verdict.status == "PASS" and (is_examined or is_final):
-                work.is_unproved, work.shown, work.blocked_in = False, [], None
-            if verdict.proofs or (verdict.status == "PASS" and (is_examined or is_final)):
+            if is_examined:
+                work.is_unproved, work.verdict_id = verdict.status != "PASS", verdict.id
                 work.unseen = max(work.unseen - before.unseen, 0)
-                work.verdict_id = verdict.id
-            if verdict.status != "PASS" and verdict.proofs:
-                work.is_unproved = True
         return verdict
 
     def request_about(
@@ -116,7 +111,9 @@ class Worktree:
         with self.notes.editing() as work:
             work.shown = sorted(failures_of(verdict))
             if verdict.status == "PASS":
-                work.began = self.code
+                work.began, work.is_unproved, work.blocked_in = self.code, False, None
+            if verdict.status == "PASS" and not verdict.proofs:  # none is configured
+                work.unseen = 0
 
     def _take_in_override(self) -> None:
         """Tests that a person has accepted are where later work starts, in any conversation."""
