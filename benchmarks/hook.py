@@ -1,5 +1,6 @@
 """The installed hook, before a tool and at the end of a turn, against the least that a hook in Python could cost."""
 
+import compileall
 import json
 import os
 import statistics
@@ -31,6 +32,7 @@ ROUNDS = 60
 
 
 def main() -> None:
+    compileall.compile_dir(services.ROOT / "oddflow", quiet=1)  # as an installer does
     with services.Postgres() as server:
         _in_a_new_home("SQLite")
         _in_a_new_home("PostgreSQL", ODDFLOW_DATABASE_URL=server.new_database())

@@ -93,7 +93,9 @@ class Replay:
             git("commit", "-qam", "Work", "--allow-empty")
         if PUSH.search(command):
             self.counts["pushes"] += 1
-            self.counts["pushes, unproved"] += git("show", "HEAD:work.txt") not in self._log.read_text().split()
+            if git("show", "HEAD:work.txt") not in self._log.read_text().split():
+                self.counts["pushes, unproved"] += 1
+                print(f"Not proved: {command!r}")
 
     def _is_a_plan(self, given: dict) -> bool:
         return bool(re.search(r"/plans/[^/]*\.md$|/PLAN\.md$", str(given.get("file_path"))))

@@ -1,5 +1,6 @@
 """The ``oddflow`` command. ``app`` lists its subcommands."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -21,4 +22,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return run(others)
     from oddflow.agents.hooks.relay import relay
 
-    return relay(client, workflow)
+    code = relay(client, workflow)
+    if arguments is None:  # to take the interpreter down in order would add a tenth to the call
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(code)
+    return code

@@ -60,7 +60,9 @@ _WORKFLOW = sa.select(workflows).filter_by(name=sa.bindparam("name"), project=sa
 _HELD_BY_PREFIX = (
     sa.select(schema.holds.c.workflow)
     .where(schema.holds.c.project == sa.bindparam("project"))
-    .where(sa.func.substr(schema.holds.c.workflow, 1, sa.bindparam("length", type_=sa.Integer)) == sa.bindparam("prefix"))
+    .where(
+        sa.func.substr(schema.holds.c.workflow, 1, sa.bindparam("length", type_=sa.Integer)) == sa.bindparam("prefix")
+    )
     .order_by(schema.holds.c.id)
     .limit(PAGE)
 )

@@ -4,17 +4,17 @@ No note holds a prompt, a message or a proof's output, which an erasure would mi
 """
 
 import hashlib
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import IO, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from oddflow.agents.hooks.places import notes_folder
 from oddflow.engine.proof import Code
-from oddflow.files import replacing
 
 T = TypeVar("T", bound=BaseModel)
 _MONTH = 30 * 86_400
@@ -96,8 +96,9 @@ class Notes(Generic[T]):
         self._kind, self.file = kind, file
 
     def find(self) -> T | None:
-        with suppress(FileNotFoundError, ValidationError):
-            return self._kind.model_validate_json(self.file.read_bytes())
+        with suppress(FileNotFoundError), self.file.open("rb") as file:
+            lock(file)
+            return self._parsed(file.read())
         return None
 
     def read(self) -> T:
@@ -105,28 +106,31 @@ class Notes(Generic[T]):
 
     @contextmanager
     def editing(self) -> Iterator[T]:
-        """A client runs the hooks of parallel tools at once."""
+        """A client runs the hooks of parallel tools at once. To replace the file would be much slower."""
         if not self.file.parent.is_dir():
             _make_private(self.file.parent)
-        with locked(self.file):
-            found = self.find()
-            before = found and found.model_dump_json()
-            notes = found or self._kind()
+        with os.fdopen(os.open(self.file, os.O_RDWR | os.O_CREAT, 0o600), "r+b") as file:
+            lock(file)
+            before = file.read()
+            notes = self._parsed(before) or self._kind()
             yield notes
-            after = notes.model_dump_json()
+            after = notes.model_dump_json().encode()
             if after != before:
-                with replacing(self.file) as file:
-                    file.write(after)
+                file.seek(0)
+                file.write(after.ljust(len(before)))
+                file.truncate(len(after))
+
+    def _parsed(self, content: bytes) -> T | None:
+        with suppress(ValidationError):
+            return self._kind.model_validate_json(content)
+        return None
 
 
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """A turn's end takes several locks, and the package filelock would spend a tenth of its time on them."""
+def lock(file: IO[bytes]) -> None:
+    """Until it is closed."""
     import fcntl  # Windows has no hooks, but its ``oddflow gate`` imports this module
 
-    with Path(f"{path}.lock").open("ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    fcntl.flock(file, fcntl.LOCK_EX)
 
 
 def of_folder(folder: Path) -> Notes[Work]:
@@ -149,7 +153,6 @@ def forget_old_conversations() -> None:
         with suppress(OSError):
             if time.time() - file.stat().st_mtime > _MONTH:
                 file.unlink()
-                Path(f"{file}.lock").unlink()
 
 
 def digest(text: str) -> str:

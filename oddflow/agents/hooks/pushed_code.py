@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from oddflow.agents.hooks.notes import digest, locked
+from oddflow.agents.hooks.notes import digest, lock
 from oddflow.agents.hooks.places import notes_folder
 from oddflow.engine.proof import Code
 from oddflow.errors import OddflowError
@@ -109,7 +109,8 @@ def checked_out(pushed: Pushed, working: Code, environment: Mapping[str, str]) -
     home = git_of(working, environment)
     place = Path(notes_folder(), "checkouts", digest(working.folder)).resolve()
     place.parent.mkdir(exist_ok=True)
-    with locked(place):
+    with place.with_suffix(".lock").open("ab") as file:
+        lock(file)
         shutil.rmtree(place, ignore_errors=True)
         try:
             top = _linked(place, home, pushed.commit)
