@@ -33,8 +33,8 @@ def hooks(project):
     return hooks
 
 
-@pytest.fixture
-def proved(hooks):
+def after_a_proved_turn(hooks):
+    """No fixture, since a pass serves again only under the same PYTEST_CURRENT_TEST."""
     hooks.write(content=TIDIED)
     assert "Proved" in shown(hooks.stop())
     hooks.prompt()
@@ -63,6 +63,17 @@ def test_the_proof_runs_in_the_worktree_where_the_changes_are(hooks, way):
     hooks.write(other / "adding.py", TIDIED)
     assert "Proved" in shown(hooks.stop())
     assert Gatekeeper().ledger.verdict(3).code.folder == str(other)
+
+
+def test_each_changed_worktree_is_proved_and_the_one_that_fails_is_named(hooks):
+    hooks.do("git worktree add -q ../other")
+    hooks.write(content=TIDIED)
+    hooks.write("../other/adding.py")
+    assert (f"in {Path.home()}/other" in hooks.stop().err, runs()) == (True, 2)
+    hooks.stop()
+    hooks.prompt()
+    hooks.write(content="A new fault.")
+    assert "SyntaxError" in hooks.stop().err
 
 
 def test_the_gates_command_knows_the_worktree_and_its_pass_is_not_run_again(hooks, cli):
@@ -105,7 +116,8 @@ def test_a_commit_of_proved_work_runs_nothing_and_finishes_it(hooks):
 
 
 @pytest.mark.parametrize("call", [("mcp__db__migrate", {}), ("Bash", {"command": "make &"})])
-def test_a_claim_is_proved_afresh_after_a_tool_whose_effect_git_cannot_see(proved, call):
+def test_a_claim_is_proved_afresh_after_a_tool_whose_effect_git_cannot_see(hooks, call):
+    proved = after_a_proved_turn(hooks)
     proved.tool(call[0], **call[1])
     spoil()
     assert proved.stop("It is running.") == SILENCE
@@ -113,7 +125,8 @@ def test_a_claim_is_proved_afresh_after_a_tool_whose_effect_git_cannot_see(prove
     assert proved.stop("Done.").code == 2
 
 
-def test_a_claim_after_a_linter_is_proved_by_the_earlier_pass_unless_an_ignored_file_has_changed(proved):
+def test_a_claim_after_a_linter_is_proved_by_the_earlier_pass_unless_an_ignored_file_has_changed(hooks):
+    proved = after_a_proved_turn(hooks)
     proved.run("git stash list; npm run lint")
     assert ("Proved" in shown(proved.stop()), runs()) == (True, 1)
     Path(".git/info/exclude").write_text("local.cfg\n")
@@ -123,7 +136,8 @@ def test_a_claim_after_a_linter_is_proved_by_the_earlier_pass_unless_an_ignored_
     assert ("Proved" in shown(proved.stop()), runs()) == (True, 2)
 
 
-def test_an_edit_that_git_cannot_see_is_proved_whatever_is_said(proved):
+def test_an_edit_that_git_cannot_see_is_proved_whatever_is_said(hooks):
+    proved = after_a_proved_turn(hooks)
     proved.write(Path.home() / "spoiler")
     assert proved.stop("There.").code == 2
 

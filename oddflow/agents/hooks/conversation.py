@@ -25,6 +25,7 @@ _GO_ON = (
     "Your last work is proved and finished. For more, just go on: your first change takes you back to work, and you "
     "need not ask. You may commit and push as you are."
 )
+_BY_MESSAGE = "write the request as your message, and end it with the line: Gate: MODE"
 _PROOFS = "When a turn that changed something ends, and before a push, the gate runs the proofs by itself."
 
 
@@ -69,11 +70,10 @@ class Conversation:
 
     @cached_property
     def guard(self) -> Guard:
-        workflow = shlex.quote(self.workflow)
-        how_to_ask = (
-            f"To change mode, run: {self.program} gate --workflow {workflow} --to MODE 'your request'\n"
-            "If the shell cannot run that, write the request as your message, and end it with the line: Gate: MODE"
-        )
+        command = f"{self.program} gate --workflow {shlex.quote(self.workflow)} --to MODE 'your request'"
+        how_to_ask = f"To change mode, run: {command}\nIf the shell cannot run that, {_BY_MESSAGE}"
+        if self.client.name == "gemini":  # whose permission to run a command no hook can grant
+            how_to_ask = f"To change mode, {_BY_MESSAGE}\nOnly if you must, run: {command}"
         plan_mode = self.client.plan_mode
         drafts = (f"{self.client.own_folder}/{plan_mode.files}",) if plan_mode else ()
         return Guard(self.gate, how_to_ask, drafts=drafts, also_reserved=(Path(notes_folder()),))
@@ -121,13 +121,14 @@ class Conversation:
         return Visit(tree=worktree.tree)
 
     def request(self, request: Request, worktrees: Sequence[Worktree]) -> tuple[Worktree, Verdict]:
-        """The verdict on the first worktree that fails the crossing's proofs, else on the request in the last."""
+        """The proofs run in each worktree. The verdict is on the last that fails them, else on the request."""
         *others, last = worktrees
-        for worktree in others:
-            verdict = worktree.request(replace(request, proofs_only=True, key=None))
-            if verdict.status != "PASS":
-                return worktree, verdict
-        return last, last.request(request)
+        only_proofs = replace(request, proofs_only=True, key=None)
+        results = [(worktree, worktree.request(only_proofs)) for worktree in others]
+        if all(verdict.status == "PASS" for _, verdict in results):
+            return last, last.request(request)
+        results.append((last, last.request(only_proofs)))
+        return next(result for result in reversed(results) if result[1].status != "PASS")
 
     def cross(self, request: Request) -> Verdict:
         """A request of the agent's own, about the code in which it has worked."""

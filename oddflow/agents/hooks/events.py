@@ -22,13 +22,13 @@ _GATE_TOOL = re.compile(r"(mcp_.+_)?(oddkit_gate|oddflow_status|oddkit)")
 
 
 class BackgroundTask(BaseModel):
-    type: str = ""
-    status: str = ""
+    type: Any = None
+    status: Any = None
 
     @property
     def is_command(self) -> bool:
         """If not, it is a subagent or the like."""
-        return any(word in self.type for word in ("shell", "bash", "monitor"))
+        return any(word in str(self.type) for word in ("shell", "bash", "monitor"))
 
 
 class Event(BaseModel):

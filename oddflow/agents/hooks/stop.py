@@ -173,15 +173,14 @@ class _Ending:
         if not due or self._finishing is None:
             return Answer()
         worktree, verdict = self._known(due) or self._request(due, proofs_only=not self._may_finish)
-        if verdict.status != "PASS":
-            for unexamined in due[due.index(worktree) :]:
-                unexamined.note_change()
+        if verdict.status != "PASS" and not verdict.proofs:
+            worktree.note_change()
         if verdict.status != "PASS" and self._helps_to_send_back(worktree, verdict):
             self._reopen()
             self._turn.due = [str(each.folder) for each in due]
             self._turn.blocks += 1
             self._turn.gaps = list(verdict.missing)
-            return refuse(verdict.explain(), _MEND)
+            return refuse(verdict.explain(), f"{self._place_of(worktree)} {_MEND}".strip())
         if verdict.status != "PASS" and not verdict.proofs and not verdict.proofs_only:
             return self._show_despite(verdict, due)
         return self._show(worktree, verdict, due)
@@ -231,7 +230,7 @@ class _Ending:
         if verdict.status != "PASS":
             worktree.note_shown(verdict)
             self._reopen()
-            return self._unproved(verdict, one_line(verdict))
+            return self._unproved(verdict, f"{self._place_of(worktree)} {one_line(verdict)}")
         if self._helpers:
             self._reopen()
             return Answer(notice=f"{one_line(verdict)} Background tasks still run, so the work is not complete.")
@@ -256,6 +255,11 @@ class _Ending:
         if verdict.ask_id:
             line = f"{line} {_waiting(verdict.ask_id)}"
         return Answer(notice=f"This turn ended unproved, in {mode}. {line}")
+
+    def _place_of(self, worktree: Worktree) -> str:
+        if str(worktree.folder) == self._here:
+            return ""
+        return f"It is about the code in {worktree.folder}."
 
     def _reopen(self) -> None:
         """The workflow had been finished, by a door that did not know all that the hooks do."""

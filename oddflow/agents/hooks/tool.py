@@ -28,6 +28,7 @@ class Tool:
 
     def __init__(self, conversation: Conversation, event: Event) -> None:
         self._conversation = conversation
+        self._is_a_helpers = bool(event.agent_id)
         self.state = conversation.gate.state()
         self.project = replace(conversation.guard.project(self.state), worktrees=tuple(conversation.tops.values()))
         self.start = conversation.project
@@ -69,7 +70,7 @@ class Tool:
         if self._keeps_books() and not state.holds and not policy.objection(at_work, self.use, self.project):
             return at_work
         first_seq = self._conversation.notes.read().first_seq
-        if first_seq is None or (state.row.moved_seq or 0) <= first_seq:
+        if first_seq is None or self._is_a_helpers or (state.row.moved_seq or 0) <= first_seq:
             self.state = self._conversation.begin_next_task()
         return self.state
 
