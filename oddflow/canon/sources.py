@@ -65,10 +65,14 @@ def find_folder(start: Path | None = None) -> Folder | None:
     here = start or Path(working_folder())
     for parent in (here, *here.parents):
         root = parent / "canon"
-        has_tables = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)
-        if has_tables and (parent == here or not parent.stat().st_mode & stat.S_ISVTX):  # as /tmp, which is shared
+        is_canon = os.access(root, os.X_OK) and any((root / sub / TRANSITIONS_FILE).exists() for sub in _FOLDERS)
+        if is_canon and (parent == here or not parent.stat().st_mode & stat.S_ISVTX):  # as /tmp, which is shared
             return Folder(root)
     return Folder(here / "canon") if (here / "canon").is_dir() else None
+
+
+def has_tables(source: Source) -> bool:
+    return any(source.read(folder + TRANSITIONS_FILE) is not None for folder in _FOLDERS)
 
 
 def read_canon(source: Source, likely_folder: str = ODDKIT_FOLDER) -> Canon:

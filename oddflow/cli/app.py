@@ -13,12 +13,14 @@ from oddflow.folders import working_folder
 
 ERROR = 2
 _EXIT_CODES = "Exit 0: crossing permitted, 1: blocked, 2: error, 3: not a crossing."
+_PROVE_CODES = "Exit 0: proved, 1: not proved, 2: cannot tell."
 
 _COMMANDS = {
     "Gate": {
         "init": ("init:init", "Write a canon that you can edit."),
         "check": ("requests:check", f"Judge a request without recording it.\n\n{_EXIT_CODES}"),
         "gate": ("requests:gate", f"Judge a request, and record the verdict.\n\n{_EXIT_CODES}"),
+        "prove": ("prove:prove", f"Judge a checkout by the rules of a base commit, as in CI.\n\n{_PROVE_CODES}"),
         "tests": ("tests:app", "Run the project's tests as the gate would, and list those known to fail."),
         "demo": ("services:demo", "Run a gated flow on a temporary Prefect server."),
         "canon": ("canon:app", "Lint, test, replay and show canon."),

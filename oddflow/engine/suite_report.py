@@ -32,6 +32,8 @@ class SuiteReport:
     """The tests that fail as they are now, other than the known ones."""
     changed: tuple[str, ...] = ()
     """The earlier tests that do not pass on the new code."""
+    accepted_by: str | None = None
+    """The reviewer who accepted that, on the word of the job that ran the proof."""
     flaky: tuple[str, ...] = ()
     """Those that failed on this same code before, and pass now."""
     known: tuple[str, ...] = ()

@@ -209,6 +209,9 @@ def _add_nested(files: WorkingFiles, path: str) -> None:
 
 def _write(files: WorkingFiles, scratch: Git) -> str:
     changed = [path for path in (*files.modified, *files.untracked) if path not in files.nested]
+    linked = _now_behind_links(files)
+    changed = [path for path in changed if path not in linked]
+    scratch.stage(dict.fromkeys(linked))
     unkept = _not_to_be_kept(files, changed)
     kept = [path for path in changed if path not in unkept]
     scratch.feed("update-index", "--add", "--remove", "--replace", "-z", "--stdin", items=kept)
@@ -217,6 +220,12 @@ def _write(files: WorkingFiles, scratch: Git) -> str:
         versions[path] = Version(SUBMODULE, _state_of(nested, aside="GIT_OBJECT_DIRECTORY" in scratch.environment))
     scratch.stage(versions)
     return scratch.text("write-tree", "--missing-ok")
+
+
+def _now_behind_links(files: WorkingFiles) -> set[str]:
+    """The tracked files whose folder has given way to a link. They are gone, but git refuses to look."""
+    links = tuple(f"{path}/" for path in files.untracked if (files.git.top / path).is_symlink())
+    return {path for path in files.modified if path.startswith(links)}
 
 
 def _state_of(nested: WorkingFiles, *, aside: bool) -> str:
