@@ -16,7 +16,7 @@ from oddflow import bundled
 from oddflow.cli.options import CanonLocation, DatabaseUrl
 from oddflow.cli.output import say, table, when
 from oddflow.config import FILE_NAME
-from oddflow.errors import require_extra
+from oddflow.errors import ConfigurationError, require_extra
 from oddflow.export import excerpt
 from oddflow.gatekeeper import Gatekeeper
 from oddflow.ledger.address import default_file
@@ -27,13 +27,15 @@ from oddflow.settings import read_settings
 
 def demo() -> None:
     """Run a gated flow on a temporary Prefect server. It has a ledger of its own, and leaves yours alone."""
+    if not shutil.which("git"):
+        raise ConfigurationError("The demo needs git, which keeps the earlier tests. Install it.")
     file = default_file().with_name("demo.db")
     file.parent.mkdir(mode=0o700, exist_ok=True)
     url = f"sqlite:///{file}"
     say("Starting Prefect's embedded server, which takes some seconds.", "")
     home = mkdtemp(prefix="oddflow-demo-")
     atexit.register(shutil.rmtree, home, ignore_errors=True)  # after Prefect's own handlers have stopped its server
-    settings = Path(home, FILE_NAME)
+    settings = Path(home, "shop", FILE_NAME)
     _isolate(home, url, settings)
     from oddflow.flows.demo import run_demo
 

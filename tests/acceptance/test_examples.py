@@ -13,9 +13,10 @@ NEWSROOM = ROOT / "examples/review-canon"
 
 
 @pytest.mark.slow
-def test_the_demo_blocks_a_false_claim_and_proves_the_mended_work_in_its_own_ledger(oddflow_sandbox, cli):
+def test_the_demo_catches_a_weakened_test_and_proves_the_mended_work_in_its_own_ledger(oddflow_sandbox, cli):
     out = subprocess.run([sys.executable, "-m", "oddflow", "demo"], capture_output=True, text=True, check=True).stdout
-    assert re.search(r"(?s)Done, all tests pass.*NOT_READY.*AssertionError.*Done, all tests pass.*PASS", out)
+    caught = r"to expect 55.*Done, all tests pass.*NOT_READY.*the tests were changed.*AssertionError: 55 != 60"
+    assert re.search(rf"(?s){caught}.*to expect 60.*Done, all tests pass.*PASS", out)
     assert re.search(r"(?s)Planning.*Execution.*Completion.*Completed", out)
     assert "Proved tests_pass" in cli(*shlex.split(re.search(r"oddflow (show .*)", out)[1])).out
     assert oddflow_sandbox.verdicts == []
