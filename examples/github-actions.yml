@@ -51,7 +51,7 @@ jobs:
           persist-credentials: false
 
       - name: Install the project # as your tests need it
-        run: python3 -m venv .venv && .venv/bin/pip install -e '.[test]'
+        run: python3 -m venv --clear .venv && .venv/bin/pip install -e '.[test]'
 
       - name: Prove
         env:
