@@ -48,7 +48,7 @@ def _section(proof: Proof) -> Iterator[str]:
     if tests and tests.counted:
         yield f"As the tests are now: {tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped."
     yield _as_code(f"{proof.prerequisite}: {proof.explain()}")
-    if tests and tests.diff:
+    if tests and tests.diff not in proof.output:
         yield "How the tests were changed:"
         yield _as_code(tests.diff, "diff")
 

@@ -128,6 +128,7 @@ def test_an_earlier_pass_is_not_reused(prove):
     assert last_verdict().proofs[0].tests.runs == 1
 
 
+WITHOUT_PYTEST = [PYTEST[0], "-S", *PYTEST[1:]]
 TWO_ENDS = {
     "canon/transitions.md": (
         "| replan |",
@@ -145,6 +146,7 @@ TWO_ENDS = {
         ({"oddflow.toml": ""}, "has no proof for finish"),
         ({"oddflow.toml": "[proofs"}, "not valid TOML"),
         ({"oddflow.toml": '[proofs]\ntests_pass = { run = ["no-such-runner"] }\n'}, "no-such-runner"),
+        ({"oddflow.toml": f"[proofs]\ntests_pass.run = {json.dumps(WITHOUT_PYTEST)}\n"}, "No module named pytest"),
         (TWO_ENDS, "finish or hand-over. Name one with --to"),
     ],
 )
@@ -197,7 +199,9 @@ def test_an_acceptance_is_on_record_and_lasts_for_one_run(work, prove, tmp_path)
     work.do(WEAKEN, COMMIT)
     assert prove(*accepting(work), "--summary", tmp_path / "summary.md").code == 0
     assert last_verdict().proofs[0].tests.accepted_by == "Ann"
-    assert "Ann accepted" in (tmp_path / "summary.md").read_text()
+    summary = (tmp_path / "summary.md").read_text()
+    assert "Ann accepted" in summary
+    assert summary.count("+    assert total() > 0") == 1
     assert prove("--accept-tests", "", "--by", "").code == 1
 
 
