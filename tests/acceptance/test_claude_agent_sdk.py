@@ -65,7 +65,7 @@ def test_the_projects_hooks_govern_it_and_its_own_tools(sdk, oddflow_sandbox):
     assert "is refused in planning" in sent[1]
     assert FAILURE in sent[4]
     assert ([refusal.tool for refusal in refusals()], Path("dropped.txt").exists()) == ([DROP[0]], False)
-    assert oddflow_sandbox.mode("w") == "completion"
+    assert oddflow_sandbox.verdicts[-1].mode == "completion"
 
 
 def test_without_the_projects_settings_it_is_not_governed(sdk):

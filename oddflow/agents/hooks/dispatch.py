@@ -94,9 +94,9 @@ class Answerer:
             case "prompt":
                 return begin_turn(conversation, event)
             case "before_tool":
-                return plan.offered(conversation, event.tool_name, event.plan(client))
+                return plan.offered(conversation, event.tool_name, event.plan(client, call.environment))
             case "after_tool" if event.is_plan(client) and event.plan_is_approved(client):
-                return plan.approved(conversation, event.plan(client))
+                return plan.approved(conversation, event.plan(client, call.environment))
             case "stop":
                 return end_turn(conversation, event)
         return Answer()

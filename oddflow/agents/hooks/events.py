@@ -1,15 +1,15 @@
 """What a client sends to a hook."""
 
 import json
-import os
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import AliasChoices, BaseModel, Field, ValidationError, model_validator
 
 from oddflow.agents.clients import MOMENTS, Client, Moment
+from oddflow.agents.hooks.copilot_transcript import last_message
 from oddflow.agents.hooks.protocol import MOST_BYTES
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.errors import InvalidRequest
@@ -85,13 +85,9 @@ class Event(BaseModel):
 
     def closing_words(self) -> str:
         """Copilot CLI sends none, but its transcript has them."""
-        if self.last_words is not None or not self.transcript_path:
+        if self.last_words is not None or not (self.transcript_path and self.timestamp):
             return self.last_words or ""
-        with suppress(OSError, ValueError, LookupError, TypeError), Path(self.transcript_path).open("rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - MAX_TEXT_BYTES, 0))
-            said = [line for line in file if line.startswith(b'{"type":"assistant.message"')]
-            return str(json.loads(said[-1])["data"]["content"])
-        return ""
+        return last_message(Path(self.transcript_path), str(self.timestamp))
 
     def tool_kind(self, client: Client) -> ToolKind | None:
         if _GATE_TOOL.fullmatch(self.tool_name):
@@ -107,13 +103,13 @@ class Event(BaseModel):
         said = result.get("llmContent", "") if isinstance(result, dict) else result
         return client.plan_mode is not None and str(said or "").startswith(client.plan_mode.approval)
 
-    def plan(self, client: Client) -> str:
+    def plan(self, client: Client, environment: Mapping[str, str]) -> str:
         """The result comes first, since the person may have edited the plan."""
         for part in (part for part in (self.tool_response, self.tool_input) if isinstance(part, dict)):
             if isinstance(text := part.get("plan"), str):
                 return text
             if client.plan_mode and (name := next(filter(None, map(part.get, _PLAN_FILES)), None)):
-                places = [Path(os.environ.get(client.plan_mode.folder_variable, ""), name), Path(name)]
+                places = [Path(environment.get(client.plan_mode.folder_variable, ""), name), Path(name)]
                 for file in filter(Path.is_file, places):
                     with file.open(encoding="utf-8-sig", errors="replace") as stream:
                         return stream.read(MAX_TEXT_BYTES + 1)

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Keys = tuple[str | int, ...]
@@ -68,8 +69,7 @@ class JsonText:
 
     @property
     def _bare(self) -> str:
-        """With spaces in the place of comments."""
-        return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), self.text)
+        return _without_comments(self.text)
 
     def _span(self, keys: Keys) -> tuple[int, int]:
         start, end = _past_filler(self._bare, 0), len(self._bare.rstrip())
@@ -92,6 +92,12 @@ class JsonText:
 
     def _replace(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]
+
+
+@lru_cache(maxsize=8)
+def _without_comments(text: str) -> str:
+    """With spaces in their place."""
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def _past_filler(text: str, place: int) -> int:
