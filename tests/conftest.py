@@ -30,10 +30,10 @@ os.environ.update(services.prefect_environment(PREFECT_HOME, PREFECT_PORT), PREF
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Under ``pytest -n``, one worker takes all that need Prefect's server, so that it is started once."""
+    """Under ``pytest -n``, one worker takes all that need Prefect's server, or the sample, so that it is made once."""
     for item in items:
-        if "prefect_server" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("prefect"))
+        for costly in [name for name in ("prefect_server", "sample") if name in item.fixturenames][:1]:
+            item.add_marker(pytest.mark.xdist_group(costly))
     gc.freeze()  # or each full collection walks all that was imported
 
 

@@ -2,7 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from oddflow.dashboard.sample import fill_sample
 from tests.support.services import until
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """To read, and not to change."""
+    return fill_sample(str(tmp_path_factory.mktemp("sample")))
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from oddflow import Gatekeeper
-from oddflow.dashboard.sample import fill_sample
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.verify import Verification
 from oddflow.people.inbox import MOST_BLOCKS_COUNTED
@@ -17,11 +16,6 @@ from oddflow.workflow.entries import Refused
 from tests.support.dashboard import PAGES, form_key, links, text, visitor
 from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
-
-
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    return fill_sample(str(tmp_path_factory.mktemp("sample")))
 
 
 def test_a_form_from_elsewhere_changes_nothing():

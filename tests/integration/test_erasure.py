@@ -116,7 +116,7 @@ def test_a_text_that_repeats_an_erased_one_goes_whole(oddflow_sandbox, cli, text
     assert ledger.verdict(other.id).request == ("[erased]" if goes_as_request else text)
     assert ledger.entries(Refusal, workflow="elsewhere") == [elsewhere]
     assert ("refusal 1 (subject and reason)" in said, "action 1 (reason)" in said) == (goes, goes)
-    assert ("verdict 2" in said, "Kept" in said) == (goes, goes and not goes_as_request)
+    assert (f"verdict {other.id}" in said, "Kept" in said) == (goes, goes and not goes_as_request)
     assert cli("verify").code == 0
 
 

@@ -12,7 +12,6 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oddflow import Gatekeeper, bundled
 from oddflow.audit.auditor import Auditor
-from oddflow.dashboard.sample import fill_sample
 from oddflow.engine.proof import Proof
 from oddflow.ledger.filters import Filter
 from oddflow.people import accounts
@@ -27,11 +26,6 @@ from tests.support.suites import CHECK, Work
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
 pytestmark = pytest.mark.xdist_group("story")
-
-
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    return fill_sample(str(tmp_path_factory.mktemp("sample")))
 
 
 @pytest.fixture
