@@ -14,6 +14,7 @@ from oddflow.ledger import scan
 from oddflow.ledger.announcements import Announcements
 from oddflow.ledger.database import Access, Database
 from oddflow.ledger.filters import Filter
+from oddflow.ledger.flow_runs import FlowRuns
 from oddflow.ledger.listing import Listing
 from oddflow.ledger.period import Period
 from oddflow.ledger.queues import Queues
@@ -32,6 +33,7 @@ class Ledger(Reader):
         self.database = Database(database_url, access)
         self.clock: Callable[[], datetime] = partial(datetime.now, UTC)
         self.announcements = Announcements(self.database)
+        self.flow_runs = FlowRuns(self.database)
         self.listing = Listing(self.database)
         self.queues = Queues(self.database)
         self.timelines = Timelines(self.database)

@@ -1,7 +1,7 @@
 """The typed questions that the command line, the dashboard and the audits ask of the ledger."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
@@ -32,7 +32,7 @@ from oddflow.ledger.schema import (
 )
 from oddflow.ledger.selection import newest_first, within
 from oddflow.workflow.asks import Ask, Ruling, needs_of
-from oddflow.workflow.attempts import Lineage, Scope, load_lineage
+from oddflow.workflow.attempts import Lineage, load_lineage
 from oddflow.workflow.entries import Action, Audit, Finding, Refusal
 from oddflow.workflow.row import Row, WorkflowKey, WorkflowRow
 from oddflow.workflow.state import Hold, Overridden, WorkflowState
@@ -40,7 +40,6 @@ from oddflow.workflow.state import Hold, Overridden, WorkflowState
 E = TypeVar("E", Action, Audit, Finding, Refusal)
 PAGE = 50
 LARGEST_ID = 2**63 - 1
-_RECENT_ASKS = 2000
 TABLES: dict[type[Action | Audit | Finding | Refusal], sa.Table] = {
     Action: actions,
     Audit: audits,
@@ -258,17 +257,17 @@ class Reader(ABC):
         first = self._value(sa.select(v.id).where(since, left).order_by(v.id).limit(1))
         return Action.model_validate(rows[0]) if first == verdict.id else None
 
-    def open_asks(self, key: WorkflowKey | None = None, *, limit: int = PAGE) -> list[Verdict]:
+    def open_asks(self) -> list[Verdict]:
         """The oldest first."""
-        return self._verdicts(_still(verdicts, schema.open_asks, key, limit))
+        return self._verdicts(_still(verdicts, schema.open_asks, None, PAGE))
 
     def holds(self, key: WorkflowKey | None = None, *, limit: int = PAGE) -> list[Finding]:
         """The oldest first."""
         return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.holds, key, limit))]
 
-    def flags(self, *, limit: int = PAGE) -> list[Finding]:
+    def flags(self) -> list[Finding]:
         """The review queue, the oldest first."""
-        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.review_queue, None, limit))]
+        return [Finding.model_validate(row) for row in self._rows(_still(findings, schema.review_queue, None, PAGE))]
 
     def backlog(self, project: str | None = None, workflow: str | None = None) -> Backlog:
         def count(view: sa.TableClause, what: sa.ColumnElement[Any]) -> int:
@@ -314,38 +313,6 @@ class Reader(ABC):
         if row.subjects and row.mode:
             found["subject"] = self._subject_in(row.key, row.mode)
         return WorkflowState(canon, row, lineage, **found)
-
-    def has_gated(self, run: Scope, key: WorkflowKey) -> bool:
-        """Whether this attempt at a flow run used a workflow, or an earlier one left it held or with an ask open."""
-        v = verdicts.c
-        query = sa.select(v.lineage).where(v.flow_run_id == run.id, in_chain(verdicts, key)).order_by(v.id.desc())
-        last = self._rows(query.limit(2))  # the very last may be a person's override of an earlier attempt's block
-        if any(run in load_lineage(row["lineage"]) for row in last):
-            return True
-        row = self.workflow_row(key)
-        return bool(last and (row.holds or row.asks))
-
-    def workflows_of(self, run: Scope, project: str) -> Iterator[str]:
-        """Those that it ``has_gated``. Each is found by one step in an index, however many verdicts it has."""
-        first = sa.select(sa.func.min(verdicts.c.workflow)).where(verdicts.c.flow_run_id == run.id)
-        workflow = ""
-        while workflow := self._value(first.where(verdicts.c.workflow > workflow)):
-            if self.has_gated(run, WorkflowKey(project, workflow)):
-                yield workflow
-
-    def encumbered(self, run: Scope) -> list[WorkflowRow]:
-        """The workflows that are held or have an ask open, and were last moved within any attempt at this run."""
-        names = sa.union(sa.select(schema.holds.c.workflow), sa.select(schema.open_asks.c.workflow))
-        query = sa.select(workflows).where(workflows.c.name.in_(names), workflows.c.moved_by.contains(run.id))
-        return [WorkflowRow(**row) for row in self._rows(query)]
-
-    def approvals_asked_within(self, run: Scope, project: str) -> list[tuple[str, Lineage]]:
-        """The workflow and the runs of each recent ask that the gate opened in any attempt at this run."""
-        v = verdicts.c
-        recent = sa.select(v.id).where(v.ask_id == v.id).order_by(v.id.desc()).limit(_RECENT_ASKS).correlate(None)
-        query = sa.select(v.workflow, v.lineage).where(v.id.in_(recent), v.ask_kind == "approval")
-        rows = self._rows(query.where(v.project == project, v.lineage.contains(run.id)).order_by(v.id))
-        return [(row["workflow"], load_lineage(row["lineage"])) for row in rows]
 
     def canon(self, digest: str) -> Canon:
         rows = self._rows(sa.select(canons).where(canons.c.digest == digest))

@@ -121,9 +121,10 @@ def test_but_not_if_another_run_has_moved_the_workflow(ask):
 def test_the_ledger_tells_which_workflows_a_run_left_with_an_ask_open(ask, ledger):
     retry, other = Scope("flow", "run", 2), Scope("flow", "other", 2)
     asked = ask(PLAN, HANDOFF, attempt=1)
-    assert (ledger.encumbered(retry), ledger.encumbered(other)) == ([ledger.workflow_row(key_of(ledger, "w"))], [])
+    assert ledger.flow_runs.encumbered(retry) == [ledger.workflow_row(key_of(ledger, "w"))]
+    assert ledger.flow_runs.encumbered(other) == []
     captain.rule(ledger, asked.id, approved=True, by="Ann")
-    assert ledger.encumbered(retry) == []
+    assert ledger.flow_runs.encumbered(retry) == []
 
 
 def test_a_hold_and_an_open_ask_survive_a_restart(ask, gatekeeper, ledger):
