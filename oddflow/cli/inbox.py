@@ -10,7 +10,6 @@ from oddflow.export import excerpt, excerpt_of_lines, shortfalls, title_of
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import PAGE
 from oddflow.people.inbox import SECTIONS, InboxItem, Section, Ticket, item, waiting
-from oddflow.projects.canons import Projects
 from oddflow.workflow.entries import Finding
 
 FINDING_HEADERS = ("Id", "Verdict", "Workflow", "Severity", "Prerequisite", "Found by", "Claim", "Evidence")
@@ -24,7 +23,7 @@ def inbox(*, project: str | None = None, limit: Limit = None, database_url: Data
         project: Only those of this project.
     """
     ledger = Ledger(database_url, "read")
-    lists = _Lists(ledger, project and Projects(ledger).named(project).name, limit or PAGE)
+    lists = _Lists(ledger, project and ledger.known_project(project).name, limit or PAGE)
     lists.asks()
     for show in (lists.findings, lists.turns, lists.blocks):
         say("")

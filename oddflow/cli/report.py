@@ -9,7 +9,6 @@ from oddflow.errors import InvalidRequest, NotFound
 from oddflow.language.masking import mask_name
 from oddflow.ledger.filters import Filter
 from oddflow.ledger.ledger import Ledger
-from oddflow.projects.canons import Projects
 from oddflow.report.page import write_report
 
 
@@ -48,7 +47,7 @@ def report(
 def _refuse_unknown_names(ledger: Ledger, wanted: Filter) -> None:
     """Or a slip of the pen would give a report in which nothing is amiss."""
     if wanted.project:
-        Projects(ledger).named(wanted.project)
+        ledger.known_project(wanted.project)
     if wanted.workflow:
         having = ledger.projects_with(wanted.workflow) or ledger.projects_with(mask_name(wanted.workflow))
         if not any(wanted.project in (None, each.name) for each in having):

@@ -21,7 +21,7 @@ from oddflow.workflow.standing import Standing
 
 def _chosen(keeper: Keeper, project: str = "") -> str | None:
     name = Filter.parse(project=project).project
-    return name and keeper.projects.named(name).name
+    return name and keeper.ledger.known_project(name).name
 
 
 ChosenProject = Annotated[str | None, Depends(_chosen)]
@@ -53,7 +53,7 @@ def rules_of(keeper: Gatekeeper, project: str | None) -> ProjectRules:
         return ProjectRules(here.row.project or None, here.canon, proofs)
     recent = keeper.ledger.page(Filter(project=project), limit=5)
     proofs = next((verdict.configured_proofs for verdict in recent if verdict.configured_proofs), {})
-    return ProjectRules(project, keeper.projects.canon(keeper.projects.named(str(project))), proofs)
+    return ProjectRules(project, keeper.projects.canon(keeper.ledger.known_project(str(project))), proofs)
 
 
 def find_workflow(keeper: Gatekeeper, name: str, project: str | None) -> WorkflowKey:

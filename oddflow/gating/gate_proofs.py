@@ -116,5 +116,5 @@ def _links_prover(projects: Projects, canon: Canon, crossing: Verdict, name: str
         answers.append(projects.ledger.verdict(crossing.carried[name]))
     text = "\n".join(f"{each.request}\n{each.context or ''}" for each in answers)
     is_null = any(each.null for each in answers[-1].prerequisites if each.id == name)
-    source = projects.source(projects.named(str(crossing.project)))
+    source = projects.source(projects.ledger.known_project(str(crossing.project)))
     return LinksProver(configured_knowledge_base(read_settings(), source, canon), text, is_null)

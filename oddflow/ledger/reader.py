@@ -228,6 +228,12 @@ class Reader(ABC):
     def project(self, name: str) -> ProjectRow | None:
         return next(map(ProjectRow.of, self._rows(_PROJECT, name=name.strip().lower())), None)
 
+    def known_project(self, name: str) -> ProjectRow:
+        project = self.project(name)
+        if project is None:
+            raise NotFound(f"The ledger has no project {name!r}. 'oddflow projects list' shows those that it has.")
+        return project
+
     def projects(self, **equal: str | None) -> list[ProjectRow]:
         return list(map(ProjectRow.of, self._rows(sa.select(projects).filter_by(**equal).order_by(projects.c.name))))
 

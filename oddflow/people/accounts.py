@@ -10,7 +10,6 @@ from oddflow.errors import InvalidRequest, NotFound
 from oddflow.ledger.accounts import Account, Role
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
-from oddflow.projects.canons import Projects
 from oddflow.workflow.row import WHOLE_LEDGER
 
 _GROUP = re.compile(r"\w[\w .-]{0,99}")
@@ -34,7 +33,7 @@ def add(
         raise InvalidRequest("An agent's key is for one project. Name it with --project.")
     if role == "viewer" and project is not None:
         raise InvalidRequest("A viewer reads every project, and asks in none. Leave --project out.")
-    project = project and Projects(ledger).named(project).name
+    project = project and ledger.known_project(project).name
     with ledger.write(WHOLE_LEDGER) as writer:
         for known in writer.accounts():
             if known.could_pass_for(name):

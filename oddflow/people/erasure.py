@@ -9,7 +9,6 @@ from oddflow.ledger import erasure
 from oddflow.ledger.erasure import Choice, Erased
 from oddflow.ledger.filters import read_moment
 from oddflow.ledger.ledger import Ledger
-from oddflow.projects.canons import Projects
 from oddflow.workflow.row import WorkflowKey
 
 
@@ -35,7 +34,7 @@ def erase(
     named = {"verdicts": ids, "refusals": refusals, "actions": actions}
     choice = _choice(ledger, {table: chosen for table, chosen in named.items() if chosen}, workflow, older_than)
     if project is not None:
-        choice = choice._replace(project=Projects(ledger).named(project).name)
+        choice = choice._replace(project=ledger.known_project(project).name)
     workflows = erasure.workflows_in(ledger, choice)
     sharing_the_name = sorted({key.project for key in workflows})
     if workflow is not None and len(sharing_the_name) > 1:

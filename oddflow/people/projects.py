@@ -38,7 +38,7 @@ def move(ledger: Ledger, name: str, canon: str, *, by: str) -> ProjectRow:
     """Its workflows go with it, with their modes and holds."""
     location = _readable(canon)
     with ledger.write(WHOLE_LEDGER) as writer:
-        before = _known(writer, name)
+        before = writer.known_project(name)
         project = replace(before, canon=location, folder=_folder_of(location) or before.folder, is_named=True)
         writer.save_project(project)
         moved = f"Moved the canon of the project {project.name} from {before.canon or 'nowhere'} to {location}."
@@ -49,10 +49,10 @@ def move(ledger: Ledger, name: str, canon: str, *, by: str) -> ProjectRow:
 def trust(ledger: Ledger, name: str, prerequisite: str, keys: Sequence[str], *, by: str) -> str:
     """From now on only these keys' proofs of the prerequisite count, or anyone's if none is given. Says which."""
     prerequisite = clean_name("prerequisite", prerequisite).lower()
-    if keys and unused(Projects(ledger).canon(_known(ledger, name)), [prerequisite]):
+    if keys and unused(Projects(ledger).canon(ledger.known_project(name)), [prerequisite]):
         raise InvalidRequest(f"No transition of that project's canon needs {prerequisite}.")
     with ledger.write(WHOLE_LEDGER) as writer:
-        project = _known(writer, name)
+        project = writer.known_project(name)
         names = sorted({_key_of(writer, project, key) for key in keys})
         trusted = {other: each for other, each in project.trusted.items() if other != prerequisite}
         if names:
@@ -66,19 +66,12 @@ def trust(ledger: Ledger, name: str, prerequisite: str, keys: Sequence[str], *, 
 
 def share(ledger: Ledger, name: str, workflow: str, keys: Sequence[str], *, by: str) -> str:
     """These keys, and no others, may then act on the workflow beside the one that began it. Says which."""
-    project = _known(ledger, name)
+    project = ledger.known_project(name)
     names = sorted({key if key == EVERY_KEY else _key_of(ledger, project, key) for key in keys})
     whom = "every key of the project" if EVERY_KEY in names else ", ".join(names) or "no other key"
     with ledger.write(WorkflowKey(project.name, clean_name("workflow", workflow))) as writer:
         writer.add_action("share", actor=by, reason=f"It is shared with {whom}.", shared_with="\n".join(names))
     return f"{workflow} is shared with {whom}."
-
-
-def _known(reader: Reader, name: str) -> ProjectRow:
-    project = reader.project(name)
-    if project is None:
-        raise NotFound(f"The ledger has no project {name!r}. 'oddflow projects list' shows those that it has.")
-    return project
 
 
 def _key_of(reader: Reader, project: ProjectRow, key: str) -> str:

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 from oddflow.canon.model import Canon
 from oddflow.canon.sources import Source, open_source
 from oddflow.canon.tiers import LiveCanon, minimal_canon
-from oddflow.errors import NotFound
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.records import ProjectRow
 from oddflow.settings import read_settings
@@ -17,12 +16,6 @@ class Projects:
         self.ledger = ledger
         self._own = own
         self._live: dict[str, LiveCanon] = {}
-
-    def named(self, name: str) -> ProjectRow:
-        project = self.ledger.project(name)
-        if project is None:
-            raise NotFound(f"The ledger has no project {name!r}. 'oddflow projects list' shows those that it has.")
-        return project
 
     def canon(self, project: ProjectRow, *, fresh: bool = False) -> Canon:
         """The one that serves now. With ``fresh``, wait for its source to answer."""

@@ -41,7 +41,7 @@ class OneProject:
     canon: Canon | None = None
 
     def of(self, workflow: str | None, *, create: bool = False) -> Home:
-        project = self.projects.named(self.name)
+        project = self.projects.ledger.known_project(self.name)
         return Home(project, self.canon or self.projects.canon(project))
 
 
