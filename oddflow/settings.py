@@ -20,7 +20,7 @@ class Settings(BaseModel):
     canon_token: SecretStr | None = None
     canon_refresh: float = Field(5, gt=0, le=86_400)
     workflow: str | None = None
-    hook_notes: str | None = None
+    hook_notes: str | None = None  # agents/hooks/places.py reads it, since a hook call cannot wait for pydantic
     hook_idle: float = Field(300, gt=0, le=86_400)
     block: str | None = None
     knowledge_base: str | None = Field(None, repr=False)

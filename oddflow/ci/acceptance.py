@@ -3,18 +3,15 @@
 It is part of the result that the job reports, and no override: it lasts for one run, and gives a key no new power.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Self
 
 from oddflow.ci.base_commit import BaseCommit
-from oddflow.engine.proof import Code, Proof
+from oddflow.engine.proof import GIT_ID, Code, Proof
 from oddflow.engine.request import clean_name
 from oddflow.errors import InvalidRequest
 from oddflow.proofs.repository import changed_files, code_at
 from oddflow.proofs.suite import wording
-
-_WHOLE_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -28,7 +25,7 @@ class Acceptance:
         commit = commit.strip().lower()
         if not commit:
             return None
-        if not _WHOLE_ID.fullmatch(commit):
+        if not GIT_ID.fullmatch(commit):
             raise InvalidRequest("--accept-tests takes the whole id of the commit that the reviewer saw.")
         if not by.strip():
             raise InvalidRequest("With --accept-tests, name the reviewer in --by.")

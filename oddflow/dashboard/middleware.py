@@ -8,8 +8,9 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import RedirectResponse
 
 from oddflow.dashboard import problems, sign_in
-from oddflow.dashboard.access import Access, NotSignedIn, bearer_token
+from oddflow.dashboard.access import Access, NotSignedIn
 from oddflow.errors import OddflowError
+from oddflow.service.admission import bearer_token
 
 _MOST_BODY_BYTES = 7_000_000  # a request and its context at their limit, percent-encoded
 _OPEN_TO_ALL = ("/healthz", "/sign-in")

@@ -1,5 +1,6 @@
 """What came of looking into a prerequisite, and which code was looked at."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,6 +13,8 @@ Result = Literal["passed", "failed", "error"]
 """``error``: it gave no answer, as after an exception or a timeout."""
 Trouble = Literal["timed out", "not configured", "cannot start", "tests changed", "code changed", "awaits approval"]
 """The ways of not passing that call for something other than mending the code."""
+GIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+"""The whole id of a commit or a tree, in SHA-1 or SHA-256."""
 
 
 @dataclass(frozen=True, slots=True)

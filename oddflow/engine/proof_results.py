@@ -46,22 +46,25 @@ def given(results: Mapping[str, bool], canon: Canon) -> list[Proof]:
 
 def by_id(proofs: Mapping[str, T], canon: Canon) -> dict[str, T]:
     """A proof under a misspelt id would never count. Only a stand-in for the real canon may lack the id."""
-    if not isinstance(proofs, Mapping):
-        raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
-    named = {str(name).strip().lower(): proof for name, proof in proofs.items()}
+    named = _with_plain_ids(proofs)
     if not canon.warning and (unknown := unused(canon, named)):
         raise InvalidRequest(f"There is a proof for {unknown[0]!r}, but no transition of canon needs that.")
     return named
 
 
 def functions_by_id(proofs: Mapping[str, T]) -> dict[str, T]:
-    if not isinstance(proofs, Mapping):
-        raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
+    named = _with_plain_ids(proofs)
     for name, function in proofs.items():
         if not callable(function):
             kind = type(function).__name__
             raise InvalidRequest(f"The proof for {name} must be a function, not {kind}. Do not call it.")
-    return {str(name).strip().lower(): function for name, function in proofs.items()}
+    return named
+
+
+def _with_plain_ids(proofs: Mapping[str, T]) -> dict[str, T]:
+    if not isinstance(proofs, Mapping):
+        raise InvalidRequest("Give proofs as a mapping from the id of a prerequisite to its proof.")
+    return {str(name).strip().lower(): proof for name, proof in proofs.items()}
 
 
 def unused(canon: Canon, ids: Iterable[str]) -> tuple[str, ...]:

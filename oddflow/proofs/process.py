@@ -19,6 +19,7 @@ from oddflow.engine.proof import Proof, Result, Trouble
 from oddflow.proofs.environment import secret_values, without_values
 from oddflow.proofs.prover import COLOUR
 
+NEEDS_POSIX = "a command as a proof needs Linux or macOS, or WSL on Windows"
 _KEPT_BYTES = 65_536
 _GLANCE = 0.05
 _DRAIN = 0.5
@@ -43,7 +44,7 @@ class Ended(NamedTuple):
 def run(command: Sequence[str], folder: Path, environment: Mapping[str, str], timeout: float) -> Ended:
     """The output holds none of the secrets in that environment."""
     if os.name != "posix":
-        return Ended("error", "a command as a proof needs Linux or macOS, or WSL on Windows", trouble="cannot start")
+        return Ended("error", NEEDS_POSIX, trouble="cannot start")
     if not folder.is_dir():
         return Ended("error", "the folder in which it runs does not exist", trouble="cannot start")
     mark = uuid.uuid4().hex

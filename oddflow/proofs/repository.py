@@ -87,9 +87,9 @@ def code_at(folder: Path | str, ref: str, environment: Mapping[str, str] = os.en
     return Code(str(git.top), tree_of(git, commit), commit, repository=_remote(git))
 
 
-def changed_files(one: Code, other: Code, environment: Mapping[str, str] = os.environ) -> list[str]:
+def changed_files(one: Code, other: Code) -> list[str]:
     """From the top of the repository. Raises ``GitFailed`` if git no longer holds either tree."""
-    return [change.path for change in deep_changes(git_of(other, environment), one.tree, other.tree)]
+    return [change.path for change in deep_changes(git_of(other, os.environ), one.tree, other.tree)]
 
 
 def with_changes(began: Code, before: Code, after: Code, environment: Mapping[str, str] = os.environ) -> Code:

@@ -17,9 +17,17 @@ _MINUTE = 60
 _SMALL = 65_536
 
 
+def bearer_token(request: Request) -> str:
+    """Empty if the request has none."""
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return ""
+    return value.strip()
+
+
 def key_of(request: Request) -> str:
-    scheme, _, key = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not key.strip():
+    key = bearer_token(request)
+    if not key:
         raise HTTPException(401, "Send a key as 'Authorization: Bearer KEY'.", {"WWW-Authenticate": "Bearer"})
     if not _came_safely(request):
         raise HTTPException(
@@ -27,7 +35,7 @@ def key_of(request: Request) -> str:
             "That key came over plain HTTP, so have it replaced, and use https. "
             "A proxy that ends TLS must send 'X-Forwarded-Proto: https'.",
         )
-    return key.strip()
+    return key
 
 
 def _came_safely(request: Request) -> bool:

@@ -1,10 +1,9 @@
 """What the holder of a key may do."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
-from oddflow.engine.proof import Code
+from oddflow.engine.proof import GIT_ID, Code
 from oddflow.errors import InvalidRequest, NotAllowed
 from oddflow.gating.judgement import Identity
 from oddflow.gating.local import LocalGate
@@ -17,7 +16,6 @@ from oddflow.projects.homes import OneProject
 _LONGEST_FACTS = 100_000
 _MOST_PROOFS = 100
 _MOST_RUNS = 100
-_OF_GIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def check_facts(argument: Any) -> None:
 
 def _check_ids(*states: Code | None) -> None:
     ids = [id for code in states if code for id in (code.tree, code.commit) if id is not None]
-    _require(all(map(_OF_GIT.fullmatch, ids)), "code")
+    _require(all(map(GIT_ID.fullmatch, ids)), "code")
 
 
 def _require(is_sound: bool, what: str) -> None:

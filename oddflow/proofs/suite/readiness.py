@@ -15,7 +15,7 @@ _TIMEOUT = 20
 def obstacle(suite: Suite) -> str | None:
     """Why it cannot start, as a clause. ``None`` if nothing is seen to stop it."""
     if os.name != "posix":
-        return "a command as a proof needs Linux or macOS, or WSL on Windows"
+        return process.NEEDS_POSIX
     if not suite.folder.is_dir():
         return f"the folder {suite.folder} does not exist"
     missing = _missing(suite.command, suite.folder, suite.environment)
