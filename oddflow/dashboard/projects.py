@@ -12,7 +12,6 @@ from oddflow.gatekeeper import Gatekeeper
 from oddflow.gating.judgement import Identity
 from oddflow.gating.local import LocalGate
 from oddflow.gating.protocol import Asker
-from oddflow.language.masking import mask
 from oddflow.ledger.filters import Filter
 from oddflow.projects.homes import OneProject
 from oddflow.workflow.row import WorkflowKey
@@ -49,8 +48,7 @@ def rules_of(keeper: Gatekeeper, project: str | None) -> ProjectRules:
     if project is None and not here.row.project and here.canon.location is None:
         project = next((verdict.project for verdict in keeper.ledger.page(Filter(), limit=1)), None)
     if project in (None, here.row.project):
-        proofs = {id: mask(str(setting)) for id, setting in client.config.proofs.items()}
-        return ProjectRules(here.row.project or None, here.canon, proofs)
+        return ProjectRules(here.row.project or None, here.canon, client.configured_proofs)
     recent = keeper.ledger.page(Filter(project=project), limit=5)
     proofs = next((verdict.configured_proofs for verdict in recent if verdict.configured_proofs), {})
     return ProjectRules(project, keeper.projects.canon(keeper.ledger.known_project(str(project))), proofs)
