@@ -86,9 +86,9 @@ class Listing:
 
 
 def _ids(connection: sa.Connection, wanted: Filter) -> Query:
-    """To tell which of a word's many matches are a small project's, it is cheaper to list that project than to look."""
+    """SQLite would read each of a word's many matches for its project. A small project is cheaper to list."""
     query = matching(connection, sa.select(verdicts.c.id), wanted)
-    if not (wanted.project and Search.read(connection, wanted.search).phrases):
+    if connection.dialect.name != "sqlite" or not (wanted.project and Search.read(connection, wanted.search).phrases):
         return query
     if stats.count(connection, Filter(project=wanted.project), hourly=False).total.verdicts > _SMALL_PROJECT:
         return query

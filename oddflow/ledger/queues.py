@@ -29,7 +29,7 @@ class Queues:
     def unproved(self, project: str | None, limit: int) -> list[int]:
         """Each workflow's last unproved turn, unless later work was proved or accepted. The newest first."""
         r, later = refusals.c, refusals.alias().c
-        is_repeated = sa.exists().where(
+        later_turn = sa.select(later.id).where(
             later.workflow == r.workflow,
             later.project == r.project,
             later.id > r.id,
@@ -38,7 +38,7 @@ class Queues:
         ends_the_work = (_v.finished & (_v.kind == "forward")) | (_v.outcome.concat("") == "no_crossing")
         is_vouched_for = sa.func.coalesce(_v.proved, _v.overridden_by).is_not(None)
         leaves_its_mode = (_v.kind == "forward") & (_v.from_mode == r.mode)
-        is_made_good = sa.exists().where(
+        later_proof = sa.select(_v.id).where(
             _v.workflow == r.workflow,
             _v.project == r.project,
             _v.seq > r.seq,
@@ -46,10 +46,9 @@ class Queues:
             _v.transition.concat("").is_not(None),
             ends_the_work | (is_vouched_for & leaves_its_mode),
         )
+        is_open = sa.func.coalesce(_looked_up(later_turn), _looked_up(later_proof)).is_(None)
         query = sa.select(r.id).where(r.kind == "unproved", r.workflow.is_not(None), *_of(refusals, project))
-        return [
-            row.id for row in self._rows(query.where(~is_repeated, ~is_made_good).order_by(r.id.desc()).limit(limit))
-        ]
+        return [row.id for row in self._rows(query.where(is_open).order_by(r.id.desc()).limit(limit))]
 
     def blocks(self, project: str | None) -> Iterator[tuple[int, bool]]:
         """The last block of each crossing that a workflow has tried since it last moved, the newest first.
@@ -60,11 +59,13 @@ class Queues:
         is_under_minimal = (_v.governance_source == "minimal") & _w.governed_by.is_not(None)
         is_doubtful = (_w.holds > 0) | (_w.asks > 0) | is_under_minimal | _v.canon_digest.in_(with_approvers)
         is_unsettled = (_v.recorded_at >= _w.blocked_since) | _v.finished  # later proofs may have passed
+        in_its_workflow = sa.select(sa.case((is_doubtful, 1), else_=0)).select_from(workflows).correlate(verdicts)
+        in_its_workflow = in_its_workflow.where(_w.name == _v.workflow, _w.project == _v.project, is_unsettled)
+        has_not_moved = (_v.seq > sa.func.coalesce(_w.moved_seq, 0)) & (_v.from_mode == _w.mode)
+        doubt = _looked_up(in_its_workflow.where(has_not_moved))
         query = (
-            sa.select(_v.id, _v.ask_id, is_doubtful, _v.project, _v.workflow, _v.transition)
-            .join_from(verdicts, workflows, (_v.workflow == _w.name) & (_v.project == _w.project))
-            .where(_v.outcome == "blocked", _v.seq > sa.func.coalesce(_w.moved_seq, 0), _v.from_mode == _w.mode)
-            .where(_v.erased_at.is_(None), is_unsettled, *_of(verdicts, project))
+            sa.select(_v.id, _v.ask_id, doubt, _v.project, _v.workflow, _v.transition)
+            .where(_v.outcome == "blocked", _v.erased_at.is_(None), doubt.is_not(None), *_of(verdicts, project))
             .order_by(_v.id.desc())
             .limit(_BATCH)
         )
@@ -83,6 +84,11 @@ class Queues:
     def _rows(self, query: Query) -> "Sequence[sa.Row[*tuple[Any, ...]]]":
         with self._database.reading() as connection:
             return connection.execute(query).all()
+
+
+def _looked_up(query: "sa.Select[int]") -> sa.ColumnElement[int]:
+    """Row by row. Given a join, PostgreSQL misjudges how few rows are needed, and reads whole tables."""
+    return query.limit(1).scalar_subquery()
 
 
 def _of(table: sa.FromClause, project: str | None) -> list[sa.ColumnElement[bool]]:

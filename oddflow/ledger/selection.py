@@ -26,7 +26,9 @@ def matching(connection: sa.Connection, query: Query, wanted: Filter) -> Query:
 
 def _matching(connection: sa.Connection, query: Query, wanted: Filter, search: Search) -> Query:
     narrow = _is_narrow(wanted)
-    conditions = [*within(verdicts, wanted), *facets(connection, verdicts, wanted, unindexed=narrow)]
+    hides_project = narrow and not wanted.workflow and connection.dialect.name == "sqlite"
+    conditions = list(within(verdicts, wanted, unindexed=hides_project))
+    conditions += facets(connection, verdicts, wanted, unindexed=narrow)
     if wanted.flow_run:
         conditions.append(_v.flow_run_id == wanted.flow_run)
     if wanted.digest:
@@ -39,10 +41,10 @@ def _matching(connection: sa.Connection, query: Query, wanted: Filter, search: S
     return query.where(*conditions, *search.conditions(connection))
 
 
-def within(table: sa.FromClause, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+def within(table: sa.FromClause, wanted: Filter, *, unindexed: bool = False) -> Iterator[sa.ColumnElement[bool]]:
     """The conditions on the columns that every kind of entry has."""
     if wanted.project:
-        yield _column(table.c.project, bool(wanted.flow_run or wanted.search or wanted.commit)) == wanted.project
+        yield _column(table.c.project, unindexed) == wanted.project
     if wanted.workflow:
         yield of_workflow(table, wanted.workflow)
     if wanted.since:

@@ -90,8 +90,8 @@ def test_a_double_click_decides_one_item(keeper, sign_in, script, second_click):
         box = approve.bounding_box()  # the worst case: the next item's button has come under the pointer
         page.mouse.click(box["x"] + 5, box["y"] + 5)
     expect(page.get_by_role("status")).to_contain_text("Ann approved ask 1")
-    open_inbox(page)
-    assert [ruling.verdict_id for ruling in keeper.ledger.entries(Action)] == [1]
+    page.reload()
+    assert [ruling.verdict_id for ruling in keeper.ledger.entries(Action, action="ruling")] == [1]
 
 
 def test_whoever_comes_second_learns_who_decided_and_keeps_their_text(keeper, sign_in):

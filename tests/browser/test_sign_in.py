@@ -54,7 +54,7 @@ def test_a_link_with_a_token_keeps_its_query_and_loses_the_token(open_tab, addre
     page = open_tab(address)
     page.goto(f"/blocked?token={TOKEN}&since=7d")
     assert page.url == f"{address}/blocked?since=7d"
-    expect(page.get_by_label("Your token")).to_contain_text("it still works")
+    expect(page.get_by_label("About that link")).to_contain_text("it still works")
     page.goto("/blocked?token=outdated&since=2d")
     expect(page.get_by_role("alert")).to_contain_text("Nobody has that token")
     page.get_by_role("link", name="Go on with that").click()
