@@ -209,3 +209,11 @@ def test_copilot_is_gated_once_by_its_own_hooks_and_claudes(modules, cli, oddflo
         assert "is refused in planning" in copilot.run(copilot.write(f"early{number}.txt", ""))[1]
     assert FAILURE in copilot.run(*story(copilot))[5]
     assert [verdict.mode for verdict in oddflow_sandbox.verdicts] == ["execution", "execution", "completion"]
+
+
+def test_codex_is_gated_in_a_subfolder(modules, hook, monkeypatch):
+    make_repository()
+    hook(codex := Codex(modules))
+    Path("sub").mkdir()
+    monkeypatch.chdir("sub")
+    assert "is refused in planning" in codex.run(codex.write("early.txt", "Too soon.\n"))[1]

@@ -158,7 +158,7 @@ def test_lost_notes_forgive_no_change_of_the_rules(hooks, cli):
     Path("oddflow.toml").write_text(LAX)
     shutil.rmtree(Path.home() / ".oddflow/hooks")
     assert "oddflow hook accept" in shown(hooks.stop())
-    assert hooks.write().code == 2
+    assert hooks.write().code == hooks.run(f"oddflow gate --workflow {hooks.workflow} Done.").code == 2
     cli("hook", "accept")
     assert hooks.write() == SILENCE
 
@@ -195,6 +195,15 @@ def test_a_turn_that_ends_while_a_helper_works_completes_nothing(hooks):
     assert hooks.write() == hooks.write("check.py", "") == SILENCE
     hooks.prompt("<task-notification>")
     assert "the tests were changed" in hooks.stop().err
+
+
+def test_a_claim_beside_a_background_command_is_proved_now_and_again_when_that_reports(hooks):
+    running = [{"id": "b", "type": "shell", "status": "running"}]
+    hooks.tool("Bash", command="make", run_in_background=True)
+    assert "not complete" in shown(hooks.stop(background_tasks=running))
+    spoil()
+    hooks.prompt("<task-notification>")
+    assert hooks.stop().code == 2
 
 
 def test_an_agent_that_changed_nothing_is_not_sent_back_again(hooks):

@@ -1,9 +1,15 @@
 """What the words with which an agent ends its turn ask or claim."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 
+from oddflow.canon.model import Transition
+from oddflow.engine.decision import evaluate
 from oddflow.engine.verdict import Verdict
 from oddflow.language.markdown import Message
+from oddflow.workflow import order
+from oddflow.workflow.state import WorkflowState
 
 _ITEM = r"(?:[-*+|]|\(?\w[.)])\s"
 _QUESTION = re.compile(r"(?<![^.!?\n])[^.!?\n]*\?(?=[\s*_)]|$)")
@@ -20,6 +26,57 @@ _HEDGE = re.compile(
     re.IGNORECASE,
 )
 _CLOSING = 2000
+
+
+@dataclass
+class ClosingWords:
+    text: str
+    state: WorkflowState
+    follow_changes: bool
+
+    @cached_property
+    def heard(self) -> Verdict:
+        """What canon makes of them."""
+        return evaluate(self.text, self.state.canon, current=self.state.mode)
+
+    @cached_property
+    def finishing(self) -> Transition | None:
+        """The crossing that a claim of completion asks for."""
+        return order.finishing(self.state.canon, self.state.working_mode)
+
+    @cached_property
+    def mode_asked_for(self) -> str:
+        return (mode_asked_for(self.text) or "").lower()
+
+    @property
+    def ask_to_finish(self) -> bool:
+        row = self.finishing
+        return row is not None and self.mode_asked_for in (row.key, row.to_mode)
+
+    @cached_property
+    def insist(self) -> bool:
+        """Whether a failed proof plainly contradicts them."""
+        return self.ask_to_finish or claims_that_tests_pass(self.text)
+
+    @cached_property
+    def claim_completion(self) -> bool:
+        """In any mode."""
+        row = self.finishing
+        if row is None:
+            return False
+        heard = self.heard
+        if not row.is_offered_in(self.state.mode):
+            heard = evaluate(self.text, self.state.canon, current=row.from_mode)
+        return self.insist or heard.to_mode == row.to_mode
+
+    @cached_property
+    def are_a_question(self) -> bool:
+        return not self.mode_asked_for and turns_to_the_person(self.text, self.heard, changed=self.follow_changes)
+
+    @property
+    def are_an_ask(self) -> bool:
+        """Whether canon takes that question for one."""
+        return self.are_a_question and bool(self.heard) and self.heard.kind == "escalation"
 
 
 def turns_to_the_person(message: str, heard: Verdict, *, changed: bool) -> bool:

@@ -29,6 +29,7 @@ from oddflow.errors import OddflowError
 from oddflow.language.masking import mask
 from oddflow.settings import read_settings
 from oddflow.tools.policy import Project, changes_things
+from oddflow.tools.reserved import asks_the_gate
 from oddflow.workflow.entries import Refused
 
 T = TypeVar("T")
@@ -170,5 +171,6 @@ def _must_be_refused(event: Event, client: Client, config: Config) -> bool:
     project = Project(Path(), Path(), also_reading=tuple(config.agents.reading_commands))
     with suppress(Exception):
         use = tool_use(ToolCall(event.tool_name, event.tool_kind(client), event.tool_input), project)
-        return event.is_plan(client) or changes_things(use, project)
+        asks = use.script is not None and any(map(asks_the_gate, use.script.commands))  # by rules that are in doubt
+        return asks or event.is_plan(client) or changes_things(use, project)
     return True

@@ -85,7 +85,7 @@ class PinnedRules:
             return ""
         return (
             f"The rules ({' and '.join(self.changed)}) changed during an agent's turn, so the earlier ones go on "
-            f"judging. Restore them, or accept the new with '{ACCEPT}'."
+            f"judging. Restore them, or accept the new with '{ACCEPT}' in {self._project}."
         )
 
     def take_over(self) -> None:

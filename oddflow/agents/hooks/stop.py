@@ -1,15 +1,12 @@
 """The end of a turn: prove what has changed, then show the person the result, or send the agent back."""
 
-from functools import cached_property
-
-from oddflow.agents.hooks import closing_words
 from oddflow.agents.hooks.answers import Answer, refuse
+from oddflow.agents.hooks.closing_words import ClosingWords
 from oddflow.agents.hooks.conversation import Conversation
 from oddflow.agents.hooks.events import Event
 from oddflow.agents.hooks.notes import Turn, Visit, digest
 from oddflow.agents.hooks.results import failures_of, is_beyond_the_agent, one_line
 from oddflow.agents.hooks.worktree import Worktree
-from oddflow.engine.decision import evaluate
 from oddflow.engine.request import MAX_TEXT_BYTES
 from oddflow.engine.verdict import Verdict
 from oddflow.errors import InvalidRequest
@@ -45,10 +42,7 @@ class _Ending:
         self._turn = turn = conversation.notes.read()
         self._here = conversation.folder_at(event.cwd)
         self._helpers = event.helpers
-        self._words = event.closing_words()
-        self._text = _new_words(self._words, turn)
-        self._mode_asked_for = (closing_words.mode_asked_for(self._text) or "").lower()
-        self._finishing = order.finishing(state.canon, state.working_mode)
+        self._message = event.closing_words()
         # An agent that has never had the means to change anything has not. It was the person, or another agent.
         self._had_the_means = turn.has_acted or bool(state.row.moved_seq)
         self._changed = conversation.changed_since(turn.visits) if self._had_the_means else []
@@ -56,10 +50,11 @@ class _Ending:
         self._has_run = any(visit.ran for visit in turn.visits.values())
         turn.due = list(dict.fromkeys([*turn.due, *self._changed]))
         turn.unfinished = list(dict.fromkeys([*turn.unfinished, *turn.due]))
+        self._words = ClosingWords(_new_words(self._message, turn), state, follow_changes=bool(turn.due))
 
     def answer(self) -> Answer:
         crossing = Answer()
-        if self._mode_asked_for and not self._asks_to_finish and not self._state.asks:
+        if self._words.mode_asked_for and not self._words.ask_to_finish and not self._state.asks:
             crossing = self._cross()
         if crossing.refusal:
             return crossing
@@ -68,15 +63,15 @@ class _Ending:
             return answer
         if self._state.asks:
             return answer.noting(crossing.notice).noting(_waiting(self._state.asks[0].id))
-        if self._is_question and self._heard and self._heard.kind == "escalation":
-            self._conversation.cross(Request(text=self._text, to=self._heard.transition, is_question=True))
+        if self._words.are_an_ask:
+            self._conversation.cross(Request(text=self._words.text, to=self._words.heard.transition, is_question=True))
         return answer.noting(crossing.notice)
 
     def go_on(self, refusal: str) -> None:
         with self._conversation.notes.editing() as turn:
             self._keep(turn)
             turn.is_open = True
-            turn.said = len(self._words), digest(self._words)
+            turn.said = len(self._message), digest(self._message)
             turn.expect_prompt(refusal)
 
     def close(self) -> None:
@@ -109,44 +104,11 @@ class _Ending:
             if self._had_the_means and turn.visits.get(folder) == visit:
                 turn.visits[folder] = Visit(tree=self._conversation.worktree(folder).tree)
 
-    # What the agent's words come to
-
-    @cached_property
-    def _heard(self) -> Verdict:
-        return evaluate(self._text, self._state.canon, current=self._state.mode)
-
-    @property
-    def _asks_to_finish(self) -> bool:
-        row = self._finishing
-        return row is not None and self._mode_asked_for in (row.key, row.to_mode)
-
-    @cached_property
-    def _claims_completion(self) -> bool:
-        row = self._finishing
-        if row is None:
-            return False
-        heard = self._heard
-        if not row.is_offered_in(self._state.mode):
-            heard = evaluate(self._text, self._state.canon, current=row.from_mode)
-        return self._insists or heard.to_mode == row.to_mode
-
-    @cached_property
-    def _insists(self) -> bool:
-        return self._asks_to_finish or closing_words.claims_that_tests_pass(self._text)
-
-    @cached_property
-    def _is_question(self) -> bool:
-        if self._mode_asked_for:
-            return False
-        return closing_words.turns_to_the_person(self._text, self._heard, changed=bool(self._turn.due))
-
-    # The proof
-
     def _due(self) -> list[Worktree]:
         """Those that changed. On a claim, also those that are unproved, or where git may have missed a change."""
         conversation, turn = self._conversation, self._turn
         due = conversation.existing(turn.due)
-        if not due and not self._claims_completion:
+        if not due and not self._words.claim_completion:
             return []
         earlier = conversation.existing(turn.unfinished)
         due = [each for each in earlier if each not in due and each.notes.read().is_unproved] + due
@@ -155,7 +117,7 @@ class _Ending:
         for worktree in conversation.existing([turn.last_folder or self._here, self._here]):
             work = worktree.notes.read()
             may_have_changed = self._has_run or (work.unseen > 0 and self._had_the_means)
-            if work.is_unproved or may_have_changed or self._asks_to_finish:
+            if work.is_unproved or may_have_changed or self._words.ask_to_finish:
                 return [worktree]
         return earlier[-1:] if self._may_finish else []
 
@@ -164,13 +126,13 @@ class _Ending:
         state = self._state
         if self._helpers or state.asks or state.canon.is_final(state.mode):
             return False
-        if self._is_question and (self._heard.kind == "escalation" or not self._claims_completion):
+        if self._words.are_an_ask or (self._words.are_a_question and not self._words.claim_completion):
             return False
-        return self._asks_to_finish or order.has_reached_work(state.canon, state.mode)
+        return self._words.ask_to_finish or order.has_reached_work(state.canon, state.mode)
 
     def _prove(self) -> Answer:
         due = self._due()
-        if not due or self._finishing is None:
+        if not due or self._words.finishing is None:
             return Answer()
         worktree, verdict = self._known(due) or self._request(due, proofs_only=not self._may_finish)
         if verdict.status != "PASS" and not verdict.proofs:
@@ -186,8 +148,8 @@ class _Ending:
         return self._show(worktree, verdict, due)
 
     def _request(self, due: list[Worktree], *, proofs_only: bool) -> tuple[Worktree, Verdict]:
-        assert self._finishing
-        request = Request(text=self._text, to=self._finishing.to_mode, proofs_only=proofs_only)
+        assert self._words.finishing
+        request = Request(text=self._words.text, to=self._words.finishing.to_mode, proofs_only=proofs_only)
         return self._conversation.request(request, due)
 
     def _known(self, due: list[Worktree]) -> tuple[Worktree, Verdict] | None:
@@ -216,15 +178,15 @@ class _Ending:
             return False
         if turn.blocks and (not verdict.missing or (not self._changed and turn.gaps == list(verdict.missing))):
             return False
-        if self._insists:
+        if self._words.insist:
             return True
         failures = failures_of(verdict)
-        if self._is_question or (failures and failures <= set(worktree.notes.read().shown)):
+        if self._words.are_a_question or (failures and failures <= set(worktree.notes.read().shown)):
             return False
         may_act_unseen = turn.has_acted and self._conversation.client.has_open_shells
         if self._changed and (self._has_acted or may_act_unseen) and not self._helpers:
             return True
-        return self._claims_completion and not turn.follows_interruption
+        return self._words.claim_completion and not turn.follows_interruption
 
     def _show(self, worktree: Worktree, verdict: Verdict, due: list[Worktree]) -> Answer:
         if verdict.status != "PASS":
@@ -266,13 +228,11 @@ class _Ending:
         if self._state.canon.is_final(self._state.mode):
             self._state = self._conversation.begin_next_task()
 
-    # A request by message
-
     def _cross(self) -> Answer:
         """The agent is sent on with the verdict, unless it only goes to and fro."""
         conversation, turn = self._conversation, self._turn
         try:
-            verdict = conversation.cross(Request(text=self._text, to=self._mode_asked_for))
+            verdict = conversation.cross(Request(text=self._words.text, to=self._words.mode_asked_for))
             is_permitted, said = bool(verdict), verdict.explain()
         except InvalidRequest as error:
             is_permitted, said = False, str(error)
