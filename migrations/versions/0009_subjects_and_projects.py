@@ -191,6 +191,8 @@ def index_what_goes_by_project() -> None:
     partial_index("verdicts_asking_by_project", "project id ask_id", "ask_id = id")
     partial_index("verdicts_blocked_by_project", "project outcome id", "outcome = 'blocked'")
     partial_index("refusals_unproved", "kind id", "kind = 'unproved'")
+    if not is_sqlite():  # or the planner reads every project's counts to find those of all together
+        op.execute("CREATE STATISTICS verdict_counts_kinds ON project, hourly FROM verdict_counts")
 
 
 def make_old_verdicts_findable() -> None:
