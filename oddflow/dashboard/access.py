@@ -8,7 +8,7 @@ from fastapi import HTTPException, Request
 
 from oddflow.engine.request import clean_name
 from oddflow.errors import LedgerError
-from oddflow.ledger.accounts import Account, Role
+from oddflow.ledger.accounts import Account, Role, hashed
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.sign_ins import SignIn, SignIns
 from oddflow.people import accounts
@@ -55,7 +55,7 @@ class Access:
         return _person(account, token)
 
     def by_sign_in(self, request: Request, secret: str) -> Visitor:
-        digest = accounts.hashed(secret)
+        digest = hashed(secret)
         sign_in = self._unrecorded.get(digest) or self._sign_ins.find(digest)
         if sign_in is None:
             raise NotSignedIn("This dashboard no longer knows your sign-in. It may have been restarted.")
@@ -77,8 +77,8 @@ class Access:
         if self._is_own(token):
             stands_for = self._seal(secret)
         else:
-            stands_for = self._sign_ins.first_token(accounts.hashed(token))
-        digest = accounts.hashed(secret)
+            stands_for = self._sign_ins.first_token(hashed(token))
+        digest = hashed(secret)
         try:
             self._sign_ins.begin(digest, stands_for)
         except LedgerError:
@@ -104,7 +104,7 @@ class Access:
             return "own"
         replacement = accounts.new_token()
         try:
-            is_replaced = self._sign_ins.replace_token(accounts.hashed(token), accounts.hashed(replacement))
+            is_replaced = self._sign_ins.replace_token(hashed(token), hashed(replacement))
         except LedgerError:
             return "unwritable"
         if not is_replaced:
@@ -124,7 +124,7 @@ class Access:
     def _refusal_of(self, token: str) -> NotSignedIn:
         if self._is_in_start_link(token):
             return NotSignedIn("That link has been opened already. Give the token that was printed below it.")
-        token_hash = accounts.hashed(token)
+        token_hash = hashed(token)
         if self._sign_ins.was_replaced(token_hash):
             why = (
                 "That token was opened in a link, so it was replaced. The page that the link led to showed the new one."

@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 from oddflow.dashboard import problems, sign_in
 from oddflow.dashboard.access import Access, NotSignedIn
 from oddflow.errors import OddflowError
+from oddflow.people import accounts
 from oddflow.service.admission import bearer_token
 
 _MOST_BODY_BYTES = 7_000_000  # a request and its context at their limit, percent-encoded
@@ -61,6 +62,8 @@ def _admit(request: Request) -> Response | None:
         return sign_in.begin(request, in_link, problems.address(request), is_in_link=True)
     access: Access = request.app.state.access
     token = in_link or bearer_token(request)
+    if token and path == request.app.openapi_url and accounts.holder_of(request.app.state.gatekeeper.ledger, token):
+        return None  # an agent's key, too, may read how to ask
     if token:
         request.state.visitor = access.by_token(request, token)
     elif not request.state.folder:

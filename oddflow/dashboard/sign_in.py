@@ -17,7 +17,7 @@ from fastapi.responses import RedirectResponse
 
 from oddflow.dashboard.access import Access, NotSignedIn
 from oddflow.dashboard.problems import our_page
-from oddflow.people.accounts import hashed, new_token
+from oddflow.people.accounts import new_token
 
 router = APIRouter()
 _FOLDER = re.compile(r"/in/[0-9a-f]{32}(?=/)")

@@ -95,6 +95,8 @@ class Verdict(Frozen):
     """The name of the key, or the local user."""
     authenticated: bool = False
     """Whether that is a key, which the gate's server checked."""
+    key_owner: str | None = None
+    """The person whose key it was."""
     door: str | None = None
     client: str | None = None
     repository: str | None = None

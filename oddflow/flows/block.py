@@ -43,6 +43,8 @@ def _gate(settings: Settings, folder: str, on_work_pool: bool, on_ledger: bool) 
     secrets = [secret.get_secret_value() if secret else None for secret in (block.database_url, block.api_key)]
     if api_url and not on_ledger:
         return remote_gate(api_url, block.api_key or settings.api_key), secrets
+    if block.api_key and not (api_url or block.database_url):
+        raise ConfigurationError("The block has an api_key, but no api_url, and ODDFLOW_API_URL is not set.")
     database_url = secrets[0] or settings.database_url
     if (on_work_pool or api_url) and not database_url:
         why = "needs the ledger itself" if api_url else "is on a work pool, whose disk may vanish with a ledger on it"

@@ -1,6 +1,7 @@
 """Which gate a door gets: the server that the settings name, or else one on a ledger."""
 
 import getpass
+import logging
 import os
 from contextlib import suppress
 from functools import lru_cache
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import SecretStr
 
 from oddflow.canon.model import Canon
-from oddflow.errors import NeedsLedger
+from oddflow.errors import ConfigurationError, NeedsLedger
 from oddflow.folders import working_folder
 from oddflow.gating.protocol import Gate
 from oddflow.proofs.repository import checkout_of
@@ -18,6 +19,8 @@ from oddflow.settings import Settings, read_settings
 
 if TYPE_CHECKING:
     from oddflow.gating.local import LocalGate
+
+logger = logging.getLogger("oddflow")
 
 
 def connect(
@@ -39,6 +42,8 @@ def connect(
     """
     settings = read_settings()
     if settings.api_url and not database_url:
+        if canon:
+            logger.warning("The canon that was given is ignored: a server judges by that of the key's project.")
         return remote_gate(settings.api_url, settings.api_key)
     return local_gate(database_url, canon, folder=folder, access=access, is_passing=is_passing)
 
@@ -47,7 +52,7 @@ def remote_gate(url: str, key: SecretStr | None) -> Gate:
     from oddflow.gating.remote import RemoteGate  # a door on a ledger loads no HTTP client
     from oddflow.remote.server import GateServer
 
-    return RemoteGate(GateServer(url, key))
+    return RemoteGate(GateServer(url, key, read_settings().project))
 
 
 def local_gate(
@@ -65,6 +70,8 @@ def local_gate(
     from oddflow.projects.canons import Projects
     from oddflow.projects.homes import ByWhereabouts, OneProject, Whereabouts
 
+    if not database_url:
+        _refuse_a_stray_key()
     folder = folder or Path(working_folder())
     loaded = canon if isinstance(canon, Canon) else None
     source = None if isinstance(canon, Canon) else given_source(canon)
@@ -77,6 +84,19 @@ def local_gate(
     name = read_settings().project
     homes = OneProject(projects, name, loaded) if name else ByWhereabouts(projects, here, loaded or source)
     return LocalGate(projects, homes, Identity(local_user()))
+
+
+def _refuse_a_stray_key() -> None:
+    """Or an agent whose server's address is mistyped would be judged by a new, empty ledger of its own."""
+    from oddflow.ledger.accounts import hashed
+    from oddflow.ledger.address import default_file
+    from oddflow.ledger.ledger import Ledger
+
+    settings = read_settings()
+    if settings.api_key is None or settings.api_url or settings.database_url:
+        return
+    if not (default_file().exists() and Ledger().account_with_token(hashed(settings.api_key.get_secret_value()))):
+        raise ConfigurationError("ODDFLOW_API_KEY is set, but ODDFLOW_API_URL is not. Set both, or neither.")
 
 
 def shared_gate() -> Gate:

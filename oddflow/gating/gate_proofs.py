@@ -9,7 +9,7 @@ from oddflow.engine.proof import Proof, Result
 from oddflow.engine.proof_results import demanded, with_proofs
 from oddflow.engine.subject import as_text
 from oddflow.engine.verdict import Verdict
-from oddflow.gating.judgement import Approval, Judgement, Past, place_of
+from oddflow.gating.judgement import Approval, Identity, Judgement, Past, place_of
 from oddflow.gating.protocol import Due, Results
 from oddflow.ledger.reader import Reader
 from oddflow.projects.canons import Projects
@@ -70,8 +70,15 @@ def proofs_of_others(reader: Reader, judgement: Judgement, state: WorkflowState,
     for name in filter(judgement.left_to_others.__contains__, crossing.met):
         keys = judgement.left_to_others[name]
         theirs = reader.verdicts_on(state.row.project, tree, subject, keys) if tree or subject else []
-        proofs.append(_last_proof(name, keys, [each for each in theirs if each.subject == crossing.subject]))
+        theirs = [each for each in theirs if each.subject == crossing.subject and _has_a_living_key(reader, each)]
+        proofs.append(_last_proof(name, keys, theirs))
     return proofs
+
+
+def _has_a_living_key(reader: Reader, verdict: Verdict) -> bool:
+    """What a removed key reported no longer counts, even if a new one has its name."""
+    account = reader.account(verdict.asked_by or "")
+    return bool(account and verdict.recorded_at and account.added_at <= verdict.recorded_at)
 
 
 def _last_proof(name: str, keys: list[str], verdicts: list[Verdict]) -> Proof:
@@ -88,7 +95,7 @@ def _last_proof(name: str, keys: list[str], verdicts: list[Verdict]) -> Proof:
 
 
 def approval_of(
-    reader: Reader, canon: Canon, state: WorkflowState, crossing: Verdict, asked_by: str | None
+    reader: Reader, canon: Canon, state: WorkflowState, crossing: Verdict, asker: Identity
 ) -> Approval | None:
     """``None`` if the crossing needs no ruling."""
     if crossing.proofs_only or not any(demanded(canon, name) == "ruling" for name in crossing.met):
@@ -96,8 +103,9 @@ def approval_of(
     key = approval_key(crossing, canon, map(reader.verdict, set(crossing.carried.values())))
     ask = reader.approval_ask(state.row.key, key) if state.workflow else None
     if ask is None:
-        return Approval(key, needs_of(crossing.met, canon, reader.groups(canon, asked_by)), None)
-    needs = needs_of(crossing.met, canon, reader.groups(canon, ask.verdict.asked_by))
+        return Approval(key, needs_of(crossing.met, canon, reader.groups(canon, asker.name, asker.owner)), None)
+    groups = reader.groups(canon, asker.name, asker.owner, ask.verdict.asked_by, ask.verdict.key_owner)
+    needs = needs_of(crossing.met, canon, groups)
     ask = replace(ask, needs=needs)  # canon may have changed since it was opened
     return Approval(key, needs, None if ask.is_spent else ask)
 

@@ -28,6 +28,9 @@ class Identity:
 
     name: str | None
     authenticated: bool = False
+    owner: str | None = None
+    """The person whose key it is."""
+    is_captain: bool = False
 
     @property
     def key(self) -> str | None:

@@ -133,25 +133,27 @@ class LocalGate:
         return self._ledger.ask(ask_id).closing
 
     def note_refusal(self, asker: Asker, refused: Refused) -> None:
-        key, _ = self._locate(asker, create=True)
+        key, home = self._locate(asker, create=True)
         if refused.verdict_id and WorkflowKey.of(self._ledger.verdict(refused.verdict_id)) != key:
             raise NotFound(f"The workflow has no verdict {refused.verdict_id}.")
-        refused = refused.model_copy(
-            update={"agent": recording.label(refused.agent), "mode": recording.label(refused.mode)}
-        )
         with self._writing(key) as writer:
+            mode = recording.label(refused.mode)
+            if self._identity.key and key.name:
+                mode = writer.state(writer.row, home.canon).mode
+            refused = refused.model_copy(update={"agent": recording.label(refused.agent), "mode": mode})
             writer.add_refusal(refused, self._identity.name, self._identity.authenticated)
 
     def note_reply(self, asker: Asker) -> None:
         key, home = self._locate(asker)
+        reason = f"Reported by the key {self._identity.key}." if self._identity.key else ""
         with self._writing(key) as writer:
             for ask in writer.state(writer.row, home.canon).asks:
                 if ask.kind == "question":
-                    writer.add_ruling(ask, None, actor="The person")
+                    writer.add_ruling(ask, None, actor="The person", reason=reason)
 
     def begin_next_task(self, asker: Asker) -> None:
         key, home = self._locate(asker)
-        actor = recording.label(asker.client or asker.door) or "agent"
+        actor = self._identity.key or recording.label(asker.client or asker.door) or "agent"
         with self._writing(key) as writer:
             if home.canon.is_final(writer.row.mode or ""):
                 mode = rules.mode_for_next_task(home.canon, writer.last_entry_into(key, str(writer.row.mode)))
@@ -163,7 +165,7 @@ class LocalGate:
             return relatives.by_runs(self._ledger, key.project, replace(asker, workflow=key.name or None), sole=sole)
         held = self._ledger.held_workflows(key.project, clean_name("prefix", prefix))
         rows = (self._ledger.workflow_row(key._replace(name=name)) for name in held)
-        return Relatives(left_behind=tuple(row.name for row in rows if self._may_act_on(row)))
+        return Relatives(left_behind=tuple(row.name for row in rows if self._must_take_over(row)))
 
     def _locate(self, asker: Asker, *, create: bool = False) -> tuple[WorkflowKey, Home]:
         name = None if asker.workflow is None else clean_name("workflow", asker.workflow)
@@ -207,8 +209,15 @@ class LocalGate:
             yield writer
 
     def _may_act_on(self, row: WorkflowRow) -> bool:
-        """Whoever opens the ledger itself may act on any."""
-        return self._identity.key is None or row.is_open_to(self._identity.key)
+        """Whoever opens the ledger itself may act on any, and so may a captain."""
+        return self._identity.key is None or self._identity.is_captain or row.is_open_to(self._identity.key)
+
+    def _must_take_over(self, held: WorkflowRow) -> bool:
+        """A new key sheds no hold. But another person's laptop may have a folder with the same path."""
+        if self._may_act_on(held):
+            return True
+        theirs = self._ledger.account(held.owner or "")
+        return theirs is None or (theirs.owner is not None and theirs.owner == self._identity.owner)
 
     def _admit(self, row: WorkflowRow) -> None:
         if not self._may_act_on(row):

@@ -30,7 +30,7 @@ def judge(
         return judgement.decide(state, past, Observed())
     proofs = [*(observed.proofs if observed else ()), *judgement.unsupplied(crossing)]
     proofs += proofs_of_others(writer, judgement, state, crossing)
-    approval = approval_of(writer, judgement.canon, state, crossing, judgement.identity.name)
+    approval = approval_of(writer, judgement.canon, state, crossing, judgement.identity)
     if approval:
         proofs += approval.proofs()
     return judgement.decide(state, past, Observed(place, proofs, approval))
@@ -44,6 +44,7 @@ def record(
     who = {
         "asked_by": judgement.identity.name,
         "authenticated": judgement.identity.authenticated,
+        "key_owner": judgement.identity.owner,
         "key": judgement.key,
         **{name: label(getattr(asker, name)) for name in ("door", "client", "repository", "branch")},
     }

@@ -1,5 +1,6 @@
 """A person, or an agent's key, as the table ``people`` has them."""
 
+import hashlib
 from datetime import datetime
 from typing import Literal
 from unicodedata import normalize
@@ -31,6 +32,11 @@ class Account(Frozen):
 def account_from(row: Row) -> Account:
     groups = row["group_names"].split(",") if row["group_names"] else ()
     return Account.model_validate({**row, "groups": groups})
+
+
+def hashed(token: str) -> str:
+    """A token is random and long, so a salt or a slow hash would add nothing."""
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def _caseless(name: str) -> tuple[str, str]:

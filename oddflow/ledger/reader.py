@@ -178,14 +178,13 @@ class Reader(ABC):
     def account_with_token(self, token_hash: str) -> Account | None:
         return next(map(account_from, self._rows(_WITH_TOKEN, token_hash=token_hash)), None)
 
-    def groups(self, canon: Canon, asker: str | None = None) -> dict[str, frozenset[str]]:
-        """The captains of each group that canon names. Left out are the asker and, if that is a key, its owner."""
+    def groups(self, canon: Canon, *askers: str | None) -> dict[str, frozenset[str]]:
+        """The captains of each group that canon names. Left out are those who asked."""
         named = {each.approvers.group for each in canon.prerequisites.values() if each.approvers}
         if not named:
             return {}
-        accounts = self.accounts()
-        askers = [asker or "", *(each.owner or "" for each in accounts if each.is_called(asker or ""))]
-        captains = [each for each in accounts if each.role == "captain" and not any(map(each.is_called, askers))]
+        captains = [each for each in self.accounts() if each.role == "captain"]
+        captains = [each for each in captains if not any(map(each.is_called, filter(None, askers)))]
         return {group: frozenset(each.name for each in captains if group in each.groups) for group in named}
 
     def last_block(self, key: WorkflowKey) -> tuple[Verdict | None, bool]:
@@ -346,7 +345,8 @@ class Reader(ABC):
         canon = self.canon(verdict.canon_digest)
         names = [each.id for each in verdict.prerequisites]
         used = sa.select(v.id).where(v.approved_in == verdict.id, v.outcome.concat("") == "permitted").limit(1)
-        return Ask(verdict, rulings, needs_of(names, canon, self.groups(canon, verdict.asked_by)), self._value(used))
+        groups = self.groups(canon, verdict.asked_by, verdict.key_owner)
+        return Ask(verdict, rulings, needs_of(names, canon, groups), self._value(used))
 
     def _hold(self, finding: Finding) -> Hold:
         faulted = self.verdict(finding.verdict_id)

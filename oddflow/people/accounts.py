@@ -1,13 +1,12 @@
 """Add, regroup and remove people and agents' keys, on the record, and know them by their tokens."""
 
-import hashlib
 import re
 import secrets
 from collections.abc import Sequence
 
 from oddflow.engine.request import clean_name
 from oddflow.errors import InvalidRequest, NotFound
-from oddflow.ledger.accounts import Account, Role
+from oddflow.ledger.accounts import Account, Role, hashed
 from oddflow.ledger.ledger import Ledger
 from oddflow.ledger.reader import Reader
 from oddflow.workflow.row import WHOLE_LEDGER
@@ -95,8 +94,3 @@ def _clean_groups(groups: Sequence[str]) -> list[str]:
 def new_token() -> str:
     """Hexadecimal, so that it needs no escaping in a link and no shell takes it for an option."""
     return secrets.token_hex(24)
-
-
-def hashed(token: str) -> str:
-    """A token is random and long, so a salt or a slow hash would add nothing."""
-    return hashlib.sha256(token.encode(errors="replace")).hexdigest()

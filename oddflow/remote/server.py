@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 from urllib.request import getproxies, proxy_bypass
 
 import urllib3
@@ -49,7 +49,7 @@ _NOTHING_PERMITTED = "Nothing was permitted."
 class GateServer:
     """One instance serves any number of threads, and survives a fork."""
 
-    def __init__(self, url: str, secret: SecretStr | None) -> None:
+    def __init__(self, url: str, secret: SecretStr | None, project: str | None = None) -> None:
         self.url = _checked(url)
         key = secret.get_secret_value().strip() if secret else ""
         if not key:
@@ -57,6 +57,8 @@ class GateServer:
         if not (key.isascii() and key.isprintable()):
             raise ConfigurationError("ODDFLOW_API_KEY holds a character that no key has.")
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        if project:
+            self._headers[wire.PROJECT] = quote(project, errors="replace")
 
     def call(
         self, method: wire.Method, *, may_repeat: bool = True, patience: float | None = None, **arguments: Any

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, get_type_hints
 
-from pydantic import BaseModel, TypeAdapter, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, create_model
 
 from oddflow.errors import InvalidRequest, in_plain_words
 
 MOST_BYTES = 16_000_000
 """A request and its context at their limit fit, however much of them JSON must escape."""
+PROJECT = "Oddflow-Project"
+"""The header in which a caller names its project, percent-encoded. Only a captain has a choice."""
 
 Method = Callable[..., Any]
 
@@ -59,7 +61,7 @@ def read(model: type[BaseModel], body: bytes) -> Any:
 @cache
 def _arguments_of(method: Method) -> type[BaseModel]:
     fields: dict[str, Any] = {name: (kind, ...) for name, kind in get_type_hints(method).items() if name != "return"}
-    return create_model(method.__name__, **fields)
+    return create_model(method.__name__, __config__=ConfigDict(allow_inf_nan=False), **fields)
 
 
 @cache

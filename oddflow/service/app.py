@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+from urllib.parse import unquote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -64,7 +65,8 @@ class Service:
     def _admit_and_answer(self, key: str, request: Request, body: bytes) -> bytes:
         account = admission.holder_of(self._gate.projects.ledger, key)
         self._rate.count(account.name)
-        return _answer(Caller(account, self._gate), request, body)
+        project = unquote(request.headers.get(wire.PROJECT, "")) or None
+        return _answer(Caller(account, self._gate, project), request, body)
 
 
 def _answer(caller: Caller, request: Request, body: bytes) -> bytes:

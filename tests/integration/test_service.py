@@ -14,9 +14,9 @@ from oddflow import Gatekeeper, InvalidRequest, LedgerError, NotAllowed
 from oddflow.engine.proof import Code, Proof
 from oddflow.errors import NotFound
 from oddflow.gating.protocol import Asker, Request, Results
-from oddflow.people import projects
+from oddflow.people import accounts, projects
 from oddflow.workflow.attempts import Scope
-from oddflow.workflow.entries import Action
+from oddflow.workflow.entries import Action, Refusal, Refused
 from tests.conftest import need
 from tests.support import dashboard, people
 from tests.support.canons import write_canon
@@ -170,6 +170,82 @@ def test_a_proof_can_count_only_from_certain_keys(team):
     team.use(laptop)
     assert not stage("w", PAYMENTS)
     assert stage("w", ORDERS).proved == ("rollback",)
+    accounts.remove(team.ledger, "ci")
+    team.key("ci")
+    assert not stage("another", ORDERS)
+
+
+@pytest.mark.parametrize("fact", [{"seconds": float("nan")}, {"commit": "\ud800"}])
+def test_no_result_is_recorded_that_could_not_be_read_again(team, fact):
+    gate, request = Gatekeeper().gate, Request(text=STAGE, functions=("cause",))
+    results = Results(
+        place=gate.request(Asker(), request).place, proofs=(Proof("cause", "function", "f", "passed", **fact),)
+    )
+    with pytest.raises(InvalidRequest):
+        gate.decide(Asker(), request, results)
+    assert list(team.ledger.verdicts()) == []
+
+
+def test_a_key_without_an_address_gets_no_ledger_of_its_own(monkeypatch, cli):
+    monkeypatch.delenv("ODDFLOW_API_URL")
+    assert "ODDFLOW_API_URL is not" in cli("gate", STAGE).err
+
+
+class TestAnOwnersYes:
+    @pytest.fixture
+    def release(self, team):
+        for name in ("Ann", "Bo", "Dan"):
+            team.key(name, "captain", groups=["owners"])
+        keys = {"dans": team.key("dans", owner="Dan"), "other": team.key("other")}
+        projects.share(team.ledger, "shop", "w", list(keys), by="operator")
+
+        def release(name):
+            team.use(keys[name])
+            return Gatekeeper().request(WORDS, workflow="w", to="release")
+
+        return release
+
+    def test_counts_for_nothing_even_once_the_key_is_removed(self, team, release):
+        block = release("dans")
+        accounts.remove(team.ledger, "dans")
+        with pytest.raises(InvalidRequest):
+            people.rule(team.ledger, block.id, approved=True, by="Dan", authenticated_by="token")
+
+    def test_does_not_serve_their_key_if_another_asked(self, team, release):
+        block = release("other")
+        for name in ("Ann", "Dan"):
+            people.rule(team.ledger, block.id, approved=True, by=name, authenticated_by="token")
+        assert not release("dans")
+
+
+def test_a_new_key_of_the_same_person_sheds_no_hold(team):
+    for name in ("Ann", "Bo"):
+        team.key(name, "captain")
+    team.use(team.key("old", owner="Ann"))
+    people.hold(team.ledger, Gatekeeper().request(STAGE, workflow="shop/1").id, by="Bo", reason="Wrong table.")
+    left = {}
+    for owner in ("Ann", "Bo"):
+        team.use(team.key(f"{owner}'s new", owner=owner))
+        left[owner] = Gatekeeper().gate.relatives(Asker(), prefix="shop/").left_behind
+    assert left == {"Ann": ("shop/1",), "Bo": ()}
+
+
+def test_a_captain_names_one_of_several_projects_and_a_key_has_no_choice(team, oddflow_sandbox, monkeypatch, cli):
+    Gatekeeper().request(STAGE, workflow="w")
+    projects.add(team.ledger, "blog", str(oddflow_sandbox.canon), by="operator")
+    monkeypatch.setenv("ODDFLOW_PROJECT", "blog")
+    assert "is for the project shop" in cli("status", "w").err
+    team.use(team.key("Ann", "captain"))
+    assert Gatekeeper().standing("w").is_new
+    monkeypatch.setenv("ODDFLOW_PROJECT", "Shop")
+    assert Gatekeeper().standing("w").mode == "staging"
+    monkeypatch.delenv("ODDFLOW_PROJECT")
+    assert "blog, shop" in cli("status", "w").err
+
+
+def test_a_refusal_puts_a_workflow_in_no_mode_of_the_keys_choosing(team):
+    Gatekeeper().client("w").note_refusal(Refused(kind="tool", agent="a", mode="done", tool="t", reason="r"))
+    assert [each.mode for each in team.ledger.entries(Refusal)] == ["investigation"]
 
 
 def test_one_call_from_any_language(post):
@@ -218,9 +294,17 @@ def test_a_bad_body_is_refused_with_its_cause(team, body, status, cause):
     assert list(team.ledger.verdicts()) == []
 
 
-@pytest.mark.parametrize("facts", [{"code": Code("/", "\0")}, {"configured": {"a": "b" * 200_000}}])
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"code": Code("/", "\0")},
+        {"code": Code("\ud800", "a" * 40)},
+        {"code": Code("/", "a" * 40, taken_at=float("inf"))},
+        {"configured": {"a": "b" * 200_000}},
+    ],
+)
 def test_malformed_facts_are_refused(facts):
-    with pytest.raises(InvalidRequest, match="malformed"):
+    with pytest.raises(InvalidRequest, match=r"malformed|Bad value"):
         Gatekeeper().gate.request(Asker(), replace(Request(text=STAGE), **facts))
 
 
@@ -255,6 +339,7 @@ class TestInTheDashboard:
         assert agent.post("/api/requests", json={"request": STAGE}).json()["outcome"] == "permitted"
         pages = ("/", "/api/verdicts", "/api/verdicts/1", "/api/inbox", "/metrics")
         assert {agent.get(page).status_code for page in pages} == {403}
+        assert agent.get("/api/openapi.json").status_code == 200
 
     def test_only_a_key_or_a_captains_token_asks(self, team, keeper):
         tokens = (None, dashboard.TOKEN, team.key("Vi", "viewer"), team.key("Ann", "captain"))
