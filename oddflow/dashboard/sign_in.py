@@ -17,6 +17,7 @@ from fastapi.responses import RedirectResponse
 
 from oddflow.dashboard.access import Access, NotSignedIn
 from oddflow.dashboard.problems import our_page
+from oddflow.ledger.accounts import hashed
 from oddflow.people.accounts import new_token
 
 router = APIRouter()

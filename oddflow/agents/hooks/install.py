@@ -177,8 +177,9 @@ class SettingsFile:
         file = self.path.resolve()
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_name(f".{file.name}.draft")
-        draft.write_bytes(mark + self._json.text.encode(errors="backslashreplace"))
+        draft.touch()
         if file.exists():
-            shutil.copymode(file, draft)
+            shutil.copymode(file, draft)  # first, since the settings may hold keys
+        draft.write_bytes(mark + self._json.text.encode(errors="backslashreplace"))
         draft.replace(file)
         return True
