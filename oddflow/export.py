@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from pydantic import BaseModel
 
+from oddflow.engine.request import PLAN_REQUEST
 from oddflow.engine.verdict import Verdict
 
 VERDICT_COLUMNS = (
@@ -18,7 +19,6 @@ VERDICT_COLUMNS = (
 BYTE_ORDER_MARK = "\ufeff"
 """Without it, Excel takes a file for the system's legacy encoding."""
 
-_PLAN_REQUEST = "This is the plan."
 _FRONT_MATTER = re.compile(r"\A---\s*\n.*?\n---\s*\n", re.DOTALL)
 _HEADING = re.compile(r"^(#+|```)[ \t]*(.*)", re.MULTILINE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -42,7 +42,7 @@ def excerpt_of_lines(text: str, length: int = 60) -> str:
 
 def title_of(verdict: Verdict) -> str:
     """The text by which it is listed. A coding agent's plan is its context, and goes by its first heading or line."""
-    if verdict.request != _PLAN_REQUEST or not verdict.context:
+    if verdict.request != PLAN_REQUEST or not verdict.context:
         return verdict.request
     text = _FRONT_MATTER.sub("", verdict.context[:5000]).strip()
     heading = _HEADING.search(text)

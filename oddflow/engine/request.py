@@ -9,6 +9,8 @@ from oddflow.language.markdown import Message
 from oddflow.language.masking import MAX_NAME_LENGTH, mask, mask_name
 
 MAX_TEXT_BYTES = 1_000_000
+PLAN_REQUEST = "This is the plan."
+"""The request of a door that has only a plan, which it gives as the context."""
 
 
 class RequestText:

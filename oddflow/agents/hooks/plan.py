@@ -3,13 +3,13 @@
 from oddflow.agents.hooks.answers import Answer, refuse
 from oddflow.agents.hooks.conversation import Conversation
 from oddflow.canon.model import Transition
+from oddflow.engine.request import PLAN_REQUEST
 from oddflow.engine.verdict import Verdict
 from oddflow.gating.protocol import Request
 from oddflow.tools.policy import step_to_work
 from oddflow.workflow.entries import Refused
 from oddflow.workflow.order import working_modes
 
-_OFFERED = "This is the plan."
 _APPROVED = "The person has approved the plan."
 
 
@@ -20,7 +20,7 @@ def offered(conversation: Conversation, tool: str, plan: str) -> Answer:
         step = step_to_work(state)
         if step is None or state.canon.is_final(state.mode):
             return Answer()
-        request = Request(text=_OFFERED, to=step.key, context=plan)
+        request = Request(text=PLAN_REQUEST, to=step.key, context=plan)
         if step.to_mode in working_modes(state.canon) and _would_permit(conversation, request):
             return Answer()
         verdict = conversation.cross(request)
@@ -52,7 +52,7 @@ def cross_as_approved(conversation: Conversation, plan: str | None) -> Verdict |
         state = conversation.begin_next_task()
     step = step_to_work(state)
     while step:
-        request = Request(text=_OFFERED, to=step.key, context=plan)
+        request = Request(text=PLAN_REQUEST, to=step.key, context=plan)
         if not plan or not _would_permit(conversation, request):
             request = Request(text=_on_the_persons_word(step), to=step.key, context=plan)
         verdict = conversation.cross(request)
