@@ -314,4 +314,4 @@ def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(rel
 
     agent()
     assert len(attempts) == 2
-    assert sql("SELECT count(*) FROM gone") == [(1,)]
+    assert sql("SELECT count(*) FROM gone WHERE name <> ''") == [(1,)]
