@@ -47,7 +47,7 @@ deployments:
     triggers:
       - name: "oddflow: repeated blocks in one workflow"
         expect: [oddflow.verdict.blocked]
-        for_each: [prefect.resource.id]
+        for_each: [prefect.resource.id, oddflow.project]
         threshold: 3
         within: 600
         parameters:

@@ -44,12 +44,12 @@ _COMMANDS = {
         "audit": ("audit:app", "Run audits, review flags and waive holds."),
         "captain": ("captain:app", "Rule on asks and override blocks."),
         "projects": ("projects:app", "Name, move and list projects, and say what their keys may do."),
-        "people": ("people:app", "Add, list and remove the people who may use the dashboard."),
+        "people": ("people:app", "Add, list and remove people and agents' keys."),
     },
     "Services": {
         "dashboard": ("services:dashboard", "Serve the dashboard."),
         "serve": ("services:serve", "Run the audit deployments and their automations on this machine."),
-        "hook": ("hook:app", "Put Claude Code, Codex or Gemini CLI under the gate."),
+        "hook": ("hook:app", "Put Claude Code, Codex, Gemini CLI or Copilot CLI under the gate."),
         "mcp": ("services:mcp", "Serve the gate to an agent over MCP."),
     },
 }

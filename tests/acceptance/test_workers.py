@@ -88,6 +88,29 @@ def start(name, **options):
     return run_deployment(name, timeout=0, **options)
 
 
+@pytest.mark.usefixtures("gatekeeper")
+def test_a_dead_sweep_that_keeps_the_next_from_starting_is_reaped():
+    """It comes first, since its automation fires only once in half an hour."""
+    client = runs.client()
+    sweep = client.read_deployment_by_name("oddflow-sweep/upkeep")
+    limit = sweep.global_concurrency_limit
+    until(lambda: client.read_global_concurrency_limit_by_name(limit.name).active_slots == 0)
+    dead = client.create_flow_run_from_deployment(
+        sweep.id, state=Scheduled(scheduled_time=datetime.now(UTC) + timedelta(days=1))
+    )
+    with_the_place = client.set_flow_run_state(dead.id, Pending()).state.state_details
+    client.set_flow_run_state(dead.id, Running(state_details=with_the_place), force=True)
+    noticed = emit_event(
+        "prefect.automation.triggered",
+        {"prefect.resource.id": "prefect.automation.watch", "prefect.resource.name": automations()[0].name},
+        payload={"triggering_labels": {"prefect.resource.id": f"prefect.flow-run.{dead.id}"}},
+    )
+    until(lambda: runs.events(noticed.event, noticed.resource.id))
+    assert finish(start("oddflow-sweep/upkeep")).is_cancelled()
+    until(lambda: runs.state(dead.id).is_crashed(), timeout=90, interval=1)
+    assert finish(start("oddflow-sweep/upkeep")).is_completed()
+
+
 def test_twenty_crossings_at_once_give_twenty_audits_without_a_process_each(gatekeeper):
     together = threading.Barrier(20, timeout=300)
 
@@ -162,25 +185,3 @@ def test_a_subflow_on_another_worker_joins_its_parents_workflow():
 def test_a_run_on_a_work_pool_refuses_the_default_file():
     run = start("cross/test", parameters={"text": PLAN}, job_variables={"env": {"ODDFLOW_DATABASE_URL": " "}})
     assert "Give it a database URL" in finish(run).message
-
-
-@pytest.mark.usefixtures("gatekeeper")
-def test_a_dead_sweep_that_keeps_the_next_from_starting_is_reaped():
-    client = runs.client()
-    sweep = client.read_deployment_by_name("oddflow-sweep/upkeep")
-    limit = sweep.global_concurrency_limit
-    until(lambda: client.read_global_concurrency_limit_by_name(limit.name).active_slots == 0)
-    dead = client.create_flow_run_from_deployment(
-        sweep.id, state=Scheduled(scheduled_time=datetime.now(UTC) + timedelta(days=1))
-    )
-    with_the_place = client.set_flow_run_state(dead.id, Pending()).state.state_details
-    client.set_flow_run_state(dead.id, Running(state_details=with_the_place), force=True)
-    noticed = emit_event(
-        "prefect.automation.triggered",
-        {"prefect.resource.id": "prefect.automation.watch", "prefect.resource.name": automations()[0].name},
-        payload={"triggering_labels": {"prefect.resource.id": f"prefect.flow-run.{dead.id}"}},
-    )
-    until(lambda: runs.events(noticed.event, noticed.resource.id))
-    assert finish(start("oddflow-sweep/upkeep")).is_cancelled()
-    until(lambda: runs.state(dead.id).is_crashed(), timeout=90, interval=1)
-    assert finish(start("oddflow-sweep/upkeep")).is_completed()

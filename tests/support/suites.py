@@ -15,6 +15,7 @@ from oddflow.proofs.supplied_provers import SuppliedProvers
 
 PYTEST = [sys.executable, "-B", "-m", "pytest", "-q"]
 CHECK = [sys.executable, "-B", "check.py"]
+_NOT_ON_A_LAPTOP = ("PYTHONPATH", "CI")
 _ENVIRONMENT = {
     **{f"GIT_{who}_{what}": "someone@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")},
     "GIT_EDITOR": "true",
@@ -27,7 +28,9 @@ class Work:
 
     def __init__(self, folder, files, *, git=True, **setting):
         self.folder = Path(folder)
-        self.environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | _ENVIRONMENT
+        self.environment = {
+            name: value for name, value in os.environ.items() if name not in _NOT_ON_A_LAPTOP
+        } | _ENVIRONMENT
         self.proofs = []
         self.folder.mkdir(parents=True, exist_ok=True)
         self.edit(files)
