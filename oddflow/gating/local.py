@@ -139,7 +139,7 @@ class LocalGate:
         with self._writing(key) as writer:
             mode = recording.label(refused.mode)
             if self._identity.key and key.name:
-                mode = writer.state(writer.row, home.canon).mode
+                mode = WorkflowState(home.canon, writer.row).mode
             refused = refused.model_copy(update={"agent": recording.label(refused.agent), "mode": mode})
             writer.add_refusal(refused, self._identity.name, self._identity.authenticated)
 

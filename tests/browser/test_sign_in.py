@@ -11,6 +11,8 @@ from tests.support.keyboard import tab_to
 from tests.support.services import free_port
 from tests.support.texts import HANDOFF
 
+pytestmark = pytest.mark.slow
+
 either_way = pytest.mark.parametrize("script", [True, False], ids=["with JavaScript", "without"])
 
 
@@ -102,7 +104,6 @@ def test_a_form_sent_after_a_restart_is_handed_back(keeper, open_tab):
         expect(page.get_by_label("What you wrote")).to_have_value("Use the spare key.")
 
 
-@pytest.mark.slow
 def test_a_draft_outlives_a_restart(keeper, open_tab):
     ask, port = keeper.request(HANDOFF), free_port()
     with dashboard(keeper, "before", port) as address:

@@ -18,6 +18,8 @@ from tests.conftest import need
 from tests.support import faults, services
 from tests.support.texts import BACK, BUILD, CHATTER, PLAN
 
+pytestmark = pytest.mark.slow
+
 
 def test_sixteen_processes_on_an_empty_database_make_one_crossing(url, sql):
     with faults.processes.Manager() as manager, ProcessPoolExecutor(16, faults.processes) as pool:

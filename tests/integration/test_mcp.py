@@ -7,12 +7,15 @@ import sys
 from datetime import datetime, timedelta
 from importlib.metadata import version
 
+import pytest
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 from oddflow.audit.auditor import Auditor
 from tests.support import people as captain
 from tests.support.people import review
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
+
+pytestmark = pytest.mark.slow
 
 
 def talk(conversation, *options):

@@ -20,7 +20,7 @@ from tests.support.proxy import Relay
 from tests.support.services import until
 from tests.support.texts import BACK, BUILD, HANDOFF, PLAN
 
-pytestmark = pytest.mark.usefixtures("prefect_server")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("prefect_server")]
 
 
 @pytest.fixture
@@ -29,16 +29,12 @@ def relay():
         yield relay
 
 
-def slow(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
-
-
 def stop(run_id, state):
     runs.client().set_flow_run_state(run_id, state, force=True)
 
 
 @pytest.mark.parametrize("state", [Cancelled, Crashed, Paused])
-@pytest.mark.parametrize("before", [*slow("PATCH"), "POST"])
+@pytest.mark.parametrize("before", ["PATCH", "POST"])
 def test_a_stop_between_the_gates_look_and_its_change_stands(relay, oddflow_sandbox, state, before):
     @flow(retries=1)
     def agent():
@@ -77,8 +73,8 @@ def overwrite(monkeypatch):
     return next_time
 
 
-@pytest.mark.parametrize("state", [Cancelled, Paused, *slow(Crashed, Scheduled)])
-@pytest.mark.parametrize("skew", [*slow(-1, 0), 1])
+@pytest.mark.parametrize("state", [Cancelled, Paused, Crashed, Scheduled])
+@pytest.mark.parametrize("skew", [-1, 0, 1])
 def test_a_stop_that_a_mode_overwrote_is_put_back(oddflow_sandbox, overwrite, state, skew):
     @flow(retries=1)
     def agent():
@@ -139,7 +135,7 @@ def test_a_subflow_ends_with_a_parent_whose_stop_is_put_back(overwrite):
     assert [runs.state(run_id).name for run_id in run_ids] == ["Cancelled", "Cancelled"]
 
 
-@pytest.mark.parametrize("state", [Paused, *slow(Crashed)])
+@pytest.mark.parametrize("state", [Paused, Crashed])
 def test_a_stop_that_a_person_lifted_is_not_put_back(relay, state):
     @flow
     def agent():
@@ -185,7 +181,6 @@ def test_a_start_that_is_stamped_out_of_order_is_no_stop():
     assert runs.state(agent()).is_completed()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("state", [Cancelled, Crashed])
 @pytest.mark.parametrize("delay", [0.013 * step for step in range(1, 8)])
 def test_a_run_that_is_stopped_amid_crossings_stays_stopped(oddflow_sandbox, state, delay):
@@ -280,7 +275,6 @@ def test_a_subflow_that_cannot_find_its_parent_is_not_set_free(relay, oddflow_sa
     assert {verdict.workflow for verdict in oddflow_sandbox.verdicts} == {parent_id}
 
 
-@pytest.mark.slow
 def test_a_waiting_ask_hardly_calls_prefect(relay):
     @flow
     def agent():
@@ -295,7 +289,6 @@ def test_a_waiting_ask_hardly_calls_prefect(relay):
     assert len(seen) <= 4
 
 
-@pytest.mark.slow
 def test_with_the_ledger_down_as_an_ask_times_out_the_flow_keeps_its_retries(relay, sql):
     attempts = []
 

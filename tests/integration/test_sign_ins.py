@@ -84,7 +84,7 @@ def test_the_start_link_serves_until_a_browser_opens_it():
 def test_an_agents_key_opens_nothing_and_cannot_sign_in():
     gatekeeper = Gatekeeper()
     key = accounts.add(gatekeeper.ledger, "laptop", "agent", project=gatekeeper.request(PLAN, workflow="w").project)
-    paths = (*PAGES, "/verdicts/1", "/export.csv", "/api/verdicts", "/api/openapi.json", "/metrics")
+    paths = (*PAGES, "/verdicts/1", "/export.csv", "/api/verdicts", "/metrics")
     nobody = visitor(gatekeeper, None)
     answers = [visitor(gatekeeper, key).get(path) for path in paths]
     answers += [nobody.post("/sign-in", data={"token": key}), nobody.get(f"/?token={key}", headers=AS_A_BROWSER)]

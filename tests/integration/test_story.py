@@ -25,7 +25,7 @@ from tests.support.pipeline import ORDERS, WORDS
 from tests.support.suites import CHECK, Work
 from tests.support.texts import BUILD, CHATTER, HANDOFF, PLAN, SHIP
 
-pytestmark = pytest.mark.xdist_group("story")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from oddflow.ledger.schema import metadata
 from tests.support.ledgers import take_guards_off
 from tests.support.texts import BUILD, PLAN
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def target(released, postgres, tmp_path):

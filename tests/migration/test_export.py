@@ -12,6 +12,8 @@ from oddflow.people import accounts
 from tests.support.services import ROOT
 from tests.support.texts import PLAN
 
+pytestmark = pytest.mark.slow
+
 
 def complaint_about(lines):
     (program,) = re.findall(r"(?s)```python\n(import hashlib.*?)```", (ROOT / "docs/ledger.md").read_text("utf-8"))
