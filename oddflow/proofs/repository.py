@@ -33,17 +33,43 @@ class Checkout(NamedTuple):
     remote: str | None
 
 
+class _FoundCheckout(NamedTuple):
+    checkout: Checkout
+    head: Path
+    until: float
+
+
+_checkouts: dict[Path, _FoundCheckout] = {}
+
+
 def checkout_of(folder: Path, environment: Mapping[str, str]) -> Checkout | None:
-    """Every request asks, so git is run only when its settings have changed."""
-    git = Git.around(folder, {"PATH": environment.get("PATH", os.defpath)})  # to copy all of it would take longer
+    """Every request asks. So a repository that was found serves for a second, and only its branch is read anew."""
+    found = _checkouts.get(folder)
+    if found is None or time.monotonic() > found.until:
+        found = _find_checkout(folder, environment)
+    if found is None:
+        return None
+    try:
+        head = found.head.read_bytes().decode(errors="replace").strip()
+    except OSError:
+        head = ""
+    return found.checkout._replace(branch=head.partition("ref: refs/heads/")[2] or None)
+
+
+def _find_checkout(folder: Path, environment: Mapping[str, str]) -> _FoundCheckout | None:
+    git = Git.around(folder, environment)
     if git is None:
         return None
     try:
-        head, remote = (git.own / "HEAD").read_text(errors="replace").strip(), _remote(git)
+        remote = _remote(git)
     except (GitFailed, OSError):
-        head, remote = "", None
+        remote = None
     main = git.shared.parent if git.shared.name == ".git" else git.top
-    return Checkout(git.top, main, head.partition("ref: refs/heads/")[2] or None, remote)
+    found = _FoundCheckout(Checkout(git.top, main, None, remote), git.own / "HEAD", time.monotonic() + 1)
+    if len(_checkouts) > 256:
+        _checkouts.clear()
+    _checkouts[folder] = found
+    return found
 
 
 def code_of(folder: Path | str, environment: Mapping[str, str]) -> Code | None:
